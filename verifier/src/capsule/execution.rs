@@ -1,0 +1,293 @@
+//! What became of an allowed payment, and the rules that a sealed capsule's account of it must keep.
+
+use ruint::aliases::U256;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    bundle::{Bundle, CHAIN},
+    structure::Capsule,
+};
+use crate::{
+    Decision, Time,
+    chains::Chain,
+    check::{Fault, Rule},
+    crypto::is_lower_hex,
+    json::{Json, object},
+    request::Request,
+};
+
+const STATE: &str = "execution_state";
+const USDC_DECIMALS: u32 = 6;
+
+const NOT_ALLOWED: Rule =
+    Rule("execution.not_allowed", "Only a payment that has been allowed can be executed.");
+const MOVES_BACK: Rule =
+    Rule("execution.moves_back", "An execution never moves back, and confirmed and failed are final.");
+const WRONG_EVIDENCE: Rule =
+    Rule("execution.wrong_evidence", "The evidence does not fit the execution's state.");
+const OTHER_PAYMENT: Rule =
+    Rule("execution.other_payment", "The transfer is not the payment that was authorised.");
+const OTHER_OUTCOME: Rule = Rule(
+    "execution.block_mismatch",
+    "The capsule's execution block contradicts its last signed execution event.",
+);
+
+/// How far a payment has come. The order is that of progress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExecutionState {
+    /// An executor has it, and has sent nothing.
+    NotSubmitted,
+    /// It was tried out, and no money moved.
+    Simulated,
+    /// It was sent, and its outcome is not known.
+    Submitted,
+    /// A node showed the issuer a successful transfer.
+    Confirmed,
+    /// It ended without paying.
+    Failed,
+}
+
+impl ExecutionState {
+    /// Every state.
+    pub const ALL: [Self; 5] =
+        [Self::NotSubmitted, Self::Simulated, Self::Submitted, Self::Confirmed, Self::Failed];
+
+    /// The name in capsules and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotSubmitted => "not_submitted",
+            Self::Simulated => "simulated",
+            Self::Submitted => "submitted",
+            Self::Confirmed => "confirmed",
+            Self::Failed => "failed",
+        }
+    }
+
+    /// Whether nothing can follow it.
+    pub fn is_final(self) -> bool {
+        self >= Self::Confirmed
+    }
+}
+
+/// One execution event's content.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Execution {
+    /// How far the payment has come.
+    #[serde(rename(deserialize = "execution_state"))]
+    pub state: ExecutionState,
+    /// `keeperhub`, `uniswap`, another name, or `none`.
+    pub executor: String,
+    /// The executor's own id for the job.
+    #[serde(rename(deserialize = "execution_ref"))]
+    pub reference: Option<String>,
+    /// What the executor answered, as text.
+    pub evidence: Option<String>,
+    /// `0x` and 64 lower-case hex digits.
+    pub tx_hash: Option<String>,
+    /// The EIP-155 id of the transaction's chain.
+    pub chain_id: Option<u64>,
+    /// The block that holds the transaction.
+    pub block_number: Option<u64>,
+    /// Of a confirmed payment: what was paid.
+    #[serde(skip_deserializing)]
+    pub transfer: Option<Transfer>,
+}
+
+/// Money that moved in a transaction.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Transfer {
+    /// The recipient's address.
+    pub paid_to: String,
+    /// The amount in the token's smallest unit, in decimal.
+    pub units_paid: String,
+    /// The ERC-20 contract; `None` for the chain's own coin.
+    pub token_contract: Option<String>,
+    /// What the contract calls itself.
+    pub token_symbol: Option<String>,
+    /// How many of the units' digits are decimals.
+    pub token_decimals: Option<u32>,
+    /// The `Transfer` event's place among the transaction's own logs, from 0.
+    pub transfer_log: Option<u64>,
+}
+
+impl Transfer {
+    fn is_usdc(&self, request: &Request) -> bool {
+        let calls_itself_usdc =
+            self.token_symbol.as_deref().is_some_and(|symbol| symbol.eq_ignore_ascii_case("USDC"));
+        self.token_contract.is_some() && (*request.token == *"USDC" || calls_itself_usdc)
+    }
+
+    pub(crate) fn units(&self) -> Option<U256> {
+        U256::from_str_radix(&self.units_paid, 10).ok().filter(|units| units.to_string() == self.units_paid)
+    }
+
+    /// The amount in whole tokens, and which token.
+    pub(crate) fn describe(&self) -> String {
+        let token = match (&self.token_contract, &self.token_symbol) {
+            (None, _) => "of the chain's own coin".into(),
+            (Some(contract), Some(symbol)) => format!("{symbol} (contract {contract})"),
+            (Some(contract), None) => format!("of the token {contract}"),
+        };
+        let Some(decimals) = self.token_decimals.filter(|&decimals| decimals <= 77 && self.units().is_some())
+        else {
+            return format!("{} units {token}", self.units_paid);
+        };
+        let padded = format!("{:0>width$}", self.units_paid, width = decimals as usize + 1);
+        let (whole, fraction) = padded.split_at(padded.len() - decimals as usize);
+        format!("{} {token}", format!("{whole}.{fraction}").trim_end_matches('0').trim_end_matches('.'))
+    }
+
+    pub(crate) fn require_authorised(&self, request: &Request) -> Result<(), Fault> {
+        let recipient = request.to.recipient.as_deref().unwrap_or("an address that the request names");
+        OTHER_PAYMENT.require(
+            recipient.eq_ignore_ascii_case(&self.paid_to),
+            "/paid_to",
+            recipient,
+            &self.paid_to,
+        )?;
+        if let Some(contract) = request.to.token_contract.as_deref() {
+            let paid_in = self.token_contract.as_deref().unwrap_or("the chain's own coin");
+            OTHER_PAYMENT.require(
+                contract.eq_ignore_ascii_case(paid_in),
+                "/token_contract",
+                contract,
+                paid_in,
+            )?;
+        }
+        let is_located = self.token_contract.is_some() == self.transfer_log.is_some();
+        WRONG_EVIDENCE.require(
+            is_located,
+            "/transfer_log",
+            "a log for a token, and only then",
+            "the opposite",
+        )?;
+        let units = self.units().filter(|units| !units.is_zero());
+        let units = units
+            .ok_or_else(|| OTHER_PAYMENT.broken("/units_paid", "more than nothing", &self.units_paid))?;
+        let (whole, fraction) = request.amount.value.split_once('.').unwrap_or((&request.amount.value, ""));
+        let decimals = self.token_decimals.unwrap_or(USDC_DECIMALS).min(77) as usize;
+        let most = U256::from_str_radix(&format!("{whole}{fraction:0<decimals$.decimals$}"), 10)
+            .unwrap_or(U256::MAX);
+        let expected = format!("at most the authorised {} USDC", &*request.amount.value);
+        OTHER_PAYMENT.require(
+            !self.is_usdc(request) || units <= most,
+            "/units_paid",
+            &expected,
+            &self.describe(),
+        )
+    }
+}
+
+impl Execution {
+    /// What the set audit and the ledger know a confirmed transfer by.
+    pub fn transfer_id(&self) -> Option<String> {
+        let place =
+            self.transfer.as_ref()?.transfer_log.map_or_else(|| "value".into(), |log| format!("log {log}"));
+        Some(format!("{} {place} on chain {}", self.tx_hash.as_ref()?, self.chain_id?))
+    }
+
+    /// Flat, because the event schema takes only scalars in `metadata`.
+    pub(crate) fn to_metadata(&self) -> Json<'static> {
+        let transfer = self.transfer.as_ref();
+        object! {
+            "execution_state": self.state.name(),
+            "executor": self.executor.clone(),
+            "execution_ref": self.reference.clone(),
+            "evidence": self.evidence.clone(),
+            "tx_hash": self.tx_hash.clone(),
+            "chain_id": self.chain_id,
+            "block_number": self.block_number,
+            "paid_to": transfer.map(|it| it.paid_to.clone()),
+            "units_paid": transfer.map(|it| it.units_paid.clone()),
+            "token_contract": transfer.and_then(|it| it.token_contract.clone()),
+            "token_symbol": transfer.and_then(|it| it.token_symbol.clone()),
+            "token_decimals": transfer.and_then(|it| it.token_decimals.map(u64::from)),
+            "transfer_log": transfer.and_then(|it| it.transfer_log),
+        }
+        .without_nulls()
+    }
+
+    fn from_metadata(metadata: &Json<'_>) -> Result<Self, Fault> {
+        let malformed = |error| Fault::malformed(WRONG_EVIDENCE.0, error);
+        let transfer =
+            metadata.get("units_paid").map(|_| metadata.typed("")).transpose().map_err(malformed)?;
+        Ok(Self { transfer, ..metadata.typed("").map_err(malformed)? })
+    }
+
+    /// The capsule schema's `mode` and `status`. It has no word for a failure.
+    pub(crate) fn mode_and_status(&self) -> (&'static str, &'static str) {
+        match self.state {
+            ExecutionState::NotSubmitted => ("mock", "not_called"),
+            ExecutionState::Simulated => ("mock", "submitted"),
+            ExecutionState::Failed if self.tx_hash.is_none() => ("live", "denied"),
+            ExecutionState::Submitted | ExecutionState::Failed => ("live", "submitted"),
+            ExecutionState::Confirmed => ("live", "succeeded"),
+        }
+    }
+
+    pub(crate) fn require_possible(&self, previous: Option<&Self>, request: &Request) -> Result<(), Fault> {
+        let state = self.state.name();
+        if let Some(previous) =
+            previous.filter(|previous| previous.state.is_final() || previous.state > self.state)
+        {
+            return Err(MOVES_BACK.broken(
+                "/execution_state",
+                &format!("a state after {}", previous.state.name()),
+                state,
+            ));
+        }
+        if let Some(hash) = &self.tx_hash {
+            let expected = format!("no transaction while {state}");
+            WRONG_EVIDENCE.require(self.state >= ExecutionState::Submitted, "/tx_hash", &expected, hash)?;
+            let is_hash = hash.strip_prefix("0x").is_some_and(|digits| is_lower_hex(digits, 64));
+            WRONG_EVIDENCE.require(is_hash, "/tx_hash", "0x and 64 lower-case hex digits", hash)?;
+        }
+        if let (Some(chain), Some(id)) = (Chain::named(&request.chain), self.chain_id) {
+            OTHER_PAYMENT.same("/chain_id", &chain.id.to_string(), &id.to_string())?;
+        }
+        match (self.state, &self.transfer) {
+            (ExecutionState::Confirmed, Some(transfer))
+                if self.transfer_id().is_some() && self.block_number.is_some() =>
+            {
+                transfer.require_authorised(request)
+            }
+            (ExecutionState::Confirmed, _) => Err(WRONG_EVIDENCE.broken(
+                "/execution_state",
+                "a transaction, chain, block and transfer",
+                "less",
+            )),
+            (_, Some(transfer)) => {
+                Err(WRONG_EVIDENCE.broken("/units_paid", "none until confirmed", &transfer.units_paid))
+            }
+            (_, None) => Ok(()),
+        }
+    }
+}
+
+/// The execution events of a sealed capsule, oldest first, if they keep the rules.
+pub(crate) fn history(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Result<Vec<(Time, Execution)>, Fault> {
+    let mut history: Vec<(Time, Execution)> = Vec::new();
+    let decision = bundle.decision_index().filter(|_| bundle.receipt.decision == Decision::Allow);
+    for (index, event) in bundle.chain.iter().map(|signed| &signed.event).enumerate() {
+        if event.payload_hash != bundle.receipt.request_hash
+            || event.metadata.at("/execution_state").is_null()
+        {
+            continue;
+        }
+        let read = || {
+            let execution = Execution::from_metadata(&event.metadata)?;
+            let is_allowed = decision.is_some_and(|decision| decision < index);
+            NOT_ALLOWED.require(is_allowed, &format!("/{STATE}"), "no execution", execution.state.name())?;
+            execution.require_possible(history.last().map(|(_, previous)| previous), &capsule.request)?;
+            Ok(execution)
+        };
+        let located = |fault: Fault| fault.under(&format!("{}{CHAIN}/{index}/event/metadata", bundle.path));
+        history.push((event.ts, read().map_err(located)?));
+    }
+    if let Some((mode, status)) = history.last().map(|(_, last)| last.mode_and_status()) {
+        OTHER_OUTCOME.same("/execution/status", status, &capsule.outer.execution.status)?;
+        OTHER_OUTCOME.same("/execution/mode", mode, &capsule.outer.execution.mode)?;
+    }
+    Ok(history)
+}

@@ -1,0 +1,242 @@
+//! One check's result, and the fault that fails one.
+
+use serde::Serialize;
+
+use crate::{
+    json::{Json, ShapeError},
+    text::clip,
+};
+
+/// Longer values from a file are cut, so that a report stays small whatever the file holds.
+const LONGEST_VALUE: usize = 400;
+
+/// How a check ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It ran, and found nothing wrong.
+    Passed,
+    /// It ran, and found a fault.
+    Failed,
+    /// It lacked its input.
+    Skipped,
+}
+
+/// The result of one check.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// A stable name, such as `receipt_signature`.
+    pub id: &'static str,
+    /// The name for people.
+    pub title: &'static str,
+    /// How it ended.
+    pub status: Status,
+    /// Of a failure: a stable code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<&'static str>,
+    /// Of a failure: the JSON pointer of the value at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Of a failure: what belongs there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    /// Of a failure: what is there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found: Option<String>,
+    /// What the result means, and what to do about it.
+    pub detail: String,
+    /// What was computed and compared.
+    pub compared: Vec<Fact>,
+}
+
+/// A labelled value.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Fact {
+    /// What the value is.
+    pub label: &'static str,
+    /// The value.
+    pub value: String,
+}
+
+impl Fact {
+    pub(crate) fn new(label: &'static str, value: &str) -> Self {
+        Self { label, value: clip(value, LONGEST_VALUE) }
+    }
+
+    /// The facts that `json` has, from a table of labels and pointers.
+    pub(crate) fn pick(json: &Json<'_>, table: &[(&'static str, &str)]) -> Vec<Self> {
+        let present =
+            table.iter().map(|(label, pointer)| (label, json.at(pointer))).filter(|(_, v)| !v.is_null());
+        present.map(|(label, value)| Self::new(label, &value.describe())).collect()
+    }
+}
+
+impl Check {
+    pub(crate) fn with(mut self, label: &'static str, value: &str) -> Self {
+        self.compared.push(Fact::new(label, value));
+        self
+    }
+
+    pub(crate) fn is_passed(&self) -> bool {
+        self.status == Status::Passed
+    }
+}
+
+/// A check's two names.
+#[derive(Clone, Copy)]
+pub(crate) struct Kind {
+    pub id: &'static str,
+    pub title: &'static str,
+}
+
+impl Kind {
+    fn ended(self, status: Status, detail: &str) -> Check {
+        let (Self { id, title }, detail) = (self, clip(detail, 2 * LONGEST_VALUE));
+        Check {
+            id,
+            title,
+            status,
+            code: None,
+            path: None,
+            expected: None,
+            found: None,
+            detail,
+            compared: vec![],
+        }
+    }
+
+    pub fn passed(self, detail: &str) -> Check {
+        self.ended(Status::Passed, detail)
+    }
+
+    pub fn skipped(self, detail: &str) -> Check {
+        self.ended(Status::Skipped, detail)
+    }
+
+    pub fn failed(self, fault: Fault) -> Check {
+        Check {
+            code: Some(fault.code),
+            path: Some(clip(&fault.path, LONGEST_VALUE)),
+            expected: Some(clip(&fault.expected, LONGEST_VALUE)),
+            found: Some(clip(&fault.found, LONGEST_VALUE)),
+            ..self.ended(Status::Failed, &fault.detail)
+        }
+    }
+
+    pub fn judged(self, result: Result<(), Fault>, when_passed: &str) -> Check {
+        result.map_or_else(|fault| self.failed(fault), |()| self.passed(when_passed))
+    }
+}
+
+/// Why a check fails.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub code: &'static str,
+    pub path: String,
+    pub expected: String,
+    pub found: String,
+    pub detail: String,
+}
+
+impl Fault {
+    pub fn new(code: &'static str, path: &str, expected: &str, found: &str, detail: &str) -> Self {
+        Self {
+            code,
+            path: path.into(),
+            expected: expected.into(),
+            found: found.into(),
+            detail: detail.into(),
+        }
+    }
+
+    pub fn malformed(code: &'static str, error: ShapeError) -> Self {
+        let detail = "A value is missing, or does not have the form that the format asks for. The file was \
+                      edited or wrongly made: ask the issuer for the original.";
+        Self::new(code, &error.path, &error.expected, &error.found, detail)
+    }
+
+    pub fn bad_signature(code: &'static str, path: &str, subject: &str, key: &str, signature: &str) -> Self {
+        let detail = match is_placeholder(signature) {
+            true => {
+                format!("The signature on {subject} is one digit repeated: a placeholder, not a signature.")
+            }
+            false => format!(
+                "The signature on {subject} does not hold: it was changed after signing, or another key signed it."
+            ),
+        };
+        Self::new(code, path, &format!("a signature by {key}"), signature, &detail)
+    }
+
+    /// The same fault, seen from the document that holds this one at `parent`.
+    pub fn under(mut self, parent: &str) -> Self {
+        self.path.insert_str(0, parent);
+        self
+    }
+}
+
+/// Whether a hash or signature is one digit repeated, as in documentation samples.
+pub(crate) fn is_placeholder(hex: &str) -> bool {
+    hex.len() >= 64 && hex.as_bytes().windows(2).all(|pair| pair[0] == pair[1])
+}
+
+/// A code and a sentence, for faults that differ only in their place and values.
+#[derive(Clone, Copy)]
+pub(crate) struct Rule(pub &'static str, pub &'static str);
+
+impl Rule {
+    pub fn broken(self, path: &str, expected: &str, found: &str) -> Fault {
+        Fault::new(self.0, path, expected, found, self.1)
+    }
+
+    pub fn require(self, holds: bool, path: &str, expected: &str, found: &str) -> Result<(), Fault> {
+        if holds { Ok(()) } else { Err(self.broken(path, expected, found)) }
+    }
+
+    pub fn same(self, path: &str, expected: &str, found: &str) -> Result<(), Fault> {
+        self.require(expected == found, path, expected, found)
+    }
+
+    pub fn same_or_absent(
+        self,
+        path: &str,
+        expected: Option<&str>,
+        found: Option<&str>,
+    ) -> Result<(), Fault> {
+        self.require(expected == found, path, expected.unwrap_or("nothing"), found.unwrap_or("nothing"))
+    }
+
+    /// Two documents are equal. The fault names the first member in which they differ.
+    pub fn same_json(self, path: &str, expected: &Json<'_>, found: &Json<'_>) -> Result<(), Fault> {
+        if expected == found || expected.canonical_bytes() == found.canonical_bytes() {
+            return Ok(());
+        }
+        // Looking members up is quadratic, so a huge object is named as a whole.
+        let members = expected.members().iter().chain(found.members());
+        for (name, _) in members.take(64).filter(|_| expected.is_object() && found.is_object()) {
+            let pointer = crate::json::child_pointer("", name);
+            self.same_json(&[path, &pointer].concat(), expected.at(&pointer), found.at(&pointer))?;
+        }
+        for (index, (expected, found)) in expected.items().iter().zip(found.items()).enumerate() {
+            self.same_json(&format!("{path}/{index}"), expected, found)?;
+        }
+        let shown = |json: &Json<'_>| json.as_str().map_or_else(|| json.canonical(), Into::into);
+        Err(self.broken(path, &shown(expected), &shown(found)))
+    }
+}
+
+/// No object repeats a name: readers disagree on which of two values counts.
+pub(crate) fn require_unique_members(code: &'static str, json: &Json<'_>) -> Result<(), Fault> {
+    let detail = "One name occurs twice in the same place, so different programs would read different values. \
+                  Do not rely on this file.";
+    json.repeated_member()
+        .map_or(Ok(()), |path| Err(Fault::new(code, &path, "one value", "two values", detail)))
+}
+
+/// No integer is signed as another one.
+pub(crate) fn require_exact_integers(code: &'static str, json: &Json<'_>) -> Result<(), Fault> {
+    let detail = "This number is too long to be signed exactly, so its last digits could be changed unnoticed. \
+                  The issuer must write it as text.";
+    json.inexact_integer()
+        .map_or(Ok(()), |(path, (written, signed))| Err(Fault::new(code, &path, &signed, written, detail)))
+}

@@ -1,0 +1,94 @@
+//! A record's signature layer: a compact JWS, read strictly. Pointers treat it as `{header, payload, signature}`.
+
+use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
+
+use crate::{
+    check::Fault,
+    formats::receipts::{Placed, Signed},
+    json::{FIRST_UNSAFE_INTEGER, Json, ShapeError},
+};
+
+const LONGEST_RECORD: usize = 262_144;
+pub(super) const WIRE_1: &str = "peac-receipt/0.1";
+const WIRE_2: [&str; 2] = ["interaction-record+jwt", "application/interaction-record+jwt"];
+
+pub(super) struct Jws<'a> {
+    pub header: Json<'static>,
+    pub payload: Json<'static>,
+    pub signed: Signed<'a>,
+    pub is_wire_2: bool,
+}
+
+fn object(part: &str) -> Option<Json<'static>> {
+    let bytes = URL_SAFE_NO_PAD.decode(part).ok()?;
+    Json::parse(str::from_utf8(&bytes).ok()?).ok().filter(Json::is_object).map(Json::into_owned)
+}
+
+pub(super) fn is_record(text: &str) -> bool {
+    let header = text
+        .split_once('.')
+        .filter(|(_, rest)| rest.matches('.').count() == 1)
+        .and_then(|(first, _)| object(first));
+    header.is_some_and(|header| header.text("/typ").is_some_and(|typ| typ == WIRE_1 || WIRE_2.contains(&typ)))
+}
+
+/// What I-JSON forbids, and serde_json lets through.
+fn is_unportable(json: &Json<'_>) -> bool {
+    let is_noncharacter = |c: char| matches!(c, '\u{fdd0}'..='\u{fdef}') || u32::from(c) & 0xfffe == 0xfffe;
+    match json {
+        Json::Number(number) => number.abs() >= FIRST_UNSAFE_INTEGER,
+        Json::HugeInteger(_) => true,
+        Json::String(text) => text.contains(is_noncharacter),
+        _ => json.members().iter().any(|(name, _)| name.contains(is_noncharacter)),
+    }
+}
+
+impl<'a> Jws<'a> {
+    pub fn read(text: &'a str, path: &str) -> Result<Self, Fault> {
+        let wrong = |pointer: &str, expected: &str, found: &str| {
+            ShapeError::new(&[path, pointer].concat(), expected, &found.into())
+        };
+        if text.len() > LONGEST_RECORD {
+            return Err(wrong("", "at most 262144 bytes", "more").into());
+        }
+        let (message, signature) = text.rsplit_once('.').unwrap_or_default();
+        let (header, payload) = message.split_once('.').unwrap_or_default();
+        let part = |pointer: &str, part: &str| -> Result<Json<'static>, Fault> {
+            let json = object(part).ok_or_else(|| wrong(pointer, "a JSON object in base64url", part))?;
+            let placed = Placed { path: [path, pointer].concat(), json: &json };
+            placed.require_unique_members()?;
+            placed.require(!json.holds(is_unportable), "", "no noncharacter, and no number past 2^53 - 1")?;
+            Ok(json)
+        };
+        let (header, payload) = (part("/header", header)?, part("/payload", payload)?);
+        let bytes = URL_SAFE_NO_PAD.decode(signature).ok().and_then(|bytes| bytes.try_into().ok());
+        let signature = bytes.ok_or_else(|| wrong("/signature", "64 bytes of base64url", signature))?;
+
+        let is_wire_2 = check_header(&Placed { path: format!("{path}/header"), json: &header })?;
+        let expected = if is_wire_2 { "0.2" } else { "no 0.2 under a Wire 0.1 header" };
+        let claims = Placed { path: format!("{path}/payload"), json: &payload };
+        claims.require(
+            (payload.text("/peac_version") == Some("0.2")) == is_wire_2,
+            "/peac_version",
+            expected,
+        )?;
+        let signed = Signed { path: format!("{path}/signature"), message: message.as_bytes(), signature };
+        Ok(Self { header, payload, signed, is_wire_2 })
+    }
+}
+
+/// Whether it is Wire 0.2.
+fn check_header(header: &Placed<'_>) -> Result<bool, Fault> {
+    header.require_text("/alg", "EdDSA")?;
+    let typ = header.text("/typ")?;
+    if typ == WIRE_1 {
+        return Ok(false);
+    }
+    header.require(WIRE_2.contains(&typ), "/typ", WIRE_2[0])?;
+    header.require((1..=256).contains(&header.text("/kid")?.len()), "/kid", "1 to 256 bytes")?;
+    for name in ["jwk", "x5c", "x5u", "jku", "crit", "zip"] {
+        header.require(header.json.get(name).is_none(), &format!("/{name}"), "no such member")?;
+    }
+    header.require(*header.json.at("/b64") != Json::Bool(false), "/b64", "true, or no such member")?;
+    Ok(true)
+}

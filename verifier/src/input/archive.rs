@@ -1,0 +1,111 @@
+//! ZIP archives. Sizes are checked before anything is unpacked, and no entry unpacks past its stated size.
+
+use miniz_oxide::inflate::decompress_to_vec_with_limit;
+use rawzip::{CompressionMethod, ZipArchive};
+
+use crate::{Unreadable, formats, limits};
+
+const DAMAGED: Unreadable = Unreadable::BadArchive("it is damaged or cut short");
+/// An archive inside an archive may unpack to this many times its size, so that nesting multiplies nothing much.
+const NESTED_RATIO: usize = 16;
+
+/// Whether these bytes start as a ZIP does.
+pub fn is_archive(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06")
+}
+
+/// Whether a path inside a folder or archive is an operating system's or a tool's own, and no user's file.
+pub fn is_clutter(path: &str) -> bool {
+    path.split(['/', '\\']).any(|part| {
+        let names = [
+            ".DS_Store",
+            "__MACOSX",
+            "Thumbs.db",
+            "desktop.ini",
+            ".git",
+            ".gitkeep",
+            ".gitignore",
+            ".localized",
+        ];
+        part.starts_with("._")
+            || part.ends_with(":Zone.Identifier")
+            || names.iter().any(|n| n.eq_ignore_ascii_case(part))
+    })
+}
+
+/// A file in a ZIP, not yet unpacked.
+#[derive(Clone, Debug)]
+pub struct Packed<'a> {
+    /// Its name.
+    pub name: String,
+    pub(crate) size: usize,
+    data: Result<&'a [u8], Unreadable>,
+    deflated: bool,
+    crc: u32,
+}
+
+/// The archive's files, in its own order.
+pub(crate) fn entries(bytes: &[u8]) -> Result<Vec<Packed<'_>>, Unreadable> {
+    let archive = ZipArchive::from_slice(bytes).map_err(|_| DAMAGED)?;
+    let mut files = Vec::new();
+    let mut total: u64 = 0;
+    for (index, header) in archive.entries().enumerate() {
+        let header = header.map_err(|_| DAMAGED)?;
+        total = total.saturating_add(header.uncompressed_size_hint());
+        if index == limits::CONTAINER_ENTRIES {
+            return Err(Unreadable::TooManyEntries(limits::CONTAINER_ENTRIES));
+        } else if total > limits::UNPACKED_BYTES as u64 {
+            return Err(Unreadable::UnpacksTooLarge(limits::UNPACKED_BYTES));
+        } else if header.is_dir() {
+            continue;
+        }
+        let deflated = header.compression_method() == CompressionMethod::DEFLATE;
+        let data = if header.flags().is_encrypted() {
+            Err(Unreadable::BadArchive("it needs a password"))
+        } else if deflated || header.compression_method() == CompressionMethod::STORE {
+            let range = archive.get_entry(header.wayfinder()).ok().map(|entry| entry.compressed_data_range());
+            range.and_then(|(start, end)| bytes.get(start as usize..end as usize)).ok_or(DAMAGED)
+        } else {
+            Err(Unreadable::BadArchive("it is not compressed with Deflate"))
+        };
+        let name = String::from_utf8_lossy(header.file_path().as_bytes()).into();
+        files.push(Packed {
+            name,
+            size: header.uncompressed_size_hint() as usize,
+            data,
+            deflated,
+            crc: header.crc32(),
+        });
+    }
+    // Entries that overlap would let a small file cost any amount of work.
+    let packed: u64 = files.iter().flat_map(|file| &file.data).map(|data| data.len() as u64).sum();
+    if packed > bytes.len() as u64 { Err(DAMAGED) } else { Ok(files) }
+}
+
+impl Packed<'_> {
+    /// The file's bytes. Of archives in an archive, only one that is itself a proof is taken.
+    pub fn unpack(&self) -> Result<Vec<u8>, Unreadable> {
+        let bytes = self.inflate()?;
+        if is_archive(&bytes) {
+            let inner = entries(&bytes)?;
+            let is_modest = inner.iter().map(|file| file.size).sum::<usize>() / NESTED_RATIO <= bytes.len();
+            if !is_modest || !formats::is_proof_archive(&inner) {
+                return Err(Unreadable::Container);
+            }
+        }
+        Ok(bytes)
+    }
+
+    pub(crate) fn inflate(&self) -> Result<Vec<u8>, Unreadable> {
+        if self.size > limits::PROOF_BYTES {
+            return Err(Unreadable::UnpacksTooLarge(limits::PROOF_BYTES));
+        }
+        let data = self.data.clone()?;
+        let bytes = if self.deflated {
+            decompress_to_vec_with_limit(data, self.size).ok()
+        } else {
+            Some(data.to_vec())
+        };
+        bytes.filter(|bytes| bytes.len() == self.size && rawzip::crc32(bytes) == self.crc).ok_or(DAMAGED)
+    }
+}

@@ -1,0 +1,78 @@
+//! Files that a proof refers to, and telling them from proofs and keys by their content.
+
+use super::Source;
+use crate::{
+    ExpectedKey, KeyError, Unreadable,
+    capsule::{SCHEMA_FAMILY, looks_like_bundle},
+    formats,
+    json::Json,
+};
+
+/// A file that a proof refers to: a policy, an audit bundle, or a document of an ACL job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Supplied {
+    pub(crate) json: Json<'static>,
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl Supplied {
+    /// Takes a file by its content.
+    pub fn new(file: &Source<'_>) -> Result<Self, Unreadable> {
+        let json = file.parse()?;
+        if formats::supporting(&json).is_none() && !looks_like_bundle(&json) {
+            return Err(Unreadable::NotSupporting);
+        }
+        Ok(Self { json: json.into_owned(), bytes: file.bytes.into() })
+    }
+}
+
+/// What one of several dropped files is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// To be verified, or to be told that it is no proof.
+    Proof,
+    /// An audit bundle: a proof on its own, and also what completes a v1 capsule.
+    Bundle,
+    /// To be supplied with a proof.
+    Supporting,
+    /// Public keys.
+    Keys,
+}
+
+impl Role {
+    /// Tells by the content.
+    pub fn of(file: &Source<'_>) -> Self {
+        if file.text.contains(SCHEMA_FAMILY) {
+            return Self::Proof;
+        }
+        match file.parse() {
+            Ok(json) if looks_like_bundle(&json) => Self::Bundle,
+            Ok(json) if formats::supporting(&json).is_some() => Self::Supporting,
+            _ if ExpectedKey::parse_all(file.text).is_ok() => Self::Keys,
+            _ => Self::Proof,
+        }
+    }
+}
+
+impl<'a> Source<'a> {
+    /// The file as one JSON document.
+    pub fn parse(&self) -> Result<Json<'a>, Unreadable> {
+        if self.bytes.len() > crate::limits::PROOF_BYTES {
+            return Err(Unreadable::TooLarge(crate::limits::PROOF_BYTES));
+        }
+        // Parsing garbled text would call a genuine proof tampered.
+        Json::parse(self.text).and_then(|json| self.faithful_text().map(|_| json))
+    }
+
+    /// What a file that is not JSON seems to be, beyond what its syntax error says.
+    pub(crate) fn rediagnose(&self, why: Unreadable) -> Unreadable {
+        let Unreadable::NotJson(_) = why else { return why };
+        match ExpectedKey::parse_all(&crate::text::clip(self.text, 8192)) {
+            Ok(_) => Unreadable::Key,
+            Err(KeyError::Private) => Unreadable::OtherFile("a private key"),
+            _ if self.garbled => Unreadable::NotText,
+            _ if self.text.lines().any(|line| line.starts_with("policy_id:")) => Unreadable::YamlPolicy,
+            _ => why,
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The unsigned parts of a capsule that we emit, laid out for people who open the file.
+
+use super::{Case, Ruling};
+use crate::{
+    Execution, Key,
+    capsule::{
+        bundle::{BUNDLE_V1, Receipt},
+        envelope::V2,
+    },
+    json::{Json, object},
+};
+
+/// The capsule before its decision event is added. Adding it fills in what is null here.
+pub(super) fn capsule(case: &Case, ruling: &Ruling, receipt: &Receipt<'_>, key: Key) -> Json<'static> {
+    let (now, chain) = (receipt.issued_at.to_string(), &case.chain);
+    let hash_of =
+        |event: Option<&Json<'static>>| event.map_or(Json::Null, |event| event.at("/event_hash").clone());
+    let summary = object! {
+        "decision": receipt.decision.name(),
+        "deny_code": receipt.deny_code,
+        "request_hash": receipt.request_hash,
+        "policy_hash": receipt.policy_hash,
+        "audit_event_id": receipt.audit_event_id,
+        "audit_event_hash": "",
+        "audit_chain_root": hash_of(chain.first()),
+        "audit_chain_latest": "",
+    };
+    let bundle = object! {
+        "bundle_type": BUNDLE_V1,
+        "version": 1,
+        "exported_at": now.as_str(),
+        "receipt": receipt.normal_form(),
+        "audit_event": Json::Null,
+        "audit_chain_segment": chain.clone(),
+        "verification_keys": object! {
+            "receipt_signer_pubkey_hex": key.to_string(),
+            "audit_signer_pubkey_hex": key.to_string(),
+        },
+        "summary": summary.without_nulls(),
+    };
+    let capsule = object! {
+        "schema": V2,
+        "generated_at": now.as_str(),
+        "agent": object! {
+            "agent_id": receipt.agent_id,
+            "ens_name": case.ens_name.as_deref(),
+            "resolver": "offline-fixture",
+        },
+        "request": object! {
+            "aprp": case.request.json.clone(),
+            "request_hash": receipt.request_hash,
+            "idempotency_key": case.idempotency_key.as_deref(),
+            "nonce": case.request.nonce(),
+        },
+        "policy": object! {
+            "policy_hash": receipt.policy_hash,
+            "policy_version": u64::from(case.policy.model.version.max(1)),
+            "source": "capsule",
+            "policy_snapshot": case.policy.json.clone(),
+        },
+        "decision": object! {
+            "result": receipt.decision.name(),
+            "matched_rule": ruling.rule.as_deref(),
+            "deny_code": receipt.deny_code,
+            "receipt": receipt.normal_form(),
+            "receipt_signature": receipt.signature.signature_hex,
+        },
+        "execution": object! { "executor": "none", "mode": "mock", "status": "not_called" },
+        "audit": object! {
+            "audit_event_id": receipt.audit_event_id,
+            "prev_event_hash": hash_of(chain.last()),
+            "event_hash": Json::Null,
+            "bundle_ref": BUNDLE_V1,
+            "audit_segment": bundle,
+        },
+        "verification": object! { "doctor_status": "not_run", "offline_verifiable": true, "live_claims": vec![] },
+    };
+    capsule.into_owned()
+}
+
+/// The schema knows few executors and outcomes, so the whole account goes in `executor_evidence`.
+pub(super) fn execution_block(execution: &Execution) -> Json<'static> {
+    let (mode, status) = execution.mode_and_status();
+    let executor = ["keeperhub", "uniswap"].into_iter().find(|known| *known == execution.executor);
+    let live_evidence = object! {
+        "transport": execution.executor.clone(),
+        "response_ref": execution.tx_hash.clone(),
+        "block_ref": execution.chain_id.zip(execution.block_number).map(|(chain, block)| format!("eip155:{chain}:{block}")),
+    };
+    let block = object! {
+        "executor": executor.unwrap_or("none"),
+        "mode": mode,
+        "status": status,
+        "execution_ref": execution.reference.clone().or_else(|| execution.tx_hash.clone()),
+        "live_evidence": (mode == "live").then(|| live_evidence.without_nulls()),
+        "executor_evidence": execution.to_metadata(),
+    };
+    block.without_nulls()
+}

@@ -1,0 +1,134 @@
+//! RFC 8785 (JCS). serde_json writes the strings and ryu-js the numbers; this only orders the members.
+//!
+//! The JCS crates buffer every member apart, which costs more than hashing a long chain does.
+//! A test holds this to `serde_json_canonicalizer` on random documents.
+
+use super::{Json, Member};
+use crate::crypto::Sha256;
+
+impl Json<'_> {
+    /// The canonical text (RFC 8785).
+    pub fn canonical(&self) -> String {
+        String::from_utf8(self.canonical_bytes()).unwrap_or_default()
+    }
+
+    pub(crate) fn canonical_bytes(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(768);
+        self.write_canonical(&mut out);
+        out
+    }
+
+    /// SHA-256 of the canonical text.
+    pub(crate) fn hash(&self) -> Sha256 {
+        Sha256::of(&self.canonical_bytes())
+    }
+
+    /// The first integer that JCS would write as another one: its pointer, itself and the other.
+    pub(crate) fn inexact_integer(&self) -> Option<(String, (&str, String))> {
+        self.find(|value| match value {
+            Json::HugeInteger(digits) => {
+                let rounded = nearest_double(digits).to_string();
+                (rounded != *digits).then_some((&**digits, rounded))
+            }
+            _ => None,
+        })
+    }
+
+    fn write_canonical(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Null => out.extend_from_slice(b"null"),
+            Self::Bool(value) => out.extend_from_slice(if *value { b"true" } else { b"false" }),
+            Self::Number(value) => write_number(*value, out),
+            Self::HugeInteger(digits) => write_number(nearest_double(digits), out),
+            Self::String(text) => write_string(text, out),
+            Self::Array(items) => {
+                out.push(b'[');
+                for (index, item) in items.iter().enumerate() {
+                    if index > 0 {
+                        out.push(b',');
+                    }
+                    item.write_canonical(out);
+                }
+                out.push(b']');
+            }
+            Self::Object(members) => {
+                let mut sorted: Vec<&Member<'_>> = members.iter().collect();
+                sorted.sort_unstable_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
+                out.push(b'{');
+                for (index, (name, value)) in sorted.into_iter().enumerate() {
+                    if index > 0 {
+                        out.push(b',');
+                    }
+                    write_string(name, out);
+                    out.push(b':');
+                    value.write_canonical(out);
+                }
+                out.push(b'}');
+            }
+        }
+    }
+}
+
+fn nearest_double(digits: &str) -> f64 {
+    digits.parse().unwrap_or(f64::NAN)
+}
+
+fn write_number(value: f64, out: &mut Vec<u8>) {
+    out.extend_from_slice(ryu_js::Buffer::new().format(value).as_bytes());
+}
+
+fn write_string(text: &str, out: &mut Vec<u8>) {
+    // Writing to a vector cannot fail.
+    let _ = serde_json::to_writer(out, text);
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn random_text(rng: &mut fastrand::Rng) -> String {
+        let alphabet =
+            ['a', 'B', '1', '"', '\\', '/', '\n', '\u{1}', '\u{7f}', 'é', '\u{2028}', '\u{ff5e}', '😀'];
+        (0..rng.usize(0..4)).map(|_| rng.choice(alphabet).unwrap()).collect()
+    }
+
+    fn random_value(rng: &mut fastrand::Rng, depth: u32) -> Value {
+        match rng.u8(0..if depth == 0 { 5 } else { 8 }) {
+            0 => json!(rng.choice([None, Some(true), Some(false)]).unwrap()),
+            1 => json!(rng.i64(-(1 << 53)..1 << 53) >> rng.u32(0..53)),
+            2 => json!(f64::from_bits(rng.u64(..))),
+            3 => json!(f64::from(rng.i32(-999..999)) * 10f64.powi(rng.i32(-9..24))),
+            4 => json!(random_text(rng)),
+            5 => (0..rng.usize(0..4)).map(|_| random_value(rng, depth - 1)).collect(),
+            _ => (0..rng.usize(0..6)).map(|_| (random_text(rng), random_value(rng, depth - 1))).collect(),
+        }
+    }
+
+    #[test]
+    fn agrees_with_serde_json_canonicalizer() {
+        let mut rng = fastrand::Rng::with_seed(8785);
+        for _ in 0..5000 {
+            let value = random_value(&mut rng, 3);
+            let expected = serde_json_canonicalizer::to_string(&value).unwrap();
+            assert_eq!(Json::parse(&value.to_string()).unwrap().canonical(), expected);
+        }
+    }
+
+    #[test]
+    fn an_integer_is_inexact_only_when_jcs_writes_another() {
+        for (text, inexact) in [
+            ("9007199254740992", false),
+            ("9007199254740993", true),
+            ("-9007199254740993", true),
+            ("1152921504606846976", true),
+            ("1152921504606847000", false),
+            ("1000000000000000000000", false),
+            ("1000000000000000000001", true),
+            ("1.5e300", false),
+        ] {
+            assert_eq!(Json::parse(text).unwrap().inexact_integer().is_some(), inexact, "{text}");
+        }
+    }
+}

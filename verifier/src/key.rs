@@ -1,0 +1,215 @@
+//! Public keys, in every spelling that the projects hand them out in.
+
+use std::{fmt, str::FromStr};
+
+use base64::{Engine as _, engine::general_purpose::STANDARD_NO_PAD};
+
+use crate::{crypto::from_hex, json::Json};
+
+/// What stands before the 32 bytes in an Ed25519 `PUBLIC KEY` (RFC 8410) and in a `did:key`.
+const SPKI_PREFIX: [u8; 12] = [0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00];
+const MULTICODEC_PREFIX: [u8; 2] = [0xed, 0x01];
+
+/// Who can sign. It prints as lower-case hex.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Key {
+    /// An Ed25519 public key.
+    Ed25519([u8; 32]),
+    /// An Ethereum address.
+    Address([u8; 20]),
+}
+
+/// A key that the user expects. One from a JWKS counts only for proofs that name its `kid`, if they name any.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ExpectedKey {
+    /// The key.
+    pub key: Key,
+    pub(crate) kid: Option<String>,
+}
+
+/// Text that is no public key.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum KeyError {
+    #[error("There is no key here.")]
+    Empty,
+    #[error("This is a private key. Keep it secret, and give the public key instead.")]
+    Private,
+    #[error("This has {0} hex digits. A public key has 64, and an Ethereum address 40.")]
+    HexLength(usize),
+    #[error(
+        "This holds no Ed25519 public key. Other kinds, such as RSA and P-256, sign none of the known proofs."
+    )]
+    OtherKind,
+    #[error(
+        "This is not a public key. Give hex, base64, PEM, a JWK or JWKS, a did:key or an Ethereum address."
+    )]
+    Unknown,
+}
+
+impl ExpectedKey {
+    /// Reads one key or several: a JWKS, PEM blocks, or keys apart by white space or commas.
+    /// Lines that start with `#` are comments.
+    pub fn parse_all(text: &str) -> Result<Vec<Self>, KeyError> {
+        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let keys = if text.contains("PRIVATE KEY") {
+            return Err(KeyError::Private);
+        } else if text.starts_with('{') {
+            from_jwk_or_set(&Json::parse(text).map_err(|_| KeyError::Unknown)?)?
+        } else if text.contains("-----BEGIN") {
+            text.split("-----BEGIN").skip(1).map(from_pem_block).collect::<Result<_, _>>()?
+        } else {
+            text.lines()
+                .filter(|line| !line.trim_start().starts_with('#'))
+                .flat_map(|line| line.split(|c: char| c.is_whitespace() || c == ',' || c == ';'))
+                .filter(|word| !word.is_empty())
+                .map(|word| word.parse::<Key>().map(Self::from))
+                .collect::<Result<_, _>>()?
+        };
+        if keys.is_empty() { Err(KeyError::Empty) } else { Ok(keys) }
+    }
+
+    /// The Ed25519 keys in a list of JWKs.
+    pub(crate) fn from_jwks(keys: &Json<'_>) -> Vec<Self> {
+        let labelled =
+            |jwk: &Json<'_>| Some(Self { key: from_jwk(jwk)?, kid: jwk.text("/kid").map(Into::into) });
+        keys.items().iter().filter_map(labelled).collect()
+    }
+
+    pub(crate) fn answers_to(&self, kid: Option<&str>) -> bool {
+        self.kid.is_none() || kid.is_none() || self.kid.as_deref() == kid
+    }
+}
+
+impl From<Key> for ExpectedKey {
+    fn from(key: Key) -> Self {
+        Self { key, kid: None }
+    }
+}
+
+fn from_jwk_or_set(json: &Json<'_>) -> Result<Vec<ExpectedKey>, KeyError> {
+    let set = json.at("/keys");
+    if set.items().iter().chain([json]).any(|jwk| jwk.get("kty").is_some() && jwk.get("d").is_some()) {
+        return Err(KeyError::Private);
+    }
+    let keys = match json.get("kty") {
+        Some(_) => from_jwk(json).map(ExpectedKey::from).into_iter().collect(),
+        None if set.items().iter().any(|jwk| jwk.get("kty").is_some()) => ExpectedKey::from_jwks(set),
+        None => return Err(KeyError::Unknown),
+    };
+    if keys.is_empty() { Err(KeyError::OtherKind) } else { Ok(keys) }
+}
+
+pub(crate) fn from_jwk(jwk: &Json<'_>) -> Option<Key> {
+    let is_ed25519 = jwk.text("/kty") == Some("OKP") && jwk.text("/crv") == Some("Ed25519");
+    any_base64(jwk.text("/x").filter(|_| is_ed25519)?)?.try_into().ok().map(Key::Ed25519)
+}
+
+/// Line breaks may be missing: a one-line text field drops them from what is pasted.
+fn from_pem_block(block: &str) -> Result<ExpectedKey, KeyError> {
+    let body: String = block.split("-----").nth(1).unwrap_or_default().split_whitespace().collect();
+    let der = any_base64(&body).ok_or(KeyError::Unknown)?;
+    after_prefix(&der, &SPKI_PREFIX).map(ExpectedKey::from).ok_or(KeyError::OtherKind)
+}
+
+pub(crate) fn any_base64(text: &str) -> Option<Vec<u8>> {
+    STANDARD_NO_PAD.decode(text.trim_end_matches('=').replace('-', "+").replace('_', "/")).ok()
+}
+
+fn after_prefix(bytes: &[u8], prefix: &[u8]) -> Option<Key> {
+    bytes.strip_prefix(prefix)?.try_into().ok().map(Key::Ed25519)
+}
+
+fn without_prefix<'a>(text: &'a str, prefix: &str) -> &'a str {
+    text.split_at_checked(prefix.len())
+        .filter(|(head, _)| head.eq_ignore_ascii_case(prefix))
+        .map_or(text, |cut| cut.1)
+}
+
+impl FromStr for Key {
+    type Err = KeyError;
+
+    /// Reads one key that is written as one word.
+    fn from_str(word: &str) -> Result<Self, KeyError> {
+        let word = word.trim().trim_matches(['"', '\'', '`', '“', '”', '\u{200b}']);
+        if let Some(encoded) = word.strip_prefix("did:key:z") {
+            // A fixed buffer, because base58 takes quadratic time on long input.
+            let mut bytes = [0; 34];
+            let decoded = bs58::decode(encoded.split('#').next().unwrap_or_default()).onto(&mut bytes);
+            let key = decoded.ok().and_then(|length| after_prefix(&bytes[..length], &MULTICODEC_PREFIX));
+            return key.ok_or(KeyError::OtherKind);
+        }
+        let word = without_prefix(word, "ed25519:");
+        let digits = without_prefix(word, "0x");
+        if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            let key = from_hex(digits).map(Self::Ed25519).or_else(|| from_hex(digits).map(Self::Address));
+            return key.ok_or(KeyError::HexLength(digits.len()));
+        }
+        let bytes = any_base64(word).ok_or(KeyError::Unknown)?;
+        after_prefix(&bytes, &[]).or_else(|| after_prefix(&bytes, &SPKI_PREFIX)).ok_or(KeyError::Unknown)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&match self {
+            Self::Ed25519(bytes) => const_hex::encode(bytes),
+            Self::Address(bytes) => const_hex::encode_prefixed(bytes),
+        })
+    }
+}
+
+impl serde::Serialize for Key {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The first test key of RFC 8032, whose JWK is in RFC 8037.
+    const HEX: &str = "d75a980182b10ab7d54bfed3c964073a0ee172f3daa62325af021a68f707511a";
+    const JWK: &str = r#"{"kty":"OKP","crv":"Ed25519","x":"11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo"}"#;
+    const SPKI: &str = "MCowBQYDK2VwAyEA11qYAYKxCrfVS/7TyWQHOg7hcvPapiMlrwIaaPcHURo=";
+
+    fn read(text: &str) -> Result<Vec<String>, KeyError> {
+        Ok(ExpectedKey::parse_all(text)?.iter().map(|expected| expected.key.to_string()).collect())
+    }
+
+    #[test]
+    fn every_spelling_gives_the_same_key() {
+        for text in [
+            format!("\u{feff} {HEX}\r\n"),
+            format!("0X{}", HEX.to_uppercase()),
+            format!("# the issuer\n\"ed25519:{HEX}\""),
+            "ed25519:11qYAYKxCrfVS/7TyWQHOg7hcvPapiMlrwIaaPcHURo=".into(),
+            "11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo".into(),
+            "did:key:z6MktwupdmLXVVqTzCw4i46r4uGyosGXRnR3XjN4Zq7oMMsw#key-1".into(),
+            format!("-----BEGIN PUBLIC KEY-----\r\n{SPKI}\r\n-----END PUBLIC KEY-----\r\n"),
+            format!("-----BEGIN PUBLIC KEY-----{SPKI}-----END PUBLIC KEY-----"),
+            JWK.into(),
+            format!(r#"{{"keys":[{{"kty":"RSA"}},{JWK}]}}"#),
+        ] {
+            assert_eq!(read(&text), Ok(vec![HEX.into()]), "{text}");
+        }
+        assert_eq!(
+            read(&format!("{HEX}, 0x{}", "aB".repeat(20))),
+            Ok(vec![HEX.into(), format!("0x{}", "ab".repeat(20))])
+        );
+    }
+
+    #[test]
+    fn each_accident_is_named() {
+        assert_eq!(read(" \n"), Err(KeyError::Empty));
+        assert_eq!(read(&HEX[1..]), Err(KeyError::HexLength(63)));
+        assert_eq!(
+            read("-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----"),
+            Err(KeyError::Private)
+        );
+        assert_eq!(read(&JWK.replace("\"x\"", "\"d\":\"a\",\"x\"")), Err(KeyError::Private));
+        assert_eq!(read(&JWK.replace("Ed25519", "X25519")), Err(KeyError::OtherKind));
+        assert_eq!(read("issuer.eth"), Err(KeyError::Unknown));
+    }
+}

@@ -1,0 +1,71 @@
+//! Text from a file, made safe and short enough to show.
+
+use std::{borrow::Cow, fmt::Write as _};
+
+/// Writes control characters, direction overrides and invisible characters as escapes such as `\u202e`.
+///
+/// Every view passes text from a file through this. The escapes are also valid inside a JSON string.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_hidden) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len() + 16);
+    for character in text.chars() {
+        if is_hidden(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(shown, "\\u{unit:04x}");
+            }
+        } else {
+            shown.push(character);
+        }
+    }
+    shown.into()
+}
+
+fn is_hidden(character: char) -> bool {
+    !matches!(character, ' '..='~')
+        && matches!(character,
+            '\0'..='\u{9f}' | '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{ffff}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// At most `most` characters of `text`, and an ellipsis if there were more.
+pub fn clip(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => [&text[..end], "…"].concat(),
+        None => text.into(),
+    }
+}
+
+/// The two ends of a long key, hash or address.
+pub fn abbreviate(text: &str) -> String {
+    match (text.get(..8), text.get(text.len().saturating_sub(6)..)) {
+        (Some(head), Some(tail)) if text.len() > 20 => [head, "…", tail].concat(),
+        _ => text.into(),
+    }
+}
+
+/// "1 event", "2 events".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hidden_characters_become_escapes_and_others_stay() {
+        assert_eq!(
+            visible("a\u{1b}[2J\n\u{9b}\u{202e}é小\u{e0041}"),
+            r"a\u001b[2J\u000a\u009b\u202eé小\udb40\udc41"
+        );
+    }
+
+    #[test]
+    fn shortening_respects_character_boundaries() {
+        assert_eq!(clip("ééé", 2), "éé…");
+        assert_eq!(abbreviate(&"小".repeat(9)), "小".repeat(9));
+        assert_eq!(abbreviate("0123456789abcdef0123456789"), "01234567…456789");
+    }
+}

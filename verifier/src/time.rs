@@ -1,0 +1,106 @@
+//! Points in time. The verifier has no clock: every time comes from a file or from the caller.
+
+use std::fmt;
+
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use serde::de::{Deserialize, Deserializer, Error as _};
+
+/// A point in time. It prints as signatures cover it: UTC, with 0, 3, 6 or 9 fraction digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(DateTime<Utc>);
+
+impl Time {
+    /// Reads RFC 3339.
+    pub fn parse(text: &str) -> Option<Self> {
+        DateTime::parse_from_rfc3339(text).ok().map(|time| Self(time.to_utc()))
+    }
+
+    /// Milliseconds since 1970.
+    pub fn from_unix_millis(millis: i64) -> Option<Self> {
+        DateTime::from_timestamp_millis(millis).map(Self)
+    }
+
+    /// Seconds since 1970.
+    pub fn from_unix_seconds(seconds: u64) -> Option<Self> {
+        DateTime::from_timestamp(seconds.try_into().ok()?, 0).map(Self)
+    }
+
+    /// Milliseconds since 1970.
+    pub fn unix_millis(self) -> i64 {
+        self.0.timestamp_millis()
+    }
+
+    /// This time, moved.
+    #[must_use]
+    pub fn plus_seconds(self, seconds: i32) -> Self {
+        Self(self.0.checked_add_signed(TimeDelta::seconds(seconds.into())).unwrap_or(self.0))
+    }
+
+    /// The UTC day, as `2026-11-03`.
+    pub fn day(self) -> String {
+        self.to_string().split('T').next().unwrap_or_default().into()
+    }
+
+    pub(crate) fn month(self) -> String {
+        self.day().rsplit_once('-').unwrap_or_default().0.into()
+    }
+
+    /// For people: `2026-11-03 09:00:14 UTC`.
+    pub fn readable(self) -> String {
+        self.0.to_rfc3339_opts(SecondsFormat::Secs, true).replace('T', " ").replace('Z', " UTC")
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.to_rfc3339_opts(SecondsFormat::AutoSi, true))
+    }
+}
+
+const EXPECTED: &str = "a time such as 2026-11-03T09:00:00Z";
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(<&str>::deserialize(deserializer)?).ok_or_else(|| D::Error::custom(EXPECTED))
+    }
+}
+
+impl serde::Serialize for Time {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.to_string())
+    }
+}
+
+/// Reads a time that is normalised before its signature is checked. Digits past the ninth would be
+/// lost on the way, and so could be edited unnoticed.
+pub(crate) fn signed_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
+    let text = <&str>::deserialize(deserializer)?;
+    let fraction = text.get(20..).unwrap_or_default().bytes().take_while(u8::is_ascii_digit);
+    let is_exact = fraction.skip(9).all(|digit| digit == b'0');
+    Time::parse(text).filter(|_| is_exact).ok_or_else(|| D::Error::custom(EXPECTED))
+}
+
+#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[serde(transparent)]
+pub(crate) struct SignedTime(#[serde(deserialize_with = "signed_time")] pub Time);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json::Json;
+
+    #[test]
+    fn signed_times_take_their_normal_form() {
+        for (written, normal) in [
+            ("2026-11-03T11:00:00.000+02:00", Some("2026-11-03T09:00:00Z")),
+            ("2026-11-03 09:00:00.5Z", Some("2026-11-03T09:00:00.500Z")),
+            ("2026-11-03t09:00:00.1234z", Some("2026-11-03T09:00:00.123400Z")),
+            ("2026-11-03T09:00:00.1234567890Z", Some("2026-11-03T09:00:00.123456789Z")),
+            ("2026-11-03T09:00:00.1234567891Z", None),
+            ("2026-11-03T09:00:00", None),
+        ] {
+            let read = Json::from(written).typed::<SignedTime>("").ok();
+            assert_eq!(read.map(|time| time.0.to_string()).as_deref(), normal, "{written}");
+        }
+    }
+}
