@@ -1,0 +1,37 @@
+//! `capsule audit`.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use capsule_verifier::audit::{Audit, Examined};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{args, exit::Exit, home::Home, proofs, terminal};
+
+pub fn run(args: &args::Audit, home: Option<&Home>) -> Result<Exit> {
+    let verifier = super::verify::verifier(&args.checking, home)?;
+    let files = proofs::list_files(&args.checking.paths)?;
+    // It draws only on a terminal. How many proofs one file holds is not known beforehand.
+    let template = if files.len() > 1 { "{bar:40} {pos} of {len} proofs" } else { "{spinner} {pos} proofs" };
+    let progress = ProgressBar::new(files.len() as u64).with_style(ProgressStyle::with_template(template)?);
+    let audit = Mutex::new(Audit::default());
+    proofs::visit(&files, &|(_, part), found| {
+        let examined = found.map_or_else(Examined::from, |proof| verifier.examine(proof));
+        audit.lock().unwrap_or_else(PoisonError::into_inner).add(examined);
+        if part > 0 {
+            progress.inc_length(1);
+        }
+        progress.inc(1);
+    });
+    progress.finish_and_clear();
+
+    let report = audit.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
+    if args.json {
+        terminal::print_raw(&(report.to_json() + "\n"))?;
+    } else if args.csv {
+        terminal::print_raw(&report.to_csv())?;
+    } else {
+        terminal::audit::render(&report).print()?;
+    }
+    Ok(Exit::of_verdict(report.verdict, args.checking.any_signer))
+}

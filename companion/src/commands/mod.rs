@@ -1,0 +1,46 @@
+//! One module a command.
+
+mod answer;
+mod audit;
+mod emit;
+mod export;
+mod init;
+mod log;
+mod outcome;
+mod record;
+mod trust;
+mod verify;
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use crate::{
+    args::{Args, Command},
+    exit::Exit,
+    home::Home,
+    publish, terminal,
+};
+
+pub fn run(command: Command) -> Result<Exit> {
+    let home = Home::locate();
+    match command {
+        // Checking needs no home, so a user who has none can still do it.
+        Command::Verify(args) => verify::run(args, home.ok().as_ref()),
+        Command::Audit(args) => audit::run(&args, home.ok().as_ref()),
+        Command::Init { new_ledger } => init::run(&home?, new_ledger),
+        Command::Key => terminal::print_raw(&format!("{}\n", home?.issuer()?.key())).map(|()| Exit::Success),
+        Command::Trust(args) => trust::run(args, &home?),
+        Command::Emit(args) => emit::run(&args, &home?),
+        Command::Approve(args) => answer::run(&args, true, &home?),
+        Command::Reject(args) => answer::run(&args, false, &home?),
+        Command::Record(args) => record::run(&args, &home?),
+        Command::Export { id, out } => export::run(&id, &out, &home?),
+        Command::Log(args) => log::run(args, &home?),
+        Command::Publish(args) => publish::run(&args, &home?),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "capsule", &mut script);
+            terminal::print_raw(&String::from_utf8(script)?).map(|()| Exit::Success)
+        }
+    }
+}

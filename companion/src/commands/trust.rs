@@ -1,0 +1,85 @@
+//! `capsule trust`.
+
+use anyhow::{Result, ensure};
+use capsule_verifier::{KnownSigners, text::count};
+
+use crate::{
+    args::{Keys, Trust},
+    exit::Exit,
+    files,
+    home::{Home, OWN_KEY_NAME},
+    node::{Node, ens},
+    terminal::{self, PLAIN, Screen, cell},
+};
+
+pub fn run(args: Trust, home: &Home) -> Result<Exit> {
+    let done = match args {
+        Trust::List { json } => return list(&home.known_signers()?, json).map(|()| Exit::Success),
+        Trust::Add { name, listed, keys: Keys { keys, key_files } } => {
+            let keys = files::read_keys(&Keys { keys: [listed, keys].concat(), key_files })?;
+            ensure!(!keys.is_empty(), "give the signer's key after the name, or with --key-file");
+            home.change_signers(|signers| keys.iter().try_for_each(|it| Ok(signers.add(&name, it.key)?)))?;
+            format!("Added {} to {}.", count(keys.len(), "key"), name.trim())
+        }
+        Trust::Remove { name } => {
+            ensure!(
+                home.change_signers(|signers| Ok(signers.remove(&name)))?,
+                "{}",
+                match name.as_str() {
+                    OWN_KEY_NAME => "your own key is trusted for as long as it is in CAPSULE_HOME".into(),
+                    _ => format!("\"{name}\" is no known signer or key. See `capsule trust list`"),
+                }
+            );
+            format!("Removed {name}.")
+        }
+        Trust::Import { file } => {
+            let imported =
+                files::with_source(&file, |source| Ok(KnownSigners::parse(source.faithful_text()?)?))?;
+            home.change_signers(|signers| {
+                signers.merge(&imported);
+                Ok(())
+            })?;
+            format!("Imported {}.", count(imported.iter().len(), "signer"))
+        }
+        Trust::Ens { name, rpc, registry } => {
+            let name = ens::normalise(&name)?;
+            let (key, chain) = ens::signer_key(&Node::new(&rpc)?, registry, &name)?;
+            let others = home.change_signers(|signers| {
+                signers.add(&name, key)?;
+                Ok(signers.iter().filter(|it| it.name == name).map(|it| it.keys.len() - 1).sum::<usize>())
+            })?;
+            if others > 0 {
+                let earlier = count(others, "earlier key");
+                terminal::complain(
+                    "warning",
+                    &format!(
+                        "{name} also keeps {earlier}. Drop a leaked one with `capsule trust remove KEY`"
+                    ),
+                );
+            }
+            format!("Added {key} to {name}, from its record on chain {chain}.")
+        }
+    };
+    Screen::default().line(PLAIN, &done).print().map(|()| Exit::Success)
+}
+
+fn list(signers: &KnownSigners, as_json: bool) -> Result<()> {
+    if as_json {
+        let text = signers.to_json();
+        return terminal::print_raw(
+            &text
+                .lines()
+                .map(|line| format!("{}\n", capsule_verifier::text::visible(line)))
+                .collect::<String>(),
+        );
+    }
+    let rows = signers
+        .iter()
+        .flat_map(|it| it.keys.iter().map(|key| vec![cell(PLAIN, &it.name), cell(PLAIN, key.to_string())]));
+    match signers.iter().len() {
+        0 => Screen::default()
+            .line(PLAIN, "No known signers. Add one with `capsule trust add NAME KEY`.")
+            .print(),
+        _ => Screen::default().table("", &rows.collect::<Vec<_>>()).print(),
+    }
+}

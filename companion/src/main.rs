@@ -1,0 +1,35 @@
+//! `capsule`: gathers input for `capsule-verifier`, keeps the issuer's key and ledger, and prints the results.
+
+mod args;
+mod commands;
+mod exit;
+mod files;
+mod home;
+mod ledger;
+mod node;
+mod output;
+mod proofs;
+mod publish;
+mod terminal;
+mod yaml;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::{args::Args, exit::Exit};
+
+fn main() -> ExitCode {
+    let exit = match Args::try_parse() {
+        Ok(args) => commands::run(args.command).unwrap_or_else(|error| {
+            terminal::complain("error", &format!("{error:#}"));
+            Exit::Error
+        }),
+        // clap would exit with 2, which here means a failed proof.
+        Err(usage) => {
+            let _ = usage.print();
+            if usage.use_stderr() { Exit::Error } else { Exit::Success }
+        }
+    };
+    ExitCode::from(exit as u8)
+}

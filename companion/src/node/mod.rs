@@ -1,0 +1,114 @@
+//! An Ethereum node, over JSON-RPC. It is only ever read from.
+//!
+//! Its URL often holds a secret, and both the HTTP client's errors and the node's own may repeat it.
+//! So no text from either reaches a message.
+
+pub mod ens;
+pub mod settlement;
+
+use std::time::Duration;
+
+use alloy_primitives::{Address, Bytes};
+use alloy_sol_types::SolCall;
+use anyhow::{Result, anyhow, bail, ensure};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+
+pub struct Node {
+    agent: ureq::Agent,
+    url: String,
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    #[serde(default)]
+    result: Value,
+    error: Option<Refusal>,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    code: i64,
+    #[serde(default)]
+    message: String,
+    #[serde(default)]
+    data: Value,
+}
+
+/// What a contract answered.
+pub enum Called<T> {
+    Returned(T),
+    /// With this data.
+    Reverted(Bytes),
+    /// There is no contract, or it does not have this function.
+    Nothing,
+}
+
+impl Node {
+    pub fn new(url: &str) -> Result<Self> {
+        let url = url.trim();
+        ensure!(
+            url.starts_with("https://") || url.starts_with("http://"),
+            "--rpc must be an http:// or https:// URL"
+        );
+        let config = ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).max_redirects(0).build();
+        Ok(Self { agent: config.into(), url: url.into() })
+    }
+
+    fn send(&self, method: &str, params: &Value) -> Result<Reply> {
+        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+        let reply = self
+            .agent
+            .post(&self.url)
+            .send_json(request)
+            .and_then(|mut response| response.body_mut().read_json());
+        reply.map_err(|error| {
+            let what = match error {
+                ureq::Error::Timeout(_) => format!("did not answer within {} seconds", TIMEOUT.as_secs()),
+                ureq::Error::StatusCode(status) => format!("answered with HTTP status {status}"),
+                ureq::Error::Json(_) => "did not answer in JSON-RPC".into(),
+                ureq::Error::Io(error) => format!("cannot be reached ({})", error.kind()),
+                _ => "cannot be reached".into(),
+            };
+            anyhow!("the node {what}. Nothing has changed")
+        })
+    }
+
+    fn decode<T: DeserializeOwned>(method: &str, reply: Reply) -> Result<T> {
+        if let Some(Refusal { code, .. }) = reply.error {
+            bail!("the node refused {method} with the error code {code}. Nothing has changed");
+        }
+        serde_json::from_value(reply.result)
+            .map_err(|_| anyhow!("the node's answer to {method} is malformed. Nothing has changed"))
+    }
+
+    pub fn ask<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T> {
+        Self::decode(method, self.send(method, &params)?)
+    }
+
+    pub fn number(&self, method: &str) -> Result<u64> {
+        Ok(self.ask::<alloy_primitives::U64>(method, json!([]))?.to())
+    }
+
+    pub fn call<C: SolCall>(&self, contract: Address, call: &C) -> Result<Called<C::Return>> {
+        let reply = self.send(
+            "eth_call",
+            &json!([{ "to": contract, "data": Bytes::from(call.abi_encode()) }, "latest"]),
+        )?;
+        if let Some(refusal) =
+            reply.error.as_ref().filter(|refusal| refusal.code == 3 || refusal.message.contains("revert"))
+        {
+            return Ok(Called::Reverted(serde_json::from_value(refusal.data.clone()).unwrap_or_default()));
+        }
+        let returned: Bytes = Self::decode("eth_call", reply)?;
+        Ok(C::abi_decode_returns(&returned).map_or(Called::Nothing, Called::Returned))
+    }
+}
+
+impl<T> Called<T> {
+    pub fn value(self) -> Option<T> {
+        if let Self::Returned(value) = self { Some(value) } else { None }
+    }
+}

@@ -1,0 +1,180 @@
+//! `capsule publish`: turns a built site into the issuer's proof site.
+
+mod pages;
+mod secrets;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use capsule_verifier::{
+    Key, KnownSigners, Report, Source, Trust, Verdict, Verifier, audit::Audit, input::decode, text::count,
+};
+use serde_json::json;
+
+use self::secrets::Secrets;
+use crate::{
+    args::Publish,
+    exit::Exit,
+    files,
+    home::{self, Home},
+    output, proofs,
+    terminal::{self, PLAIN, Screen, cell, verdict_cell},
+};
+
+const INDEX_FORMAT: &str = "capsule.index.v1";
+const ID_DIGITS: usize = 20;
+
+struct Capsule {
+    bytes: Vec<u8>,
+    report: Report,
+}
+
+pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
+    let (site, folder) = (&args.into, args.into.join("proofs"));
+    let is_built = site.join("index.html").exists() && site.join("signers.json").exists();
+    ensure!(is_built, "{} is not a built site. Run `make build`, and publish into dist", site.display());
+    let secrets = Secrets::of(home)?;
+    secrets.require_none_in(site, home)?;
+    let signers = with_issuer(home::read_signers(&site.join("signers.json"))?, args, home)?;
+    // Only the site's own list counts, so that a summary says what a visitor's live check will.
+    let verifier = Verifier::new(Trust { known: signers.clone(), ..Trust::default() }, vec![]);
+
+    let mut capsules = BTreeMap::new();
+    for capsule in read(&published_files(&folder)?, &verifier) {
+        let id = identify(&capsule, &secrets)
+            .with_context(|| format!("remove {} from the site", capsule.report.file))?;
+        capsules.insert(id, capsule);
+    }
+    let (mut rows, mut exit) = (vec![], Exit::Success);
+    for capsule in read(&proofs::list_files(&args.paths)?, &verifier) {
+        let Report { file, verdict, .. } = capsule.report.clone();
+        match identify(&capsule, &secrets) {
+            Ok(id) => {
+                rows.push(vec![
+                    verdict_cell(verdict, verdict.name()),
+                    cell(PLAIN, file),
+                    cell(PLAIN, format!("proofs/{id}.html")),
+                ]);
+                let steps = |capsule: &Capsule| {
+                    capsule
+                        .report
+                        .payment()
+                        .map(|payment| payment.steps.iter().filter(|it| it.time.is_some()).count())
+                };
+                if capsules.get(&id).is_none_or(|published| steps(published) <= steps(&capsule)) {
+                    capsules.insert(id, capsule);
+                }
+            }
+            Err(why) => {
+                terminal::complain("refused", &format!("{file}: {why}"));
+                exit = if verdict == Verdict::Failed || exit == Exit::Failed {
+                    Exit::Failed
+                } else {
+                    Exit::Error
+                };
+            }
+        }
+    }
+    if !rows.is_empty() {
+        write_site(site, &signers, &capsules, &verifier)?;
+        let total = format!("{} now holds {}.", site.display(), count(capsules.len(), "proof"));
+        Screen::default().table("", &rows).line(PLAIN, &total).print()?;
+    }
+    Ok(exit)
+}
+
+/// The site's list with the issuer's keys. A key is never taken from a capsule.
+fn with_issuer(mut signers: KnownSigners, args: &Publish, home: &Home) -> Result<KnownSigners> {
+    let mut keys: Vec<Key> = files::read_keys(&args.issuer)?.iter().map(|given| given.key).collect();
+    if keys.is_empty() && (home.key_path().exists() || signers.iter().len() == 0) {
+        keys.push(
+            home.issuer()
+                .context("give the issuer's public key with --key, or publish where the key is")?
+                .key(),
+        );
+    }
+    let listed = signers
+        .iter()
+        .find(|signer| keys.iter().any(|key| signer.keys.contains(key)))
+        .map(|signer| signer.name.clone());
+    let name = args.name.clone().or(listed).unwrap_or("the publisher".into());
+    for key in keys {
+        if args.name.is_some() {
+            signers.remove(&key.to_string());
+        }
+        signers.add(&name, key)?;
+    }
+    Ok(signers)
+}
+
+fn published_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
+    let is_capsule = |path: &PathBuf| {
+        path.extension() == Some("json".as_ref()) && path.file_stem().is_some_and(|it| it.len() == ID_DIGITS)
+    };
+    Ok(paths.into_iter().filter(is_capsule).collect())
+}
+
+fn read(files: &[PathBuf], verifier: &Verifier) -> Vec<Capsule> {
+    proofs::map(files, |found| match found {
+        Ok(proof) => Capsule { bytes: proof.bytes().into(), report: verifier.verify(proof) },
+        Err(report) => Capsule { bytes: vec![], report },
+    })
+}
+
+/// A name that every version of one capsule shares, so that its links last. It fails for what must not be published.
+fn identify(Capsule { bytes, report }: &Capsule, secrets: &Secrets) -> Result<String> {
+    ensure!(report.verdict.is_sound(), "it is {}. {}", report.verdict.name(), report.reason);
+    let payment =
+        report.payment().filter(|payment| payment.amount_usd.is_some()).context("it is not a capsule")?;
+    ensure!(!secrets.are_in(&decode(bytes)), "it holds a private key");
+    let keys: Vec<Key> = report.signers.iter().map(|signer| signer.key).collect();
+    let identity = json!([keys, payment.request_hash, payment.time, payment.decision]).to_string();
+    Ok(format!("{:x}", alloy_primitives::keccak256(identity))[..ID_DIGITS].into())
+}
+
+fn write_site(
+    site: &Path,
+    signers: &KnownSigners,
+    capsules: &BTreeMap<String, Capsule>,
+    verifier: &Verifier,
+) -> Result<()> {
+    let folder = site.join("proofs");
+    fs::create_dir_all(&folder)?;
+    let write = |name: &str, content: &[u8]| match fs::read(folder.join(name)) {
+        Ok(present) if present == content => Ok(()),
+        _ => output::replace(&folder.join(name), content),
+    };
+    let mut audit = Audit::default();
+    for (id, Capsule { bytes, report }) in capsules {
+        write(&format!("{id}.json"), bytes)?;
+        write(&format!("{id}.html"), pages::summary(id, report).as_bytes())?;
+        write(&format!("{id}.svg"), pages::badge(id, report).as_bytes())?;
+        audit.add(verifier.examine(&Source::new(id, bytes, &decode(bytes)).among_several(true)));
+    }
+    write("summary.css", include_bytes!("summary.css"))?;
+    output::replace(&site.join("signers.json"), signers.to_json().as_bytes())?;
+
+    let mut audit = audit.finish();
+    if audit.verdict == Verdict::Failed {
+        terminal::complain(
+            "warning",
+            "the published capsules contradict each other. Run `capsule audit` on them",
+        );
+    }
+    audit.proofs.sort_by_key(|row| std::cmp::Reverse(row.time));
+    let listed = audit.proofs.iter().map(|row| {
+        json!({ "id": row.file, "verdict": row.verdict, "decision": row.decision, "time": row.time,
+            "agent": row.agent, "amount_usd": row.amount_usd, "payee": row.payee })
+    });
+    let index = json!({ "format": INDEX_FORMAT, "total": audit.total, "proofs": listed.collect::<Vec<_>>() });
+    write("index.json", index.to_string().as_bytes())
+}

@@ -1,0 +1,71 @@
+//! A published proof's summary page and badge. Both are static, so both say whose word they are.
+
+use capsule_verifier::{Report, Verdict, text::visible};
+use maud::{DOCTYPE, html};
+
+const POLICY: &str =
+    "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'";
+/// About the width of a character in the badge's type, in pixels.
+const CHARACTER_WIDTH: usize = 7;
+
+fn live_check(id: &str) -> String {
+    format!("../#published={id}")
+}
+
+pub fn summary(id: &str, report: &Report) -> String {
+    let decision = report.decision_label().unwrap_or_default();
+    let steps = report.payment().into_iter().flat_map(|payment| &payment.steps).skip(1);
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (decision) ": the publisher's summary" }
+                link rel="icon" href="../icon.svg";
+                link rel="stylesheet" href="summary.css";
+            }
+            body { main {
+                p.source { "The publisher's statement. Your browser has checked nothing on this page." }
+                h1 { (decision) " " span class=(report.verdict.name()) { (report.verdict.title()) " when published" } }
+                @if let Some(summary) = &report.summary {
+                    p.sentence { (visible(&summary.sentence)) }
+                    p { a.check href=(live_check(id)) { "Check it yourself, in your browser" } " " a href={ (id) ".json" } download { "Download the capsule" } }
+                    dl {
+                        @for fact in summary.facts.iter().filter(|fact| ["Amount", "Payee", "Policy"].contains(&fact.label)) {
+                            dt { (fact.label) } dd { (visible(&fact.value)) }
+                        }
+                        @for step in steps {
+                            dt { (step.title) } dd { (visible(&step.detail)) @if !step.signed { " (not signed)" } }
+                        }
+                        @for signer in &report.signers { dt { "Key" } dd { code { (signer.key) } } }
+                    }
+                }
+            } }
+        }
+    }
+    .into_string()
+}
+
+pub fn badge(id: &str, report: &Report) -> String {
+    let decided = report.payment().map_or("", |payment| payment.decision.past_tense());
+    let (label, value) = ("publisher states", format!("{}: payment {decided}", report.verdict.name()));
+    let (left, right) = (label.len() * CHARACTER_WIDTH + 8, value.len() * CHARACTER_WIDTH + 4);
+    let colour = if report.verdict == Verdict::Verified { "#17694a" } else { "#8a5a00" };
+    let title = format!("The publisher's statement, {value}. Follow the link to check it yourself.");
+    html! {
+        svg xmlns="http://www.w3.org/2000/svg" width=(left + right) height="22" role="img" aria-label=(title) {
+            title { (title) }
+            a href=(live_check(id)) target="_top" {
+                rect width=(left + right) height="22" rx="4" fill="#3d444d" {}
+                path d={ "M" (left) " 0h" (right - 4) "q4 0 4 4v14q0 4-4 4H" (left) "z" } fill=(colour) {}
+                g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11" text-anchor="middle" {
+                    text x=(left / 2) y="15" { (label) }
+                    text x=(left + right / 2) y="15" { (value) }
+                }
+            }
+        }
+    }
+    .into_string()
+}

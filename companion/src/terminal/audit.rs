@@ -1,0 +1,76 @@
+//! An audit, for people.
+
+use std::collections::BTreeMap;
+
+use capsule_verifier::audit::{AuditReport, Finding, Total, Weight};
+
+use super::{AMBER, Cell, DIM, PLAIN, RED, Screen, cell, verdict_cell};
+
+/// Longer lists are cut; the exports hold everything.
+const MOST_ROWS: usize = 40;
+const MOST_FILES: usize = 6;
+
+pub fn render(report: &AuditReport) -> Screen {
+    let mut screen = Screen::default();
+    let counts: Vec<String> =
+        report.counts.occurring().map(|(verdict, number)| format!("{number} {}", verdict.name())).collect();
+    screen.table(
+        "",
+        &[vec![verdict_cell(report.verdict, report.verdict.title()), cell(PLAIN, counts.join(", "))]],
+    );
+    screen.line(PLAIN, &report.reason);
+    let Total { allowed_usd, confirmed_usd, intact_usd, .. } = report.total;
+    let intact = if intact_usd.is_zero() {
+        String::new()
+    } else {
+        format!(" Unconfirmed signers allowed {intact_usd} USD more.")
+    };
+    screen.line(PLAIN, &format!("Verified capsules allow {allowed_usd} USD, of which {confirmed_usd} is confirmed as paid.{intact}"));
+
+    let problems = report.proofs.iter().filter_map(|row| {
+        Some(vec![
+            verdict_cell(row.verdict, row.verdict.name()),
+            cell(PLAIN, &row.file),
+            cell(DIM, row.problem.as_ref()?),
+        ])
+    });
+    screen
+        .section("Findings", &cut(report.findings.iter().flat_map(finding_rows)))
+        .section("Problems", &cut(problems));
+    for (by, totals) in report.tables() {
+        screen.section(&format!("By {}", by.to_lowercase()), &total_rows(totals));
+    }
+    screen
+}
+
+fn cut(rows: impl Iterator<Item = Vec<Cell>>) -> Vec<Vec<Cell>> {
+    let mut rows: Vec<_> = rows.take(MOST_ROWS + 1).collect();
+    if let Some(extra) = rows.get_mut(MOST_ROWS) {
+        *extra = vec![cell(DIM, "and more: see --json or --csv")];
+    }
+    rows
+}
+
+fn finding_rows(finding: &Finding) -> [Vec<Cell>; 2] {
+    let weight = if finding.weight == Weight::Error { cell(RED, "error") } else { cell(AMBER, "note") };
+    let mut files = finding.files[..finding.files.len().min(MOST_FILES)].join(", ");
+    if finding.files.len() > MOST_FILES {
+        files += &format!(" and {} more", finding.files.len() - MOST_FILES);
+    }
+    [
+        vec![weight, cell(PLAIN, finding.code), cell(PLAIN, &finding.detail)],
+        vec![cell(PLAIN, ""), cell(PLAIN, ""), cell(DIM, files)],
+    ]
+}
+
+fn total_rows(totals: &BTreeMap<String, Total>) -> Vec<Vec<Cell>> {
+    let header = ["", "allows", "denials", "allowed USD", "confirmed USD", "intact USD"]
+        .map(|name| cell(DIM, name))
+        .to_vec();
+    let rows = totals.iter().map(|(name, total)| {
+        let Total { allows, denials, allowed_usd, confirmed_usd, intact_usd, .. } = total;
+        let values: [&dyn ToString; 6] = [name, allows, denials, allowed_usd, confirmed_usd, intact_usd];
+        values.map(|value| cell(PLAIN, value.to_string())).to_vec()
+    });
+    if totals.is_empty() { vec![] } else { cut([header].into_iter().chain(rows)) }
+}
