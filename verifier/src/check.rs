@@ -114,7 +114,7 @@ impl Kind {
         self.ended(Status::Skipped, detail)
     }
 
-    pub fn failed(self, fault: Fault) -> Check {
+    pub fn failed(self, Fault(fault): Fault) -> Check {
         Check {
             code: Some(fault.code),
             path: Some(clip(&fault.path, LONGEST_VALUE)),
@@ -129,9 +129,12 @@ impl Kind {
     }
 }
 
-/// Why a check fails.
+/// Why a check fails. Boxed, because every `?` moves one.
 #[derive(Clone, Debug)]
-pub(crate) struct Fault {
+pub(crate) struct Fault(pub Box<Evidence>);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Evidence {
     pub code: &'static str,
     pub path: String,
     pub expected: String,
@@ -141,16 +144,16 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub fn new(code: &'static str, path: &str, expected: &str, found: &str, detail: &str) -> Self {
-        Self {
+        Self(Box::new(Evidence {
             code,
             path: path.into(),
             expected: expected.into(),
             found: found.into(),
             detail: detail.into(),
-        }
+        }))
     }
 
-    pub fn malformed(code: &'static str, error: ShapeError) -> Self {
+    pub fn malformed(code: &'static str, ShapeError(error): ShapeError) -> Self {
         let detail = "A value is missing, or does not have the form that the format asks for. The file was \
                       edited or wrongly made: ask the issuer for the original.";
         Self::new(code, &error.path, &error.expected, &error.found, detail)
@@ -170,7 +173,7 @@ impl Fault {
 
     /// The same fault, seen from the document that holds this one at `parent`.
     pub fn under(mut self, parent: &str) -> Self {
-        self.path.insert_str(0, parent);
+        self.0.path.insert_str(0, parent);
         self
     }
 }

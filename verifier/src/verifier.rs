@@ -7,17 +7,30 @@ use crate::{
 };
 
 /// Verifies proofs. A report depends on nothing but the proof, the trust and the supplied files.
-#[derive(Default)]
 pub struct Verifier {
+    /// A pointer, so that a program which never makes a full verifier does not link the other formats.
+    check: fn(&Context<'_>) -> Outcome,
     trust: Trust,
     supplied: Vec<Supplied>,
     seen: SeenSignatures,
 }
 
+impl Default for Verifier {
+    /// One that trusts nobody.
+    fn default() -> Self {
+        Self::new(Trust::default(), vec![])
+    }
+}
+
 impl Verifier {
     /// A verifier that accepts what `trust` says, and has these files for proofs that refer to them.
     pub fn new(trust: Trust, supplied: Vec<Supplied>) -> Self {
-        Self { trust, supplied, seen: SeenSignatures::default() }
+        Self { check: formats::check, trust, supplied, seen: SeenSignatures::default() }
+    }
+
+    /// The same for capsules and audit bundles, in much less code. To it, all else is unreadable.
+    pub fn capsules_only(trust: Trust, supplied: Vec<Supplied>) -> Self {
+        Self { check: formats::check_capsule_only, trust, supplied, seen: SeenSignatures::default() }
     }
 
     /// The report on one proof. For a file that may hold several, see [`crate::input::split`].
@@ -35,7 +48,7 @@ impl Verifier {
 
     pub(crate) fn check(&self, proof: &Source<'_>, wanted: Wanted) -> Outcome {
         let seen = proof.among_several.then_some(&self.seen);
-        formats::check(&Context {
+        (self.check)(&Context {
             source: proof,
             trust: &self.trust,
             all_supplied: &self.supplied,

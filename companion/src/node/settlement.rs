@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use alloy_primitives::{Address, B256, Bytes, U64, U256};
 use alloy_sol_types::{SolEvent, sol};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{Time, Transfer as Paid, issue::Booked, text::clip};
 use serde::Deserialize;
 use serde_json::json;
@@ -155,21 +155,23 @@ fn transfers(
     }
     // In a batch, the largest fitting transfer leaves the smaller ones to smaller payments.
     found.sort_by_key(|(units, paid)| (paid.token_symbol != booked.payment.token, Reverse(*units)));
-    let (_, likeliest) = found
-        .first()
-        .with_context(|| format!("the transaction pays nothing to the authorised recipient {payee}"))?;
-    let refusal = booked.request.accepts(likeliest);
-    // Dust in another token must not stand in for an overpayment in the right one.
-    let token = likeliest.token_contract.clone().filter(|_| {
-        likeliest.token_symbol == booked.payment.token && booked.request.token_contract().is_none()
+    let accepts = |units: U256, paid: &Paid| {
+        booked.request.accepts(&Paid { units_paid: units.to_string(), ..paid.clone() })
+    };
+    // Beside a transfer of too much, only the exact amount counts, so that dust cannot cover an overpayment.
+    let is_overpaid = found.iter().any(|(units, paid)| {
+        *units > U256::ONE && accepts(*units, paid).is_err() && accepts(U256::ONE, paid).is_ok()
     });
-    let candidates = found
-        .into_iter()
-        .map(|(_, paid)| paid)
-        .filter(|paid| token.is_none() || paid.token_contract == token);
-    let fitting: Vec<Paid> = candidates.filter(|paid| booked.request.accepts(paid).is_ok()).collect();
+    let (fitting, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|(units, paid)| {
+        accepts(*units, paid).is_ok()
+            && (!is_overpaid || accepts(units.saturating_add(U256::ONE), paid).is_err())
+    });
     if fitting.is_empty() {
-        refusal.context("the transaction is not the authorised payment")?;
+        others
+            .iter()
+            .try_for_each(|(units, paid)| accepts(*units, paid))
+            .context("the transaction is not the authorised payment")?;
+        bail!("the transaction pays nothing to the authorised recipient {payee}");
     }
-    Ok(fitting)
+    Ok(fitting.into_iter().map(|(_, paid)| paid).collect())
 }

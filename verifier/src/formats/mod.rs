@@ -116,6 +116,10 @@ pub(crate) fn check(context: &Context<'_>) -> Outcome {
     }
 }
 
+pub(crate) fn check_capsule_only(context: &Context<'_>) -> Outcome {
+    Sbo3l.document(&context.source.parse()?, context).unwrap_or(Err(Unreadable::OtherJson))
+}
+
 fn read_log<'a>(sequence: Sequence<'a>, source: &Source<'_>) -> Result<Vec<Json<'a>>, Unreadable> {
     let (mut entries, mut values) = (Vec::new(), 0);
     for entry in sequence {

@@ -82,11 +82,6 @@ impl Request {
         self.model.payee()
     }
 
-    /// The ERC-20 contract to pay in, if it names one.
-    pub fn token_contract(&self) -> Option<&str> {
-        self.model.to.token_contract.as_deref()
-    }
-
     /// The chain's name.
     pub fn chain(&self) -> &str {
         &self.model.chain
@@ -100,7 +95,7 @@ impl Request {
     /// Whether this transfer could be the payment that is asked for, and if not, why.
     pub fn accepts(&self, transfer: &crate::Transfer) -> Result<(), IssueError> {
         let refusal =
-            |fault: crate::check::Fault| format!("expected {}, found {}", fault.expected, fault.found);
+            |crate::check::Fault(fault)| format!("expected {}, found {}", fault.expected, fault.found);
         transfer.require_authorised(&self.model).map_err(|fault| IssueError::Unsound(refusal(fault)))
     }
 }

@@ -1,6 +1,11 @@
 //! Why nothing was signed.
 
-use crate::{Time, Unreadable, check::Fault, policy::engine::Flaw};
+use crate::{
+    Time, Unreadable,
+    check::{Evidence, Fault},
+    json::ShapeError,
+    policy::engine::Flaw,
+};
 
 /// Why a request, a policy or a step is refused.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -29,15 +34,16 @@ impl From<Flaw> for IssueError {
     }
 }
 
-impl From<crate::json::ShapeError> for IssueError {
-    fn from(error: crate::json::ShapeError) -> Self {
+impl From<ShapeError> for IssueError {
+    fn from(ShapeError(error): ShapeError) -> Self {
         let found = crate::text::clip(&error.found, 120);
         Self::Invalid { path: error.path, problem: format!("expected {}, found {found}", error.expected) }
     }
 }
 
 impl From<Fault> for IssueError {
-    fn from(Fault { path, expected, found, detail, .. }: Fault) -> Self {
+    fn from(Fault(evidence): Fault) -> Self {
+        let Evidence { path, expected, found, detail, .. } = *evidence;
         Self::Unsound(format!("{detail} At {path}: expected {expected}, found {found}"))
     }
 }

@@ -11,9 +11,13 @@ use serde::de::{
 use super::{Json, Member, child_pointer};
 
 /// A value that does not have the form that its place asks for.
+/// Boxed, because every `?` in a derived model moves one.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{}: expected {expected}, found {found}", if path.is_empty() { "the file" } else { path })]
-pub(crate) struct ShapeError {
+#[error("at \"{}\": expected {}, found {}", .0.path, .0.expected, .0.found)]
+pub(crate) struct ShapeError(pub Box<Mismatch>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Mismatch {
     pub path: String,
     pub expected: String,
     pub found: String,
@@ -22,23 +26,27 @@ pub(crate) struct ShapeError {
 impl ShapeError {
     pub fn new(path: &str, expected: &str, found: &Json<'_>) -> Self {
         let found = found.as_str().map_or_else(|| found.describe(), |text| format!("\"{text}\""));
-        Self { path: path.into(), expected: expected.into(), found }
+        Self::of(path, expected, &found)
+    }
+
+    fn of(path: &str, expected: &str, found: &str) -> Self {
+        Self(Box::new(Mismatch { path: path.into(), expected: expected.into(), found: found.into() }))
     }
 
     pub fn under(mut self, parent: &str) -> Self {
-        self.path.insert_str(0, parent);
+        self.0.path.insert_str(0, parent);
         self
     }
 
     /// Visitors do not know the value that they refuse, so the nearest container fills it in.
     fn about(self, value: &Json<'_>) -> Self {
-        if self.found.is_empty() { Self::new(&self.path, &self.expected, value) } else { self }
+        if self.0.found.is_empty() { Self::new(&self.0.path, &self.0.expected, value) } else { self }
     }
 }
 
 impl de::Error for ShapeError {
     fn custom<T: fmt::Display>(expected: T) -> Self {
-        Self { path: String::new(), expected: expected.to_string(), found: String::new() }
+        Self::of("", &expected.to_string(), "")
     }
 
     fn invalid_type(_: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
@@ -58,15 +66,15 @@ impl de::Error for ShapeError {
 
     fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
         let expected = format!("only the members {}", known.join(", "));
-        Self { path: child_pointer("", name), expected, found: format!("the member \"{name}\"") }
+        Self::of(&child_pointer("", name), &expected, &format!("the member \"{name}\""))
     }
 
     fn missing_field(name: &'static str) -> Self {
-        Self { path: child_pointer("", name), expected: "a value".into(), found: "nothing".into() }
+        Self::of(&child_pointer("", name), "a value", "nothing")
     }
 
     fn duplicate_field(name: &'static str) -> Self {
-        Self { path: child_pointer("", name), expected: "one value".into(), found: "two".into() }
+        Self::of(&child_pointer("", name), "one value", "two")
     }
 }
 
@@ -237,7 +245,7 @@ macro_rules! text_type {
     };
     ($name:ident, $expected:expr, |$text:ident| $fits:expr) => {
         #[derive(Clone, Debug, PartialEq)]
-        pub(crate) struct $name(String);
+        pub(crate) struct $name(Box<str>);
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

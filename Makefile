@@ -1,0 +1,103 @@
+# Each target installs what it needs, pinned, under .tools and node_modules. It takes only Rust and Node.
+
+TRUNK := 0.21.14
+WASM_BINDGEN := $(shell sed -n 's/^wasm-bindgen = "=\(.*\)"/\1/p' Cargo.toml)
+WASM_SPLIT := 0.2.4
+REFERENCE := 1.2.2
+CARGO_FUZZ := 0.13.1
+PORT ?= 8080
+FUZZ_SECONDS ?= 120
+
+WASM := wasm32-unknown-unknown
+CARGO_HOME ?= $(HOME)/.cargo
+export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/node_modules/.bin:$(PATH)
+# Panic messages name source files, and a build must not depend on where those lie.
+export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS := --remap-path-prefix=$(CARGO_HOME)/registry/src=crates
+
+NODE_TOOLS := node_modules/.package-lock.json
+BINDGEN_TOOL := .tools/wasm-bindgen-$(WASM_BINDGEN)
+WEB_TOOLS := $(NODE_TOOLS) $(BINDGEN_TOOL) .tools/trunk-$(TRUNK) .tools/wasm-split-$(WASM_SPLIT) wasm-target
+
+.NOTPARALLEL:
+.PHONY: build companion site npm serve test lint lint-workflows browsers wasm-target bench fuzz samples
+
+build: companion site npm
+
+companion:
+	cargo build --locked --release --package capsule-companion
+
+site: $(WEB_TOOLS)
+	env -u NO_COLOR trunk build --release --skip-version-check
+
+npm: $(NODE_TOOLS) $(BINDGEN_TOOL) wasm-target
+	cargo build --locked --profile web --target $(WASM) --package capsule-wasm
+	wasm-bindgen --target web --out-dir npm/package/wasm target/$(WASM)/web/capsule_wasm.wasm
+	wasm-opt -Os --enable-bulk-memory --enable-nontrapping-float-to-int --enable-sign-ext \
+		npm/package/wasm/capsule_wasm_bg.wasm -o npm/package/wasm/capsule_wasm_bg.wasm
+
+serve: site
+	node scripts/serve.js dist $(PORT)
+
+test: lint build browsers
+	cargo test --locked --package capsule-verifier --package capsule-companion
+	cargo test --locked --manifest-path conformance/Cargo.toml
+	playwright test
+
+lint: npm
+	for manifest in Cargo.toml conformance/Cargo.toml fuzz/Cargo.toml; do \
+		cargo fmt --manifest-path $$manifest --all --check && \
+		cargo clippy --locked --manifest-path $$manifest --workspace --all-targets -- -D warnings || exit; \
+	done
+	cargo clippy --locked --target $(WASM) --package capsule-site --package capsule-wasm -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --package capsule-verifier
+	prettier --check .
+	eslint --max-warnings 0 .
+	tsc --project tsconfig.json
+	tsc --project site/js/tsconfig.worker.json
+
+# actionlint and shellcheck come from conda-forge, so this one also takes micromamba.
+lint-workflows: .tools/linters
+	PATH="$(CURDIR)/.tools/linters/bin:$$PATH" actionlint
+	.tools/linters/bin/shellcheck .ci/run action/*.sh scripts/*.sh
+
+bench: build browsers .tools/reference/bin/sbo3l
+	cargo build --locked --release --manifest-path conformance/Cargo.toml --target $(WASM)
+	cargo build --locked --release --package capsule-verifier --example time
+	node bench/index.js $(ONLY)
+
+fuzz: $(NODE_TOOLS) .tools/cargo-fuzz-$(CARGO_FUZZ)
+	scripts/fuzz.sh $(FUZZ_SECONDS)
+
+samples: companion $(NODE_TOOLS)
+	node e2e/make-samples.js
+
+browsers: $(NODE_TOOLS)
+	scripts/install-browsers.sh
+
+wasm-target:
+	@test -d "$$(rustc --print target-libdir --target $(WASM))" || rustup target add $(WASM)
+
+$(NODE_TOOLS): package-lock.json
+	npm ci --ignore-scripts
+
+$(BINDGEN_TOOL):
+	cargo install --locked --root .tools --version $(WASM_BINDGEN) --bin wasm-bindgen wasm-bindgen-cli
+	touch $@
+
+.tools/trunk-$(TRUNK):
+	cargo install --locked --root .tools --version $(TRUNK) trunk
+	touch $@
+
+.tools/wasm-split-$(WASM_SPLIT):
+	cargo install --locked --root .tools --version $(WASM_SPLIT) --features build-binary wasm_split_cli_support
+	touch $@
+
+.tools/cargo-fuzz-$(CARGO_FUZZ):
+	cargo install --locked --root .tools --version $(CARGO_FUZZ) cargo-fuzz
+	touch $@
+
+.tools/reference/bin/sbo3l:
+	cargo install --locked --root .tools/reference --version $(REFERENCE) sbo3l-cli
+
+.tools/linters:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge actionlint=1.7 shellcheck=0.10

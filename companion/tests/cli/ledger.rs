@@ -1,0 +1,92 @@
+//! `capsule log`, backups, a change of key, and what earlier versions stored.
+
+use std::{fs, path::Path};
+
+use crate::support::{Desk, fixture};
+
+#[test]
+fn each_kind_of_tampering_is_found() {
+    let original = Desk::new();
+    for usd in ["1", "9", "2"] {
+        original.pay(usd, &format!("--idempotency-key {usd}"));
+    }
+    for (statement, words) in [
+        ("UPDATE spending SET usd = '1' WHERE scope = 'daily'", "add up to 3"),
+        ("DELETE FROM spending WHERE scope = 'monthly'", "is missing"),
+        ("UPDATE payments SET nonce = 'free' WHERE number = 1", "nonce"),
+        ("UPDATE payments SET idempotency_key = NULL WHERE number = 1", "idempotency key"),
+        ("UPDATE payments SET outcome = 'deny' WHERE number = 1", "outcome"),
+        (
+            r#"UPDATE payments SET capsule = replace(capsule, '"value": "1"', '"value": "0"')"#,
+            "does not verify",
+        ),
+        ("UPDATE events SET json = replace(json, 'research', 'other') WHERE ledger_index = 3", "audit event"),
+        ("DELETE FROM events WHERE ledger_index = 1", "list of events"),
+        ("DELETE FROM events WHERE payment = 2; DELETE FROM payments WHERE number = 2", "event 3 is missing"),
+        ("PRAGMA foreign_keys = OFF; INSERT INTO events VALUES (9, 9, '', '')", "belongs to no payment"),
+    ] {
+        let desk = Desk::restored(&original.path("home"));
+        desk.run("log verify").exits(0);
+        desk.sql(statement);
+        desk.run("log verify").exits(2).says(words);
+    }
+}
+
+#[test]
+fn a_published_head_shows_a_restored_backup() {
+    let desk = Desk::new();
+    let head = || desk.run("log verify --json").json()["head"].as_str().unwrap().to_owned();
+    desk.pay("1", "");
+    let earlier = head();
+    desk.run("log backup old.sqlite").exits(0);
+    desk.run("log backup old.sqlite").exits(1);
+    desk.pay("1", "");
+    let later = head();
+    desk.run(&format!("log verify --head {earlier}")).exits(0).says("as event 2");
+    assert_eq!(desk.run("log list --last 1 --json").json()["payments"][0], desk.payments()[1]);
+
+    fs::copy(desk.path("old.sqlite"), desk.path("home/ledger.sqlite")).unwrap();
+    desk.pay("1", "").exits(0);
+    desk.run(&format!("log verify --head {earlier}")).exits(0);
+    desk.run(&format!("log verify --head {later}")).exits(2).says("does not hold");
+}
+
+#[test]
+fn a_new_key_carries_on_the_ledger_and_its_budgets() {
+    let desk = Desk::new();
+    let (id, old_key) = (desk.pay("5", "").id(), desk.run("key").out);
+    fs::remove_file(desk.path("home/key.pem")).unwrap();
+    desk.run("init").exits(0);
+    desk.run("log verify").exits(2).says(old_key.trim());
+    desk.pay("5", "").exits(0);
+    desk.run("log verify").exits(0);
+    desk.run("log list").says("40.00 of 50.00 USD left");
+    desk.run(&format!("verify {id}.json")).exits(3);
+    desk.run(&format!("record {id} --state submitted")).exits(1).says("earlier key");
+}
+
+#[test]
+fn a_newer_or_foreign_ledger_is_refused() {
+    let desk = Desk::new();
+    desk.sql("PRAGMA user_version = 2");
+    desk.pay("1", "").exits(1).says("newer");
+    desk.write("home/ledger.sqlite", "");
+    desk.pay("1", "").exits(1).says("not a capsule ledger");
+}
+
+/// `fixtures/home-v1` must never be remade: it stands for what users have stored.
+#[test]
+fn a_home_of_the_first_format_opens_whole() {
+    let desk = Desk::restored(Path::new(&fixture("home-v1")));
+    let head = fs::read_to_string(fixture("home-v1/head.txt")).unwrap();
+    desk.run(&format!("log verify --head {}", head.trim())).exits(0).says("4 payments and 9 events");
+    let ids: Vec<String> = desk.payments().iter().map(|it| it["id"].as_str().unwrap().into()).collect();
+    desk.run(&format!("export {} --out first.json", ids[0])).exits(0);
+    assert_eq!(desk.text("first.json"), desk.text("home/first-capsule.json"));
+    desk.run("verify first.json FIXTURES/samples/allowed.json").exits(0);
+    desk.run("emit home/request.json --idempotency-key first").exits(6);
+    desk.run("log list").says("989.75 of 1000 USD left");
+    desk.run(&format!("record {} --state failed", ids[0])).exits(0);
+    desk.run(&format!("approve {} --by Finance", ids[3])).exits(0);
+    desk.run("log verify").exits(0);
+}

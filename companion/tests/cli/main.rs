@@ -1,0 +1,16 @@
+//! The `capsule` program, run as users run it. These are one test program, so that it links once.
+#![cfg(test)]
+
+mod approval;
+mod audit;
+mod durability;
+mod emit;
+mod ledger;
+mod publish;
+mod support;
+mod verify;
+
+#[test]
+fn transcripts() {
+    trycmd::TestCases::new().env("CAPSULE_HOME", "no-such-home").case("tests/transcripts/*.trycmd");
+}

@@ -1,0 +1,142 @@
+//! Audits many files in slices of time, so that the page stays alive.
+
+use std::{collections::VecDeque, pin::Pin};
+
+use capsule_verifier::{
+    Report, Verifier,
+    audit::{Audit, AuditReport, Examined},
+    input::{Part, split},
+};
+use js_sys::Date;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::Blob;
+
+use crate::{
+    host::{Host, Incoming},
+    reading::{Loaded, Reading, Refused, blob_of, read},
+};
+
+const SLICE_MILLIS: f64 = 30.0;
+/// So many files, up to so many bytes, are read ahead of the one being verified.
+const READ_AHEAD: usize = 48;
+const READ_AHEAD_BYTES: f64 = 16e6;
+
+/// Enough to show a row's proof again.
+#[derive(Clone)]
+pub enum Kept {
+    File(String, Blob),
+    Text(String, String),
+    Refused(Refused),
+}
+
+impl Kept {
+    pub async fn load(self) -> Result<Loaded, Refused> {
+        match self {
+            Self::File(name, blob) => read(name, blob).await,
+            Self::Text(name, text) => Ok(Loaded::from_text(&name, &text)),
+            Self::Refused(refused) => Err(refused),
+        }
+    }
+}
+
+pub struct Finished {
+    pub report: AuditReport,
+    /// By each row's `id`.
+    pub kept: Vec<Kept>,
+}
+
+/// Hears how many proofs are done, and says whether to go on.
+pub type Progress<'a> = &'a dyn Fn(usize) -> bool;
+
+struct Run<'a> {
+    host: Host,
+    verifier: Verifier,
+    progress: Progress<'a>,
+    audit: Audit,
+    kept: Vec<Kept>,
+    slice_end: f64,
+}
+
+/// `None` when it was stopped.
+pub async fn audit(
+    host: Host,
+    files: &[Incoming],
+    verifier: Verifier,
+    progress: Progress<'_>,
+) -> Option<Finished> {
+    let mut run = Run { host, verifier, progress, audit: Audit::default(), kept: vec![], slice_end: 0.0 };
+    run.take_all(&mut files.iter().map(|file| Ok((file.name(), file.blob())))).await?;
+    run.pause().await?;
+    let report = std::mem::take(&mut run.audit).finish();
+    run.pause().await?;
+    Some(Finished { report, kept: run.kept })
+}
+
+type Files<'f> = &'f mut dyn Iterator<Item = Result<(String, Blob), Refused>>;
+
+impl Run<'_> {
+    /// Boxed, because the files of a ZIP come through here too.
+    fn take_all<'s>(&'s mut self, files: Files<'s>) -> Pin<Box<dyn Future<Output = Option<()>> + 's>> {
+        Box::pin(async move {
+            let (mut ahead, mut bytes_ahead): (VecDeque<(Blob, Reading)>, f64) = (VecDeque::new(), 0.0);
+            loop {
+                while ahead.is_empty() || (ahead.len() < READ_AHEAD && bytes_ahead < READ_AHEAD_BYTES) {
+                    match files.next() {
+                        Some(Ok((name, blob))) => {
+                            bytes_ahead += blob.size();
+                            ahead.push_back((blob.clone(), read(name, blob)));
+                        }
+                        Some(Err(refused)) => self.refuse(refused).await?,
+                        None => break,
+                    }
+                }
+                let Some((blob, reading)) = ahead.pop_front() else { return Some(()) };
+                bytes_ahead -= blob.size();
+                match reading.await {
+                    Ok(loaded) => self.take(&loaded, blob).await?,
+                    Err(refused) => self.refuse(refused).await?,
+                }
+            }
+        })
+    }
+
+    async fn take(&mut self, file: &Loaded, blob: Blob) -> Option<()> {
+        let mut packed = vec![];
+        for part in split(&file.source().among_several(true)) {
+            match part {
+                Part::Proof(proof) => {
+                    let name = proof.name().into();
+                    let kept = if name == file.name {
+                        Kept::File(name, blob.clone())
+                    } else {
+                        Kept::Text(name, proof.text().into())
+                    };
+                    self.add(self.verifier.examine(&proof), kept).await?;
+                }
+                Part::Packed(entry) => packed.push(entry),
+                Part::Broken(name, why) => self.refuse((name, why)).await?,
+            }
+        }
+        let mut unpacked = packed.into_iter().map(|entry| match entry.unpack() {
+            Ok(bytes) => Ok((entry.name, blob_of(&bytes))),
+            Err(why) => Err((entry.name, why)),
+        });
+        self.take_all(&mut unpacked).await
+    }
+
+    async fn refuse(&mut self, (name, why): Refused) -> Option<()> {
+        self.add(Report::unreadable(&name, &why).into(), Kept::Refused((name, why))).await
+    }
+
+    async fn add(&mut self, examined: Examined, kept: Kept) -> Option<()> {
+        self.audit.add(examined);
+        self.kept.push(kept);
+        if Date::now() < self.slice_end { Some(()) } else { self.pause().await }
+    }
+
+    async fn pause(&mut self) -> Option<()> {
+        JsFuture::from(self.host.next_task()).await.ok()?;
+        self.slice_end = Date::now() + SLICE_MILLIS;
+        (self.progress)(self.kept.len()).then_some(())
+    }
+}

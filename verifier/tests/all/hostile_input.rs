@@ -1,0 +1,108 @@
+//! Files that are no proof, files past a limit, and seeded damage to real ones.
+
+use capsule_verifier::{
+    ExpectedKey, Report, Source, Verdict, Verifier,
+    input::{for_each_proof, link},
+    limits,
+};
+
+use crate::support::{self, cases};
+
+fn reports(bytes: &[u8]) -> Vec<Report> {
+    let (verifier, mut reports) = (Verifier::default(), vec![]);
+    for_each_proof("f", bytes, false, &mut |found| {
+        reports.push(found.map_or_else(|it| it, |proof| verifier.verify(proof)))
+    });
+    reports
+}
+
+#[test]
+fn an_unreadable_file_is_told_what_it_seems_to_be() {
+    let capsule = support::text("capsules/signed/allow.json");
+    let as_latin_1: Vec<u8> = support::json("capsules/signed/allow.json")
+        .to_string()
+        .chars()
+        .map(|c| u8::try_from(c).unwrap_or(b'?'))
+        .collect();
+    let utf16_without_mark: Vec<u8> = capsule.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, words) in [
+        (b" \r\n".to_vec(), "empty"),
+        (capsule[..900].into(), "cut short"),
+        (format!("{}\n", &capsule[..30]).into(), "cut short"),
+        (b"<!DOCTYPE html><p>Sign in".to_vec(), "web page"),
+        (b"%PDF-1.7".to_vec(), "PDF"),
+        (capsule.replacen('"', "“", 1).into(), "typographic quotes"),
+        (as_latin_1, "save it again as UTF-8"),
+        (utf16_without_mark, "save it again as UTF-8"),
+        (capsule_verifier::issue::STARTER_REQUEST.into(), "request with no capsule"),
+        (capsule_verifier::issue::STARTER_POLICY.into(), "policy with no capsule"),
+        (capsule.replace("passport_capsule.v2", "passport_capsule.v3").into(), "newer version"),
+        (support::text("samples/sample-key.txt").into(), "a key"),
+        (b"[1, 2]".to_vec(), "not a proof"),
+        (b"PK\x03\x04 cut".to_vec(), "ZIP"),
+        (("[".repeat(128) + &"]".repeat(128)).into(), "127 levels"),
+        ("{\"a\":".repeat(500_000).into(), "127 levels"),
+        (format!("[{}0]", "0,".repeat(limits::JSON_VALUES)).into(), "4000000"),
+        (vec![b' '; limits::PROOF_BYTES + 1], "64 MiB"),
+    ] {
+        let [report] = &reports(&bytes)[..] else { panic!("{words}") };
+        assert!(
+            report.verdict == Verdict::Unreadable && report.reason.contains(words),
+            "{words}: {}",
+            report.reason
+        );
+        assert!(report.format.is_none() && report.checks.is_empty());
+    }
+    assert!(reports(("[".repeat(127) + &"]".repeat(127)).as_bytes())[0].reason.contains("not a proof"));
+}
+
+#[test]
+fn one_bad_entry_does_not_stop_the_others() {
+    let capsule = support::json("samples/allowed.json").to_string();
+    let named = |text: String| {
+        reports(text.as_bytes())
+            .iter()
+            .map(|it| format!("{} {}", it.file, it.verdict.name()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        named(format!("{{oops\r\n{capsule}\r\n\r\n\u{feff}{capsule}")),
+        ["f:1 unreadable", "f:2 intact", "f:4 intact"]
+    );
+    assert_eq!(
+        named(format!(" [{capsule}, 7,\n{capsule} ]\n")),
+        ["f[0] intact", "f[1] unreadable", "f[2] intact"]
+    );
+    for damaged_end in ["", ",", ", {\"sch", "] and more", " {}]"] {
+        assert_eq!(
+            named(format!("[{capsule}{damaged_end}")),
+            ["f[0] intact", "f[1] unreadable"],
+            "{damaged_end}"
+        );
+    }
+}
+
+#[test]
+fn a_link_that_inflates_hugely_is_refused() {
+    let fragment = link::fragment(&vec![0; limits::PROOF_BYTES + 1]);
+    assert!(link::read(&fragment).unwrap().unwrap_err().to_string().contains("64 MiB"));
+}
+
+#[test]
+fn damage_never_panics_and_never_makes_a_bad_proof_good() {
+    let mut rng = fastrand::Rng::with_seed(2026);
+    let splices: [&[u8]; 9] =
+        [b"", b"\"", b"null", b"[", b"{}", b"\\ud800", b"1e999", b"\xff", "é".as_bytes()];
+    for case in cases().iter().filter(|case| !case.bytes.is_empty()) {
+        let was_bad = case.report().verdict == Verdict::Failed;
+        for _ in 0..25 {
+            let (mut bytes, start) = (case.bytes.clone(), rng.usize(..case.bytes.len()));
+            let end = (start + rng.usize(..12)).min(bytes.len());
+            bytes.splice(start..end, rng.choice(splices).unwrap().iter().copied());
+            let text = String::from_utf8_lossy(&bytes);
+            let _ = (reports(&bytes), ExpectedKey::parse_all(&text), link::read(&format!("?capsule={text}")));
+            let (report, _) = case.verifier.explain(&Source::new("f", &bytes, &text));
+            assert!(!was_bad || report.verdict != Verdict::Verified, "{}: {start}..{end}", case.file);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The verifier's tests, through its public interface. They are one program, so that it links once.
+#![cfg(test)]
+
+mod capsule_rules;
+mod every_value;
+mod fixtures;
+mod hostile_input;
+mod other_formats;
+mod sets;
+mod support;

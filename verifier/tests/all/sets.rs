@@ -1,0 +1,89 @@
+//! Audits of the reference's kind of log. The companion's tests audit our own.
+
+use capsule_verifier::{
+    Source, Verdict, Verifier,
+    audit::{Audit, AuditReport},
+};
+use serde_json::json;
+
+use crate::support::{self, expecting, fixture_path, signing, with};
+
+fn audit(verifier: &Verifier, files: &[(String, String)]) -> AuditReport {
+    let mut audit = Audit::default();
+    files.iter().for_each(|(name, text)| {
+        audit.add(verifier.examine(&Source::from_text(name, text).among_several(true)))
+    });
+    audit.finish()
+}
+
+fn set(name: &str) -> Vec<(String, String)> {
+    let paths =
+        std::fs::read_dir(fixture_path("sets").join(name)).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = paths
+        .map(|path| (path.file_name().unwrap().display().to_string(), std::fs::read_to_string(path).unwrap()))
+        .collect();
+    files.sort();
+    files
+}
+
+fn codes(report: &AuditReport) -> Vec<&'static str> {
+    report.findings.iter().map(|finding| finding.code).collect()
+}
+
+#[test]
+fn each_set_gets_its_findings_in_any_order() {
+    let (expected, mut rng) = (support::json("sets/expected.json"), fastrand::Rng::with_seed(5));
+    let verifier = || expecting(expected["key"].as_str().unwrap(), &[]);
+    for (name, wanted) in expected["sets"].as_object().unwrap() {
+        let mut files = set(name);
+        let report = audit(&verifier(), &files);
+        assert_eq!(json!(codes(&report)), wanted["findings"], "{name}");
+        assert_eq!(Ok(report.total.allowed_usd), wanted["allowed_usd"].as_str().unwrap().parse(), "{name}");
+        for _ in 0..5 {
+            rng.shuffle(&mut files);
+            assert_eq!(audit(&verifier(), &files).to_json(), report.to_json(), "{name}");
+        }
+    }
+}
+
+#[test]
+fn files_that_share_a_name_stay_distinct() {
+    let mut files: Vec<_> =
+        set("clean").into_iter().map(|(_, text)| ("capsule.json".to_owned(), text)).collect();
+    let report = audit(&Verifier::default(), &files);
+    assert_eq!((report.total.allows, &*report.proofs[1].file), (6, "capsule.json (2)"));
+    files.reverse();
+    assert_eq!(audit(&Verifier::default(), &files).to_csv(), report.to_csv());
+}
+
+#[test]
+fn an_event_seen_before_does_not_excuse_a_bad_signature_on_it() {
+    let mut files = set("clean");
+    let last = serde_json::from_str(&files[5].1).unwrap();
+    let pointer = "/audit/audit_segment/audit_chain_segment/1/signature/signature_hex";
+    files[5].1 = with(&last, pointer, Some(json!(const_hex::encode(signing::sign(1, b""))))).to_string();
+    assert_eq!(audit(&Verifier::default(), &files).proofs[5].verdict, Verdict::Failed);
+}
+
+#[test]
+fn a_bare_bundle_fills_no_gap() {
+    let mut files = set("clean");
+    files[2].1 =
+        serde_json::from_str::<serde_json::Value>(&files[2].1).unwrap()["audit"]["audit_segment"].to_string();
+    let report = audit(&Verifier::default(), &files);
+    assert_eq!((codes(&report), report.counts.intact, report.total.allows), (vec!["set.gap"], 6, 5));
+}
+
+#[test]
+fn a_transfer_that_two_payments_claim_is_an_error_and_counts_once() {
+    let settled = support::json("samples/settled.json");
+    let second = with(&settled, "/request/aprp/task_id", Some(json!("another")));
+    let files = [("a", &settled), ("b", &second)]
+        .map(|(name, it)| (name.to_owned(), signing::resign(it).to_string()));
+    let report = audit(&expecting(&signing::key(1), &[]), &files);
+    assert!(codes(&report).contains(&"set.transfer_reused"));
+    assert_eq!(
+        [report.total.allowed_usd, report.total.confirmed_usd].map(|usd| usd.to_string()),
+        ["25.00", "12.50"]
+    );
+}
