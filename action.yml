@@ -1,0 +1,25 @@
+name: Verify capsules
+description: Verifies AI-agent payment proofs against a signer's key, and writes a job summary.
+inputs:
+  files:
+    description: Globs of proofs, one a line. `**` reaches into folders.
+    required: true
+  key:
+    description: The signer's public key, or several.
+    required: true
+  require-allow:
+    description: Also fail unless each file is a capsule that allows.
+    default: "false"
+runs:
+  using: composite
+  steps:
+    - name: Build the verifier
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH/companion" --root "$RUNNER_TEMP/capsule"
+    - name: Verify
+      shell: bash
+      env:
+        FILES: ${{ inputs.files }}
+        KEY: ${{ inputs.key }}
+        REQUIRE_ALLOW: ${{ inputs.require-allow }}
+      run: PATH="$RUNNER_TEMP/capsule/bin:$PATH" bash "$GITHUB_ACTION_PATH/action/verify.sh"

@@ -1,0 +1,24 @@
+// `make bench`: us beside the reference, in one run. `make bench ONLY="verify emit"` runs some parts.
+import { cpus } from "node:os";
+import * as browser from "./browser.js";
+import * as native from "./native.js";
+
+/** @type {Record<string, () => Promise<void>>} */
+const parts = {
+  verify: native.verify,
+  emit: native.emit,
+  audit: native.audit,
+  limits: native.limits,
+  wasm: browser.wasm,
+  cold: browser.cold,
+  page: browser.page,
+};
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
+
+console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}`);
+for (const name of wanted) {
+  const part = parts[name];
+  if (!part) throw new Error(`The parts are: ${Object.keys(parts).join(", ")}`);
+  console.log(`\n${name}`);
+  await part();
+}

@@ -1,0 +1,139 @@
+// The command line, the crate, and the npm package in Node.
+import { execFileSync, execSync } from "node:child_process";
+import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { zipSync } from "fflate";
+import * as npm from "../npm/package/node.js";
+import { CAPSULE, capsuleOf, FOLDER, issuerAfter, KEY_FLAGS, ourSet, REFERENCE, referenceSet } from "./inputs.js";
+import { inTurns, median, peakMemory, print, timeCommand } from "./measure.js";
+
+const theirVerify = `${REFERENCE} passport verify --strict --path`;
+
+export async function verify() {
+  for (const events of [1, 100, 1000]) {
+    const [file, runs] = [capsuleOf(events), events > 100 ? 5 : 40];
+    const times = await inTurns(9, [
+      () => timeCommand(`${CAPSULE} verify ${file} ${KEY_FLAGS}`, runs),
+      () => timeCommand(`${theirVerify} ${file}`, runs),
+    ]);
+    print(`whole process, ${events} events`, "ms", ...times);
+  }
+  const large = `${CAPSULE} verify --json ${capsuleOf(10_000)} ${KEY_FLAGS}`;
+  print("whole process, 10000 events", "ms", timeCommand(large, 3));
+  print("memory, 10000 events", "MB", await peakMemory(large));
+  for (const events of [1, 1000, 10_000]) {
+    print(`crate, ${events} events`, "ms", Number(execFileSync("target/release/examples/time", [capsuleOf(events)])));
+  }
+  const others = [
+    "acl/valid-approved/bundle.json",
+    "receipts/peac/bundle-5-signed.zip",
+    "receipts/signet/audit-5.jsonl",
+    "receipts/scopeblind/chain-5.jsonl",
+    "receipts/agent-receipts/did-key.json",
+    "receipts/eas/v2.json",
+  ];
+  for (const file of [...[1, 1000, 10_000].map(capsuleOf), ...others.map((name) => `fixtures/${name}`)]) {
+    const bytes = readFileSync(file);
+    const times = Array.from({ length: bytes.length > 1e5 ? 7 : 301 }, () => {
+      const start = performance.now();
+      npm.verify(bytes);
+      return performance.now() - start;
+    });
+    print(`npm package in Node, ${file.split("/").slice(-2).join("/")}`, "ms", median(times));
+  }
+}
+
+export async function emit() {
+  const [fresh, large, work, runs] = [issuerAfter(0), issuerAfter(100_000), `${FOLDER}/emit`, 20];
+  const request = {
+    ...JSON.parse(readFileSync(`${fresh}/request.json`, "utf8")),
+    nonce: "01K65CJJCW8VFRF6ABWKRBFREQ",
+    expiry: "2099-01-01T00:00:00Z",
+  };
+  const records = Object.fromEntries(
+    ["agent_id", "endpoint", "policy_hash", "audit_root", "proof_uri"].map((name) => [`sbo3l:${name}`, "x"]),
+  );
+  /** Each run gets a fresh ledger of its own, already on the disk. */
+  const prepare = () => {
+    rmSync(work, { recursive: true, force: true });
+    mkdirSync(work);
+    writeFileSync(`${work}/request.json`, JSON.stringify(request));
+    writeFileSync(`${work}/ens.json`, JSON.stringify({ "agent.eth": records }));
+    execFileSync(REFERENCE, ["policy", "activate", "--db", `${work}/0.db`, `${fresh}/home/policy.json`]);
+    for (let run = 1; run <= runs; run++) {
+      cpSync(`${fresh}/home`, `${work}/${run}`, { recursive: true });
+      cpSync(`${work}/0.db`, `${work}/${run}.db`);
+    }
+    execSync("sync");
+  };
+  const [ours, theirs, later] = await inTurns(7, [
+    () => (
+      prepare(),
+      timeCommand(`CAPSULE_HOME=${work}/$n ${CAPSULE} emit ${work}/request.json --out ${work}/ours-$n.json`, runs)
+    ),
+    () =>
+      timeCommand(
+        `${REFERENCE} passport run ${work}/request.json --db ${work}/$n.db --agent agent.eth --ens-fixture ${work}/ens.json --executor keeperhub --out ${work}/theirs-$n.json`,
+        runs,
+      ),
+    () =>
+      timeCommand(`CAPSULE_HOME=${large}/home ${CAPSULE} emit ${large}/request.json --out ${work}/later-$n.json`, runs),
+  ]);
+  print("emit on a fresh ledger", "ms", ours, theirs);
+  print("emit after 100000 payments", "ms", later, ours, "fresh");
+  print(
+    "capsule after 100000 payments",
+    "bytes",
+    statSync(`${work}/later-1.json`).size,
+    statSync(`${work}/ours-1.json`).size,
+    "fresh",
+  );
+  for (const command of ["log list --last 20", "log list", "log verify"]) {
+    print(`${command}, 100000 payments`, "ms", timeCommand(`CAPSULE_HOME=${large}/home ${CAPSULE} ${command}`));
+  }
+}
+
+export async function audit() {
+  const log = referenceSet(300);
+  const times = await inTurns(3, [
+    () => timeCommand(`${CAPSULE} audit ${log} ${KEY_FLAGS}`, 3),
+    () => timeCommand(`${theirVerify} ${log}/$n.json`, 300) * 300,
+  ]);
+  print("300 capsules of one reference-style log", "ms", ...times);
+  const [small, large] = [ourSet(1000), ourSet(10_000)];
+  for (const form of /** @type {const} */ (["folder", "zip", "lines"])) {
+    const command = (/** @type {typeof small} */ set) => `${CAPSULE} audit --json --key ${set.key} ${set[form]}`;
+    print(
+      `10000 of ours, as ${form}`,
+      "ms",
+      ...(await inTurns(3, [() => timeCommand(command(large)), () => timeCommand(command(small))])),
+      "1000 take",
+    );
+    print(`memory, as ${form}`, "MB", await peakMemory(command(large)));
+  }
+  rmSync(`${FOLDER}/site`, { recursive: true, force: true });
+  cpSync("dist", `${FOLDER}/site`, { recursive: true });
+  print(
+    "publish 1000 of ours",
+    "ms",
+    timeCommand(`${CAPSULE} publish ${small.folder} --into ${FOLDER}/site --key ${small.key}`),
+  );
+}
+
+export async function limits() {
+  const zeros = new Uint8Array(65 << 20);
+  writeFileSync(`${FOLDER}/large.json`, zeros);
+  writeFileSync(`${FOLDER}/deep.json`, "[".repeat(60 << 20));
+  writeFileSync(`${FOLDER}/bomb.zip`, zipSync({ "a.json": zeros }));
+  for (const input of ["large.json", "deep.json", "bomb.zip"]) {
+    print(
+      `refusing ${input}, within 400 MB`,
+      "ms",
+      timeCommand(`ulimit -v 400000; ${CAPSULE} verify ${FOLDER}/${input} || [ $? = 1 ]`),
+    );
+  }
+  print(
+    "refusing endless input, within 400 MB",
+    "ms",
+    timeCommand(`ulimit -v 400000; yes {} | ${CAPSULE} verify - || [ $? = 1 ]`),
+  );
+}

@@ -1,0 +1,54 @@
+// The built `capsule`, run in a folder and a home of its own.
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const root = fileURLToPath(new URL("../../", import.meta.url));
+export const binary = process.env.CAPSULE_BINARY ?? `${root}target/release/capsule`;
+export const fixture = (path) => `${root}fixtures/${path}`;
+
+const scratchRoot = mkdtempSync(join(tmpdir(), "capsule-"));
+process.on("exit", () => rmSync(scratchRoot, { recursive: true, force: true }));
+export const scratch = () => mkdtempSync(join(scratchRoot, "é "));
+
+export class Desk {
+  folder = scratch();
+  env = { ...process.env, CAPSULE_HOME: join(this.folder, "home") };
+
+  /** A desk with a key, a ledger and the starter files. */
+  static initialised() {
+    const desk = new Desk();
+    desk.run("init");
+    desk.key = desk.run("key").stdout.trim();
+    return desk;
+  }
+
+  path = (name) => join(this.folder, name);
+  text = (name) => readFileSync(this.path(name), "utf8");
+  read = (name) => JSON.parse(this.text(name));
+
+  write(name, content) {
+    writeFileSync(this.path(name), content?.constructor === Object ? JSON.stringify(content) : content);
+    return this.path(name);
+  }
+
+  run(...args) {
+    return spawnSync(binary, args, { cwd: this.folder, env: this.env, encoding: "utf8", maxBuffer: 1 << 28 });
+  }
+
+  json(...args) {
+    const { stdout, stderr } = this.run(...args, "--json");
+    if (!stdout) throw new Error(stderr);
+    return JSON.parse(stdout);
+  }
+
+  /** Emits the starter request with these members changed. */
+  emit(changes = {}, ...args) {
+    this.write("next.json", { ...this.read("request.json"), ...changes });
+    return this.json("emit", "next.json", ...args);
+  }
+}
+
+export const usd = (value) => ({ amount: { value, currency: "USD" } });

@@ -1,0 +1,53 @@
+// The page and the command line give identical reports.
+import { spawnSync } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { binary, fixture, scratch } from "../../e2e/support/capsule.js";
+import { expect, test, text } from "./support.js";
+
+const env = { CAPSULE_HOME: scratch() };
+const receipts = readdirSync(fixture("receipts")).map((name) => `receipts/${name}`);
+
+for (const folder of ["capsules", "sealed", "samples", "acl", ...receipts]) {
+  test(`on every fixture in ${folder}`, async ({ visitor, page }) => {
+    for (const listed of JSON.parse(text(`${folder}/expected.json`))) {
+      const path = (name) => fixture(`${folder}/${name}`);
+      const supplied = [listed.with, listed.policy, listed.audit_bundle].flat().filter(Boolean).map(path);
+      const keys = [...(listed.keys ?? []), ...(listed.key_files ?? []).map((name) => text(`${folder}/${name}`))];
+      const flags = [...keys.map((key) => `--key=${key}`), ...supplied.map((file) => `--with=${file}`)];
+      if (listed.root) flags.push(`--root=${listed.root}`);
+      const name = basename(listed.file);
+      const ran = spawnSync(binary, ["verify", "--json", name, ...flags], {
+        cwd: dirname(path(listed.file)),
+        env,
+        encoding: "utf8",
+      });
+
+      // Whatever was shown before goes, so that it cannot be taken for this result.
+      await visitor.choose({ name: "blank", mimeType: "text/plain", buffer: Buffer.from(" ") });
+      await expect(page.locator(".file")).toHaveText("blank");
+      await visitor.key.fill(keys.join(" ").replaceAll("\n", " "));
+      await visitor.choose(path(listed.file), ...supplied);
+      await expect(page.locator(".file")).toHaveText(name);
+      if (folder === "acl") await page.getByLabel("ACL root").fill(listed.root ?? "");
+      await visitor.sees(JSON.parse(ran.stdout).verdict);
+      expect(await visitor.download("Download report"), listed.file).toBe(ran.stdout);
+      // Chromium drops the eleventh download within a second.
+      await page.waitForTimeout(60);
+    }
+  });
+}
+
+test("on every set, dropped as a folder, in JSON and in CSV", async ({ visitor, page }) => {
+  const { key, sets } = JSON.parse(text("sets/expected.json"));
+  await visitor.key.fill(key);
+  for (const name of Object.keys(sets)) {
+    const audit = (flag) =>
+      spawnSync(binary, ["audit", flag, "--key", key, name], { cwd: fixture("sets"), env, encoding: "utf8" }).stdout;
+    await visitor.drop(fixture(`sets/${name}`));
+    await expect(page.getByRole("button", { name: `${name}/01.json` })).toBeVisible();
+    expect(await visitor.download("Download JSON")).toBe(audit("--json"));
+    expect(await visitor.download("Download CSV")).toBe(audit("--csv"));
+    await page.waitForTimeout(150);
+  }
+});

@@ -1,0 +1,58 @@
+// Many proofs at once.
+import { strToU8, zipSync } from "fflate";
+import { referenceLog } from "../../bench/reference-log.js";
+import { fixture } from "../../e2e/support/capsule.js";
+import { expect, inMemory, test, text } from "./support.js";
+
+const { key } = JSON.parse(text("sets/expected.json"));
+const set = [1, 2, 3].map((number) => JSON.stringify(JSON.parse(text(`sets/clean/0${number}.json`))));
+
+test("a ZIP, an array, JSON Lines and files of one name give the same totals", async ({ visitor, page }) => {
+  const zipped = Object.fromEntries(set.map((capsule, index) => [`${index}/c.json`, strToU8(capsule)]));
+  await visitor.key.fill(key);
+  for (const files of [
+    [inMemory("set.zip", zipSync({ ...zipped, ".DS_Store": strToU8("x"), "__MACOSX/._c.json": strToU8("x") }))],
+    [inMemory("array.json", `[${set}]`)],
+    [inMemory("lines.jsonl", Buffer.from(`\ufeff${set.join("\r\n")}`, "utf16le"))],
+    set.map((capsule) => inMemory("same.json", capsule)),
+  ]) {
+    await visitor.choose(...files);
+    await expect(page.locator("tr[data-verdict=verified]").filter({ hasText: files[0].name })).toHaveCount(3);
+    await expect(page.locator("[data-audit=verified] .tiles")).toContainText("1.50 USD");
+  }
+});
+
+test("the table puts problems first, sorts, filters and opens a row", async ({ visitor, page }) => {
+  await visitor.drop(
+    fixture("sets/over-daily-cap"),
+    fixture("samples/edited.json"),
+    fixture("capsules/resaved/empty.json"),
+  );
+  await expect(page.locator(".findings")).toContainText("set.budget_exceeded");
+  await expect(page.getByRole("img", { name: "Peak 3.01 USD, cap 3.00 USD: over the cap" })).toBeVisible();
+  const rows = page.locator("tr[data-verdict]");
+  await expect(rows.first()).toHaveAttribute("data-verdict", "failed");
+  await visitor.key.fill(key);
+  await expect(page.locator(".banner")).toContainText("7 verified");
+
+  await visitor.press("USD");
+  await expect(rows.nth(1)).toContainText("07.json");
+  await page.getByLabel("Filter by").fill("Verified 03.json");
+  await expect(rows).toHaveCount(1);
+  await visitor.press("over-daily-cap/03.json");
+  await visitor.sees("verified");
+  await visitor.press("Back to all proofs");
+  await expect(rows).toHaveCount(1);
+  await expect(page.getByRole("button", { name: "03.json" })).toBeFocused();
+});
+
+test("a long audit shows progress and can be cancelled", async ({ visitor, page }) => {
+  const capsule = strToU8(JSON.stringify(referenceLog(1).capsule(1)));
+  const files = Object.fromEntries(Array.from({ length: 8000 }, (_, index) => [`${index}.json`, capsule]));
+  await visitor.choose(inMemory("many.zip", zipSync(files, { level: 1 })));
+  await expect(page.getByText(/^[1-9]\d+ proofs checked/)).toBeVisible();
+  await visitor.press("Cancel");
+  await expect(page.locator("#result > *")).toHaveCount(0);
+  await visitor.chooseFixtures("samples/allowed.json");
+  await visitor.sees("intact");
+});

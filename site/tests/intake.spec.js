@@ -1,0 +1,132 @@
+// Every way in for a proof.
+import { truncateSync } from "node:fs";
+import { deflateRawSync } from "node:zlib";
+import { zipSync } from "fflate";
+import { Desk, fixture } from "../../e2e/support/capsule.js";
+import { expect, inMemory, sampleKey, test, text, Visitor } from "./support.js";
+
+test("each sample has its verdict, and its key counts for nothing else", async ({ visitor, page }) => {
+  for (const [name, verdict, words] of [
+    ["Allowed payment", "verified", "was allowed to pay 0.25 USD to data.example.com"],
+    ["Denied prompt injection", "verified", "Payment denied"],
+    ["Edited amount", "failed", "not the one that was signed"],
+    ["Forged signer", "failed", "another key than the one you expected"],
+    ["Settled payment", "verified", "issuer's signed statement"],
+    ["ACL", "verified", "evaluator approved"],
+    ["PEAC", "verified", "recorded evidence"],
+    ["Signet", "verified", "called the tool"],
+    ["ScopeBlind", "verified", 'decided "deny"'],
+    ["Agent Receipts", "verified", "did filesystem.file.read"],
+    ["EAS", "verified", "attested to"],
+  ]) {
+    await page.getByRole("link", { name, exact: true }).click();
+    await expect(visitor.result).toContainText(words);
+    await visitor.sees(verdict);
+  }
+  await visitor.chooseFixtures("samples/allowed.json");
+  await visitor.sees("intact");
+});
+
+test("a drop waits for the WebAssembly, and one capsule needs only the first module", async ({ page, site }) => {
+  const [held, visitor] = [[], new Visitor(page)];
+  await page.route("**/*.wasm", (route) => held.push(route));
+  await page.goto(site, { waitUntil: "domcontentloaded" });
+  await visitor.key.fill(sampleKey);
+  await visitor.drop(fixture("samples/allowed.json"));
+  await expect(page.getByText("Loading the verifier")).toBeVisible();
+  await held[0].continue();
+  await visitor.sees("verified");
+
+  await visitor.chooseFixtures("receipts/signet/v1.json");
+  await expect(visitor.result).toHaveCount(0);
+  await held[1].continue();
+  await visitor.sees("failed");
+});
+
+test("choosing the same file again reads it again", async ({ visitor }) => {
+  const desk = new Desk();
+  await visitor.choose(desk.write("capsule.json", text("samples/allowed.json")));
+  await visitor.sees("intact");
+  await visitor.choose(desk.write("capsule.json", text("samples/edited.json")));
+  await visitor.sees("failed");
+});
+
+test("pasting works anywhere, and in the box the verdict follows each edit", async ({ visitor, page, context }) => {
+  await context.grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.evaluate((capsule) => navigator.clipboard.writeText(capsule), text("samples/edited.json"));
+  await page.keyboard.press("ControlOrMeta+V");
+  await visitor.sees("failed");
+  await visitor.press("Paste");
+  await page.keyboard.press("ControlOrMeta+A");
+  await page.keyboard.insertText(text("samples/allowed.json"));
+  await visitor.sees("intact");
+  await page.keyboard.type("x");
+  await visitor.sees("unreadable");
+});
+
+test("a v1 capsule asks for its parts, and takes them later or together", async ({ visitor }) => {
+  const [capsule, policy, bundle] = ["v1", "v1-policy", "v1-bundle"].map((name) => `capsules/emitted/${name}.json`);
+  await visitor.chooseFixtures(capsule);
+  await expect(visitor.result.locator(".banner")).toContainText(/policy file.*audit bundle/);
+  await visitor.chooseFixtures(policy);
+  await expect(visitor.result.locator(".banner")).not.toContainText("policy file");
+  await visitor.chooseFixtures(bundle);
+  await visitor.sees("intact");
+  await visitor.press("Remove v1-policy.json");
+  await visitor.sees("incomplete");
+  await visitor.drop(...[bundle, capsule, policy].map(fixture));
+  await visitor.sees("intact");
+});
+
+test("a share link holds the capsule and no trust", async ({ visitor, page, context, site }) => {
+  await visitor.key.fill(sampleKey);
+  await visitor.chooseFixtures("samples/allowed.json");
+  await visitor.sees("verified");
+  await visitor.press("Copy share link");
+  const link = await page.getByLabel("Share link", { exact: true }).inputValue();
+  expect(link.startsWith(`${site}#proof=`)).toBe(true);
+  const reader = await new Visitor(await context.newPage()).open(`${link}&key=${sampleKey}`);
+  await reader.sees("intact");
+  expect(await reader.download("Save file")).toBe(text("samples/allowed.json"));
+});
+
+test("the reference's links open", async ({ visitor, site }) => {
+  const capsule = JSON.stringify(JSON.parse(text("capsules/emitted/allow.json")));
+  for (const value of [encodeURIComponent(capsule), Buffer.from(capsule).toString("base64url")]) {
+    await visitor.open(`${site}?capsule=${value}`);
+    await visitor.sees("intact");
+  }
+});
+
+test("input past a limit is refused, and the page works on", async ({ visitor, page, site }) => {
+  const desk = new Desk();
+  const sparse = (name, size) => (truncateSync(desk.write(name, "{"), size), desk.path(name));
+  const zeros = new Uint8Array(65 << 20);
+  for (const [bring, words] of [
+    [() => visitor.choose(sparse("large.json", 65 << 20)), "64 MiB"],
+    [() => visitor.choose(sparse("huge.json", 3 * 2 ** 30)), "64 MiB"],
+    [() => visitor.choose(inMemory("deep.json", "[".repeat(1e6))), "127 levels"],
+    [() => page.goto(`${site}#proof=${deflateRawSync(zeros).toString("base64url")}`), "unpacks to more"],
+    [
+      async () => (
+        await visitor.choose(inMemory("bomb.zip", zipSync({ "a.json": zeros }, { level: 1 }))),
+        visitor.press("bomb.zip/a.json")
+      ),
+      "unpacks to more",
+    ],
+  ]) {
+    await bring();
+    await expect(visitor.result).toContainText(words);
+    await visitor.chooseFixtures("samples/allowed.json");
+    await visitor.sees("intact");
+  }
+});
+
+test("without JavaScript or WebAssembly there is a clear message", async ({ browser, page, site }) => {
+  const noScript = await (await browser.newContext({ javaScriptEnabled: false })).newPage();
+  await noScript.goto(site);
+  await expect(noScript.locator("noscript .fatal")).toBeVisible();
+  await page.addInitScript(() => delete globalThis.WebAssembly);
+  await page.goto(site);
+  await expect(page.getByRole("alert")).toContainText("needs WebAssembly");
+});

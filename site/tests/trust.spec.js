@@ -1,0 +1,67 @@
+// Expected keys and known signers.
+import { cpSync } from "node:fs";
+import { Desk, fixture } from "../../e2e/support/capsule.js";
+import { expect, sampleKey, test, text } from "./support.js";
+
+test("the verdict follows the file and the key, whichever came first", async ({ visitor, page }) => {
+  await visitor.chooseFixtures("samples/allowed.json");
+  await expect(visitor.result).toContainText("6 of 6 checks passed");
+  await expect(visitor.result.getByRole("button", { name: /trust|keep/i })).toHaveCount(0);
+  await visitor.key.fill(` 0x${sampleKey.toUpperCase()} `);
+  await visitor.sees("verified");
+  await visitor.chooseFixtures("samples/forged.json");
+  await visitor.sees("failed");
+  await visitor.key.fill(sampleKey.slice(1));
+  await expect(page.getByText("63 hex digits")).toBeVisible();
+  await visitor.sees("intact");
+  await visitor.drop(fixture("samples/sample-key.txt"));
+  await expect(visitor.key).toHaveValue(sampleKey);
+  await visitor.sees("failed");
+});
+
+test("a key in the sender's folder confirms nothing", async ({ visitor, page }) => {
+  const folder = new Desk().path("sent");
+  for (const name of ["allowed.json", "sample-key.txt"]) cpSync(fixture(`samples/${name}`), `${folder}/${name}`);
+  await visitor.drop(folder);
+  await expect(page.locator(".banner")).toContainText("1 intact, 1 unreadable");
+  await expect(visitor.key).toHaveValue("");
+});
+
+test("known signers are kept, exported, removed and imported", async ({ visitor, page, site }) => {
+  await visitor.key.fill(sampleKey);
+  await page.getByLabel("Keep it under a name").fill("Acme");
+  await visitor.press("Keep");
+  await visitor.open(site);
+  await visitor.chooseFixtures("samples/allowed.json");
+  await expect(visitor.result).toContainText("signed by Acme");
+  await visitor.key.fill("a key with a typo");
+  await visitor.sees("intact");
+  await visitor.key.clear();
+
+  await page.getByText("Known signers (1)").click();
+  const desk = new Desk();
+  desk.run("trust", "import", desk.write("exported.json", await visitor.download("Export signers")));
+  expect(desk.run("verify", fixture("samples/allowed.json")).status).toBe(0);
+  await visitor.press("Remove Acme");
+  await visitor.sees("intact");
+  await visitor.press("Import signers");
+  await page.getByLabel("A signers.json to import").setInputFiles(desk.path("home/signers.json"));
+  await visitor.sees("verified");
+});
+
+test("a stored list of the first format is used, and a newer one is left alone", async ({ visitor, page, site }) => {
+  const newer = '{"format":"capsule.signers.v2"}';
+  for (const [stored, verdict] of [
+    [text("home-v1/signers.json"), "verified"],
+    [newer, "intact"],
+  ]) {
+    await page.evaluate((json) => localStorage.setItem("capsule.signers", json), stored);
+    await visitor.open(site);
+    await visitor.chooseFixtures("samples/allowed.json");
+    await visitor.sees(verdict);
+  }
+  await visitor.key.fill(sampleKey);
+  await page.getByLabel("Keep it under a name").fill("Acme");
+  await visitor.press("Keep");
+  expect(await page.evaluate(() => localStorage.getItem("capsule.signers"))).toBe(newer);
+});
