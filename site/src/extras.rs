@@ -1,9 +1,6 @@
 //! All that one capsule's verdict does not need. The build moves whatever only [`table`] reaches into a
 //! second module, which loads right after the first.
 
-use std::sync::Arc;
-
-use capsule_verifier::{Supplied, Trust, Verifier, input::link};
 use leptos::prelude::*;
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
 
@@ -16,22 +13,20 @@ use crate::{
 };
 
 pub struct Extras {
-    pub verifier: fn(Trust, Vec<Supplied>) -> Verifier,
     pub take_files: fn(App, Vec<Incoming>, Subject) -> Task,
     pub follow: fn(App, String) -> Task,
-    pub share_fragment: fn(&[u8]) -> String,
-    pub audit: fn(App, Arc<Vec<Incoming>>) -> AnyView,
+    pub subject: fn(App, Subject) -> AnyView,
+    pub beside_key: fn(App) -> AnyView,
     pub tools: fn(App) -> AnyView,
 }
 
 #[wasm_split(extras, fallible)]
 fn table() -> Result<&'static Extras, SplitLoaderError> {
     Ok(&Extras {
-        verifier: Verifier::new,
         take_files: |app, files, previous| Box::pin(sorting::take_files(app, files, previous)),
         follow: |app, address| Box::pin(sorting::follow(app, address)),
-        share_fragment: link::fragment,
-        audit: views::audit::view,
+        subject: views::subject,
+        beside_key: views::beside_key,
         tools: views::tools,
     })
 }

@@ -21,7 +21,7 @@ use crate::{host::Host, state::App};
 pub fn start(host: Host) {
     mount_to(host.element("app"), move || {
         let app = App::new(host);
-        mount_to(app.host().element("trust"), move || views::trust::beside_key(app)).forget();
+        mount_to(app.host().element("trust"), move || views::under_key(app)).forget();
         intake::listen(app);
         spawn(async move {
             extras::load(app).await;

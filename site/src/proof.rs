@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use capsule_verifier::{ExpectedKey, Explanation, Json, KnownSigners, Report, Root, Trust};
+use capsule_verifier::{ExpectedKey, Json, KnownSigners, Root, Trust};
 use leptos::prelude::*;
 
 use crate::{reading::Loaded, state::App};
@@ -43,13 +43,7 @@ impl Proof {
         read(self.edits.read().last().unwrap_or(&self.file))
     }
 
-    /// Tracks everything that the result depends on.
-    pub fn check(&self, app: App) -> (Report, Explanation) {
-        let verifier = app.verifier(self.trust(app));
-        self.with_current(|file| verifier.explain(&file.source().among_several(self.among_several)))
-    }
-
-    fn trust(&self, app: App) -> Trust {
+    pub fn trust(&self, app: App) -> Trust {
         let mut trust = app.trust.get();
         let Some(demo) = &self.demo else { return trust };
         // What the user typed goes first.

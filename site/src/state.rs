@@ -95,11 +95,7 @@ impl App {
 
     /// Tracks the supplied files.
     pub fn verifier(self, trust: Trust) -> Verifier {
-        let new = self
-            .extras
-            .get_untracked()
-            .map_or(Verifier::capsules_only as fn(_, _) -> _, |extras| extras.verifier);
-        new(trust, self.supplied.read().iter().map(|(_, file)| file.clone()).collect())
+        Verifier::new(trust, self.supplied.read().iter().map(|(_, file)| file.clone()).collect())
     }
 
     /// Clears what is shown for a new input.

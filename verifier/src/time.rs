@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use chrono::{DateTime, Datelike, SecondsFormat, TimeDelta, Timelike, Utc};
 use serde::de::{Deserialize, Deserializer, Error as _};
 
 /// A point in time. It prints as signatures cover it: UTC, with 0, 3, 6 or 9 fraction digits.
@@ -45,9 +45,18 @@ impl Time {
         self.day().rsplit_once('-').unwrap_or_default().0.into()
     }
 
-    /// For people: `2026-11-03 09:00:14 UTC`.
+    /// For people: `3 Nov 2026, 09:00:14 UTC`.
     pub fn readable(self) -> String {
-        self.0.to_rfc3339_opts(SecondsFormat::Secs, true).replace('T', " ").replace('Z', " UTC")
+        let (time, month) = (self.0, self.0.month0() as usize * 3);
+        let month = &"JanFebMarAprMayJunJulAugSepOctNovDec"[month..month + 3];
+        format!(
+            "{} {month} {}, {:02}:{:02}:{:02} UTC",
+            time.day(),
+            time.year(),
+            time.hour(),
+            time.minute(),
+            time.second()
+        )
     }
 }
 

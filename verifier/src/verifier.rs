@@ -40,7 +40,7 @@ impl Verifier {
 
     /// The report, and what a full view shows beside it.
     pub fn explain(&self, proof: &Source<'_>) -> (Report, Explanation) {
-        let mut outcome = self.check(proof, Wanted::Explanation);
+        let mut outcome = self.check(proof, Wanted::Explanation(crate::capsule::explain));
         let explanation =
             outcome.as_mut().map(|findings| std::mem::take(&mut findings.explanation)).unwrap_or_default();
         (Report::new(proof, outcome), explanation)

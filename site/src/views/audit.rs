@@ -9,9 +9,9 @@ use capsule_verifier::{
 use leptos::prelude::*;
 
 use super::{
-    chart,
+    actions, chart, details,
     parts::{all, button, disclosure, live, node, plain, section, some_of, table, text},
-    proof_table, result, verdict,
+    proof_table, verdict,
 };
 use crate::{
     batch::{self, Finished},
@@ -86,7 +86,7 @@ fn overview(app: App, finished: Arc<Finished>) -> AnyView {
         .join(", ");
     let opened: Opened = RwSignal::new(None);
     let content = [
-        result::supplied(app),
+        actions::supplied(app),
         tiles(report),
         findings(finished.clone()),
         chart::view(finished.clone()),
@@ -114,7 +114,10 @@ fn overview(app: App, finished: Arc<Finished>) -> AnyView {
             "opened",
             [
                 back,
-                proof.map_or_else(|refused| result::refused(app, &refused), |proof| result::view(app, proof)),
+                proof.map_or_else(
+                    |refused| details::refused(app, &refused),
+                    |proof| details::view(app, &proof),
+                ),
             ],
         )
     });

@@ -6,10 +6,16 @@ use leptos::prelude::*;
 use super::parts::{all, disclosure, icon, node, pairs, section, text};
 
 pub fn view(checks: &[Check]) -> AnyView {
-    section("card checks", "Checks", "", checks.iter().map(check))
+    let first_failed = checks.iter().position(|check| check.status == Status::Failed);
+    section(
+        "card checks",
+        "Checks",
+        "",
+        checks.iter().enumerate().map(|(index, it)| check(it, first_failed == Some(index))),
+    )
 }
 
-fn check(check: &Check) -> AnyView {
+fn check(check: &Check, is_open: bool) -> AnyView {
     let (class, word) = match check.status {
         Status::Passed => ("check verified", "passed"),
         Status::Failed => ("check failed", "failed"),
@@ -28,12 +34,10 @@ fn check(check: &Check) -> AnyView {
     ];
     let fault =
         fault.into_iter().filter_map(|(label, value)| Some((label, value.filter(|it| !it.is_empty())?)));
-    let values =
-        pairs("code stacked", fault.chain(check.compared.iter().map(|fact| (fact.label, &*fact.value))));
-    disclosure(
-        class,
-        check.status == Status::Failed,
-        summary,
-        node("div", "", [text("p", "", &check.detail), values]),
-    )
+    let others = check
+        .compared
+        .iter()
+        .filter(|fact| ![&check.expected, &check.found].iter().any(|it| it.as_ref() == Some(&fact.value)));
+    let values = pairs("code stacked", fault.chain(others.map(|fact| (fact.label, &*fact.value))));
+    disclosure(class, is_open, summary, node("div", "", [text("p", "", &check.detail), values]))
 }

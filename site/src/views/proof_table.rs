@@ -137,7 +137,8 @@ fn row(app: App, finished: &Arc<Finished>, index: usize, opened: Opened) -> AnyV
         row.agent.clone(),
         row.payee.as_deref().map(abbreviate),
     ];
-    let findings = row.findings.iter().map(|code| text("span", "flag", code));
+    let class = if row.weight == Some(Weight::Error) { "flag failed" } else { "flag" };
+    let findings = row.findings.iter().map(|code| text("span", class, code));
     let cells = [
         node("td", "", [verdict_tag(row.verdict)]),
         node("td", "wraps", [open, all(findings)]),

@@ -33,14 +33,7 @@ pub fn beside_key(app: App) -> AnyView {
             alert("problem", problem),
         ])
     };
-    all([
-        alert("problem", move || {
-            app.expected_keys().err().map(|error| error.to_string()).unwrap_or_default()
-        }),
-        alert("hint", move || app.notice.get()),
-        live(move || all(has_keys.get().then(form))),
-        live(move || all(shows_root.get().then(root))),
-    ])
+    all([live(move || all(has_keys.get().then(form))), live(move || all(shows_root.get().then(root)))])
 }
 
 pub fn known_signers(app: App) -> AnyView {

@@ -35,7 +35,7 @@ pub struct Examined {
 impl Verifier {
     /// Verifies one proof of a set. An event's signature is verified once, however many capsules repeat it.
     pub fn examine(&self, proof: &Source<'_>) -> Examined {
-        let mut outcome = self.check(proof, Wanted::AuditEntry);
+        let mut outcome = self.check(proof, Wanted::AuditEntry(Entry::of));
         let entry = outcome.as_mut().ok().and_then(|findings| findings.entry.take());
         let report = Report::new(proof, outcome);
         Examined { entry: entry.filter(|_| report.verdict.is_sound()), report }

@@ -42,7 +42,7 @@ pub struct ChainEvent {
 }
 
 /// `amount` is the reading under which the policy was replayed.
-pub(super) fn explain(
+pub(crate) fn explain(
     findings: &Findings,
     capsule: Option<&Capsule<'_>>,
     bundle: Option<&Bundle<'_>>,
@@ -94,12 +94,8 @@ fn story(findings: &Findings, capsule: Option<&Capsule<'_>>, bundle: Option<&Bun
     let decided =
         payment.steps.iter().rposition(|step| matches!(step.title, "Allowed" | "Denied" | "Referred"));
     let told = |step: &super::Step| {
-        format!(
-            "{}: {}.{}",
-            step.title,
-            step.detail,
-            if step.signed { "" } else { " No signature covers this claim." }
-        )
+        let caveat = if step.signed { "" } else { " No signature covers this claim." };
+        format!("{}: {}.{caveat}", step.title, step.detail)
     };
     let (decision, execution) = match payment.steps.split_at(decided.unwrap_or_default()).1 {
         [decision, .., latest] => (Some(told(decision)), told(latest)),

@@ -16,6 +16,7 @@ pub(crate) mod structure;
 mod summary;
 mod unsigned;
 
+pub(crate) use explain::explain;
 pub use explain::{ChainEvent, Explanation};
 pub use steps::Step;
 pub use summary::Payment;
@@ -27,7 +28,6 @@ use self::{
 };
 use crate::{
     Unreadable,
-    audit::Entry,
     check::{Check, Fault, Kind},
     formats::{Context, Format, Outcome, Wanted},
     json::Json,
@@ -146,14 +146,14 @@ fn check_capsule(json: &Json<'_>, format: &'static str, context: &Context<'_>) -
     let mut findings =
         with_signers(summary::describe(receipt, Some(capsule), bundle), format, checks, &keys, context);
     match context.wanted {
-        Wanted::AuditEntry => findings.entry = Entry::of(capsule, &keys),
-        Wanted::Explanation => {
-            findings.explanation = explain::explain(&findings, Some(capsule), bundle, amount)
+        Wanted::AuditEntry(entry_of) => findings.entry = entry_of(capsule, &keys),
+        Wanted::Explanation(explain) => {
+            findings.explanation = explain(&findings, Some(capsule), bundle, amount)
         }
         Wanted::Report => {}
     }
     // An audit shows no unsigned list, and the reference's logs would make it quadratic.
-    if context.wanted != Wanted::AuditEntry {
+    if !matches!(context.wanted, Wanted::AuditEntry(_)) {
         findings.unsigned = unsigned::of_capsule(capsule, &reach);
     }
     Ok(findings)
@@ -200,8 +200,8 @@ fn check_bundle(json: &Json<'_>, context: &Context<'_>) -> Findings {
         context,
     );
     findings.unsigned = unsigned::of_bundle(bundle);
-    if context.wanted == Wanted::Explanation {
-        findings.explanation = explain::explain(&findings, None, Some(bundle), None);
+    if let Wanted::Explanation(explain) = context.wanted {
+        findings.explanation = explain(&findings, None, Some(bundle), None);
     }
     findings
 }

@@ -9,13 +9,15 @@ mod scopeblind;
 mod signet;
 
 use crate::{
-    Source, Supplied, Trust, Unreadable,
-    capsule::Sbo3l,
+    Explanation, Source, Supplied, Trust, Unreadable,
+    audit::Entry,
+    capsule::{Sbo3l, bundle::Bundle, structure::Capsule},
     crypto::ed25519::SeenSignatures,
     input::{Packed, archive, is_archive, sequence::Sequence},
     json::Json,
     limits,
     report::Findings,
+    trust::SigningKey,
 };
 
 /// To add a format, write its module and list it here.
@@ -62,12 +64,12 @@ pub(crate) trait Format {
 pub(crate) type CheckLog = fn(&[Json<'_>], &Context<'_>) -> Outcome;
 pub(crate) type CheckArchive = fn(&[Packed<'_>], &Context<'_>) -> Outcome;
 
-/// What the caller wants beside the report.
-#[derive(Clone, Copy, PartialEq)]
+/// What the caller wants beside the report, and how to make it: a program that never asks does not link that.
+#[derive(Clone, Copy)]
 pub(crate) enum Wanted {
     Report,
-    Explanation,
-    AuditEntry,
+    Explanation(fn(&Findings, Option<&Capsule<'_>>, Option<&Bundle<'_>>, Option<f64>) -> Explanation),
+    AuditEntry(fn(&Capsule<'_>, &[SigningKey]) -> Option<Entry>),
 }
 
 /// Everything that a proof is checked against.

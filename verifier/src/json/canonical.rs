@@ -3,7 +3,7 @@
 //! The JCS crates buffer every member apart, which costs more than hashing a long chain does.
 //! A test holds this to `serde_json_canonicalizer` on random documents.
 
-use super::{Json, Member};
+use super::{Json, Member, nearest_double};
 use crate::crypto::Sha256;
 
 impl Json<'_> {
@@ -27,7 +27,7 @@ impl Json<'_> {
     pub(crate) fn inexact_integer(&self) -> Option<(String, (&str, String))> {
         self.find(|value| match value {
             Json::HugeInteger(digits) => {
-                let rounded = nearest_double(digits).to_string();
+                let rounded = nearest_double(digits).unwrap_or(f64::NAN).to_string();
                 (rounded != *digits).then_some((&**digits, rounded))
             }
             _ => None,
@@ -39,7 +39,7 @@ impl Json<'_> {
             Self::Null => out.extend_from_slice(b"null"),
             Self::Bool(value) => out.extend_from_slice(if *value { b"true" } else { b"false" }),
             Self::Number(value) => write_number(*value, out),
-            Self::HugeInteger(digits) => write_number(nearest_double(digits), out),
+            Self::HugeInteger(digits) => write_number(nearest_double(digits).unwrap_or(f64::NAN), out),
             Self::String(text) => write_string(text, out),
             Self::Array(items) => {
                 out.push(b'[');
@@ -67,10 +67,6 @@ impl Json<'_> {
             }
         }
     }
-}
-
-fn nearest_double(digits: &str) -> f64 {
-    digits.parse().unwrap_or(f64::NAN)
 }
 
 fn write_number(value: f64, out: &mut Vec<u8>) {

@@ -229,6 +229,11 @@ impl<'a> Json<'a> {
     }
 }
 
+/// The double for a JSON number that is in range. serde_json's reader is linked anyway, and the standard one is 12 KB.
+pub(crate) fn nearest_double(number: &str) -> Option<f64> {
+    serde_json::from_str(number).ok()
+}
+
 /// A name that occurs twice.
 pub(crate) fn first_repeat<'a>(names: impl ExactSizeIterator<Item = &'a str> + Clone) -> Option<&'a str> {
     // Nearly every object is small, and comparing its names in place saves an allocation.

@@ -107,7 +107,7 @@ impl<'t> Deserializer<'t> for Strict<'t> {
             Json::Null => visitor.visit_unit(),
             Json::Bool(value) => visitor.visit_bool(*value),
             Json::Number(value) => visitor.visit_f64(*value),
-            Json::HugeInteger(digits) => visitor.visit_f64(digits.parse().unwrap_or(f64::NAN)),
+            Json::HugeInteger(digits) => visitor.visit_f64(super::nearest_double(digits).unwrap_or(f64::NAN)),
             Json::String(text) => visitor.visit_borrowed_str(text),
             Json::Array(_) => self.deserialize_seq(visitor),
             Json::Object(_) => self.deserialize_map(visitor),

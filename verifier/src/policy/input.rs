@@ -11,7 +11,7 @@ const UNREPRESENTABLE_AMOUNT: f64 = 1e30;
 /// The ways in which a rule may have read the amount. We decide by the first.
 pub(crate) fn amount_readings(request: &Request) -> Vec<f64> {
     let amount = &*request.amount.value;
-    let nearest = amount.parse().unwrap_or(UNREPRESENTABLE_AMOUNT);
+    let nearest = crate::json::nearest_double(amount).unwrap_or(UNREPRESENTABLE_AMOUNT);
     let significant_digits = amount.replace('.', "").trim_matches('0').len();
     if significant_digits > 15 || nearest >= 1e15 {
         vec![UNREPRESENTABLE_AMOUNT, nearest]

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::expression::{Comparison, ExpressionError};
+use crate::json::nearest_double;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token<'a> {
@@ -27,6 +28,15 @@ const SYMBOLS: [(&str, Token<'static>); 9] = [
     ("(", Token::Open),
     (")", Token::Close),
 ];
+
+/// Unlike in JSON, `01` and `1.` are numbers, and one too large for a double is infinite.
+fn number(text: &str) -> Option<f64> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1.0, text), |digits| (-1.0, digits));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
+    let magnitude = || nearest_double(&[whole, ".", fraction, "0"].concat()).unwrap_or(f64::INFINITY);
+    (!fraction.contains('.')).then(|| sign * magnitude())
+}
 
 /// Looks one token ahead.
 pub(super) struct Lexer<'a> {
@@ -62,7 +72,7 @@ impl<'a> Lexer<'a> {
             [b'"', ..] => self.text(),
             [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => {
                 let digits = self.take(|byte| byte.is_ascii_digit() || byte == b'.');
-                digits.parse().map(Token::Number).map_err(|_| self.error("this is not a number"))
+                number(digits).map(Token::Number).ok_or_else(|| self.error("this is not a number"))
             }
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 Ok(Token::Word(self.take(|byte| byte.is_ascii_alphanumeric() || byte == b'_')))

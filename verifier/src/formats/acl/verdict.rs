@@ -5,7 +5,7 @@ use crate::{
     check::{Check, Fault, Kind, Rule},
     crypto::Sha256,
     formats::{Context, receipts::Placed},
-    json::{Json, object},
+    json::{Json, nearest_double, object},
 };
 
 const DERIVED: Kind = Kind { id: "verdict", title: "Derived verdict" };
@@ -39,7 +39,7 @@ pub(super) fn derive(raw: &str) -> Option<(Json<'static>, Option<String>)> {
     // A model may repeat a member, and JavaScript then takes the last.
     let last = |name: &str| json.members().iter().rfind(|(member, _)| member == name).map(|(_, value)| value);
     let Json::Bool(approved) = *last("approved")? else { return None };
-    let score: f64 = last("score").filter(|it| it.as_str().is_none())?.canonical().parse().ok()?;
+    let score = nearest_double(&last("score")?.canonical())?;
     let summary = last("summary")?.as_str()?.to_owned();
     let reasoning = last("reasoning").and_then(Json::as_str).filter(|text| !text.is_empty());
     let verdict =
