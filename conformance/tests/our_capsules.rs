@@ -1,0 +1,57 @@
+//! The reference's strict mode passes what we emit, six of six.
+
+use capsule_verifier::{
+    Execution, ExecutionState, Time,
+    issue::{Answer, Case, Head, Issuer, Moment, Policy, Request, STARTER_POLICY, STARTER_REQUEST, Spending},
+};
+use sbo3l_core::passport::{StrictVerifyOpts, verify_capsule_strict};
+
+fn assert_six_of_six(capsule: &str) {
+    let report = verify_capsule_strict(&serde_json::from_str(capsule).unwrap(), &StrictVerifyOpts::default());
+    assert!(report.is_fully_ok(), "{report:?}");
+}
+
+fn moment() -> Moment {
+    Moment { now: Time::parse("2026-11-03T09:00:00.120Z").unwrap(), random: [7; 16] }
+}
+
+fn emit(issuer: &Issuer, change: (&str, &str), approved: Option<bool>) -> String {
+    let request = Request::parse(&STARTER_REQUEST.replace(change.0, change.1), &moment()).unwrap();
+    let mut case = Case::new(request, Policy::parse(STARTER_POLICY).unwrap(), &moment());
+    let mut writer = issuer.writer(moment(), Head::default());
+    writer.receive(&mut case);
+    if let Some(approved) = approved {
+        writer.answer(&mut case, Answer { approved, by: "Finance désk", reason: Some("a \"quote\"\n") });
+    }
+    writer.decide(&case, &case.rule(moment().now, &Spending::new()).unwrap()).unwrap()
+}
+
+#[test]
+fn allowed_denied_approved_and_rejected() {
+    let issuer = Issuer::from_seed(&[1; 32]);
+    for (change, approved) in [
+        (("0.25", "0.001"), None),
+        (("5a1e", "bad0"), None),
+        (("research-agent", "stranger"), None),
+        (("0.25", "9"), Some(true)),
+        (("0.25", "9"), Some(false)),
+        (("0.25", "99"), Some(true)),
+    ] {
+        assert_six_of_six(&emit(&issuer, change, approved));
+    }
+}
+
+#[test]
+fn executed_in_each_state() {
+    let issuer = Issuer::from_seed(&[1; 32]);
+    let allowed = emit(&issuer, ("0.25", "1"), None);
+    for state in ExecutionState::ALL.into_iter().filter(|state| *state != ExecutionState::Confirmed) {
+        for executor in ["keeperhub", "uniswap", "another"] {
+            let reference = Some("job-1".into());
+            let execution =
+                Execution { state, executor: executor.into(), reference, evidence: None, tx_hash: None, chain_id: None, block_number: None, transfer: None };
+            assert_six_of_six(&issuer.writer(moment(), Head { index: 2, ..Head::default() }).record(&allowed, &execution).unwrap());
+        }
+    }
+    assert_six_of_six(include_str!("../../fixtures/samples/settled.json"));
+}
