@@ -76,7 +76,11 @@ test("a native payment stays submitted while it is in no block", async () => {
 
 test("a reverted transaction is failed", async () => {
   const { id } = desk.emit(inUsdc("1"));
-  record(id, await deep(usdc.call("transfer", PAYEE, 10n ** 30n)));
+  const reverted = await deep(usdc.call("transfer", PAYEE, 10n ** 30n));
+  const other = desk.emit(inUsdc("1")).id;
+  desk.run("record", other, "--tx", `0x${"12".repeat(32)}`);
+  expect([record(other, reverted).status, execution(other).state]).toEqual([1, "submitted"]);
+  record(id, reverted);
   expect([report(id).verdict, execution(id).state]).toEqual(["verified", "failed"]);
 });
 
@@ -93,6 +97,8 @@ test("the wrong payee, token or amount confirms nothing", async () => {
     expectRefusal(id, record(id, await deep(send())), words);
   }
   expectRefusal(id, record(id, `0x${"12".repeat(32)}`), "does not know the transaction");
+  const anyContract = desk.emit().id;
+  expectRefusal(anyContract, record(anyContract, await deep(chain.send(PAYEE, 1n))), "expected a USDC transfer");
 });
 
 test("the node's chain must be the request's", async () => {

@@ -12,5 +12,7 @@ pub const UNPACKED_BYTES: usize = 512 * MIB;
 pub const CONTAINER_ENTRIES: usize = 100_000;
 /// Values in one JSON document. It bounds memory; 64 MiB of audit events hold about half as many.
 pub const JSON_VALUES: usize = 4_000_000;
+/// Bytes of text that the rules may read in one decision. It bounds the time of comparing long values over and over.
+pub const RULE_TEXT_BYTES: usize = 2048 * MIB;
 /// Nested parentheses and `not`s in a policy rule.
 pub const RULE_DEPTH: usize = 64;

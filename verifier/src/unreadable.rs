@@ -65,6 +65,8 @@ pub enum Unreadable {
     UnpacksTooLarge(usize),
     #[error("The policy's rule \"{0}\" is nested deeper than the limit of {depth} levels.", depth = limits::RULE_DEPTH)]
     RuleTooDeep(String),
+    #[error("The policy's rules read more text than the limit of {} MiB.", limits::RULE_TEXT_BYTES >> 20)]
+    RulesTooCostly,
     #[error("The ZIP archive cannot be read: {0}. Unpack it yourself, or ask for it again.")]
     BadArchive(&'static str),
     #[error("This file holds several proofs or files. Open it on its own.")]
@@ -98,7 +100,8 @@ impl Unreadable {
             | Self::TooManyValues
             | Self::TooManyEntries(_)
             | Self::UnpacksTooLarge(_)
-            | Self::RuleTooDeep(_) => "file.past_limit",
+            | Self::RuleTooDeep(_)
+            | Self::RulesTooCostly => "file.past_limit",
             Self::BadArchive(_) => "file.bad_archive",
             Self::BadLink => "file.bad_link",
             Self::Inaccessible(_) => "file.inaccessible",

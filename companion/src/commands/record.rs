@@ -33,6 +33,17 @@ pub fn run(args: &Record, home: &Home) -> Result<Exit> {
     let (stored, capsule, booked) = load(&books, &args.id, &issuer)?;
     let destination = Destination::check(&args.out, &stored.id, Some(&capsule), home)?;
     let mut execution = as_stated(args, &booked)?;
+    if let (Some(Settlement::Reverted { .. }), Some(Execution { tx_hash: Some(recorded), .. })) =
+        (&settlement, &booked.payment.execution)
+    {
+        // `failed` is final, and the recorded transaction may yet pay.
+        let is_meant =
+            execution.tx_hash.as_ref() == Some(recorded) || args.state == Some(ExecutionState::Failed);
+        ensure!(
+            is_meant,
+            "this transaction reverted, but the one on record is {recorded}. If this one replaced it, add --state failed"
+        );
+    }
     if let Some(settlement) = settlement {
         settle(&mut execution, settlement, &books, &stored)?;
     }

@@ -114,6 +114,18 @@ fn every_container_gives_the_same_totals() {
 }
 
 #[test]
+fn a_peac_bundle_takes_no_added_file_unnoticed() {
+    let desk = Desk::empty();
+    for (name, code) in [("../.git/x", 2), ("keys/../._x", 2), ("policy/._terms.yaml", 3)] {
+        let bundle = fs::read(crate::support::fixture("receipts/peac/bundle-5-signed.zip")).unwrap();
+        let mut writer = ZipWriter::new_append(std::io::Cursor::new(bundle)).unwrap();
+        writer.start_file(name, SimpleFileOptions::default()).unwrap();
+        desk.write("bundle.zip", writer.finish().unwrap().into_inner());
+        desk.run("verify bundle.zip").exits(code).says(&name.replace('/', "~1"));
+    }
+}
+
+#[test]
 fn archives_that_inflate_hugely_or_lie_are_refused() {
     let desk = Desk::empty();
     let honest = zip(&[("a.json", &[b' '; 100_000])]);

@@ -155,6 +155,13 @@ impl Transfer {
                 paid_in,
             )?;
         }
+        let is_coin_for_usdc = self.token_contract.is_none() && *request.token == *"USDC";
+        OTHER_PAYMENT.require(
+            !is_coin_for_usdc,
+            "/token_contract",
+            "a USDC transfer",
+            "the chain's own coin",
+        )?;
         let is_located = self.token_contract.is_some() == self.transfer_log.is_some();
         WRONG_EVIDENCE.require(
             is_located,

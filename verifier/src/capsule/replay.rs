@@ -57,7 +57,7 @@ pub(super) fn check(
                 .with("Rules give", outcome.decision.name())
                 .with("By rule", outcome.rule.as_deref().unwrap_or("none"))
                 .with("Receipt says", capsule.outer.decision.result.name()),
-            Err(Flaw { too_deep: Some(rule), .. }) => return Err(Unreadable::RuleTooDeep(rule)),
+            Err(Flaw { limit: Some(limit), .. }) => return Err(limit),
             Err(flaw) => POLICY_REPLAY.failed(unusable(&flaw)),
         };
         if check.is_passed() {

@@ -4,7 +4,7 @@ use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
 
 use super::{
     CheckLog, Context, Format, Outcome,
-    receipts::{CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, findings},
+    receipts::{CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, findings, unfollowed_link},
 };
 use crate::{
     Key, Unreadable,
@@ -119,6 +119,7 @@ fn check_receipt(receipt: &Placed<'_>, context: &Context<'_>) -> Result<Findings
         claim: Some(format!(
             "the agent {issuer} did {action} for {principal}, with the outcome {outcome}, at {time}"
         )),
+        checks: unfollowed_link(receipt.json.at(PLACE).at("/previous_receipt_hash"), context),
         facts: Fact::pick(receipt.json, &table),
         notes: vec!["A receipt on its own says nothing of the others in its chain.".into()],
         unsigned,

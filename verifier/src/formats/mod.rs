@@ -108,7 +108,7 @@ pub(crate) fn check(context: &Context<'_>) -> Outcome {
         return check_log(&read_log(sequence, source)?, context);
     }
     match source.parse() {
-        Ok(json) => FORMATS.iter().find_map(|format| format.document(&json, context)).unwrap_or_else(|| {
+        Ok(json) => check_document(&json, context).unwrap_or_else(|| {
             Err(supporting(&json).map_or_else(|| Unreadable::of_unknown(&json), Unreadable::Supporting))
         }),
         Err(why) => {
@@ -144,7 +144,22 @@ fn archive_checker(files: &[Packed<'_>]) -> Option<CheckArchive> {
 fn log_checker(sequence: &Sequence<'_>) -> Option<CheckLog> {
     // With a damaged first line, the lines of a log would otherwise pass one by one.
     let first = sequence.clone().take(2).find_map(|entry| Json::parse(entry.text.ok()?).ok())?;
-    FORMATS.iter().find_map(|format| format.log_starting_with(&first))
+    let (format, check) =
+        FORMATS.iter().find_map(|format| Some((format, format.log_starting_with(&first)?)))?;
+    // With another proof among its entries, it is a list of proofs. An entry that is no proof stays, and fails the log.
+    let is_other_proof = |text: &str| {
+        let (source, trust) = (&Source::from_text("", text), &Trust::default());
+        let context = Context { source, trust, all_supplied: &[], seen: None, wanted: Wanted::Report };
+        source.parse().is_ok_and(|json| {
+            format.log_starting_with(&json).is_none() && check_document(&json, &context).is_some()
+        })
+    };
+    (!sequence.clone().take(limits::CONTAINER_ENTRIES).any(|entry| entry.text.is_ok_and(is_other_proof)))
+        .then_some(check)
+}
+
+fn check_document(json: &Json<'_>, context: &Context<'_>) -> Option<Outcome> {
+    FORMATS.iter().find_map(|format| format.document(json, context))
 }
 
 pub(crate) fn is_proof_archive(files: &[Packed<'_>]) -> bool {

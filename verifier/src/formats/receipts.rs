@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::Context;
 use crate::{
-    Key, Trust,
+    ExpectedKey, Key, Trust,
     check::{Check, Fault, Kind, require_unique_members},
     crypto::ed25519,
     json::{Json, ShapeError, child_pointer},
@@ -37,6 +38,21 @@ pub(super) fn findings(format: &'static str, check: impl FnOnce() -> Result<Find
             Findings { format, checks: vec![STRUCTURAL.failed(fault), signer], ..Findings::default() }
         }
     }
+}
+
+/// A receipt's link to an earlier one cannot be checked on its own. In a list that may well hold that one, saying
+/// nothing would let a broken chain pass line by line.
+pub(super) fn unfollowed_link(link: &Json<'_>, context: &Context<'_>) -> Vec<Check> {
+    let detail =
+        "It is part of a chain, but stands among other proofs. Ask for the chain in a file of its own.";
+    (context.source.in_list && !link.is_null()).then(|| CHAIN.skipped(detail)).into_iter().collect()
+}
+
+/// The first key of each `kid`.
+pub(super) fn by_kid(keys: &[ExpectedKey]) -> BTreeMap<&str, Key> {
+    let mut map = BTreeMap::new();
+    map.extend(keys.iter().rev().filter_map(|listed| Some((listed.kid.as_deref()?, listed.key))));
+    map
 }
 
 /// A receipt, and its pointer in the file. The entries of JSON Lines are numbered as an array's are.

@@ -2,7 +2,7 @@
 
 use super::{
     CheckLog, Context, Format, Outcome,
-    receipts::{CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, findings},
+    receipts::{CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, by_kid, findings, unfollowed_link},
 };
 use crate::{
     ExpectedKey, Key, Unreadable,
@@ -61,10 +61,10 @@ fn is_receipt(json: &Json<'_>) -> bool {
     is_envelope(json) || (is_legacy && json.text("/signature").is_some())
 }
 
-/// `listed` holds a bundle's own keys.
+/// `listed` gives a bundle's own key for a `kid`.
 fn verify(
     receipt: &Placed<'_>,
-    listed: &[ExpectedKey],
+    listed: &dyn Fn(Option<&str>) -> Option<Key>,
     signatures: &mut Signatures<'_>,
     unsigned: &mut Vec<String>,
 ) -> Result<(), Fault> {
@@ -87,8 +87,8 @@ fn verify(
     // JCS rounds these, so their last digits are not signed.
     json.collect_pointers(&receipt.path, Json::is_huge_integer, unsigned);
     let signature = receipt.read(signature_path, "128 hex digits", |it| from_hex(it.as_str()?))?;
-    let of_bundle = listed.iter().find(|key| kid.is_some() && key.kid.as_deref() == kid).or(listed.first());
-    let embedded = of_bundle.map(|listed| listed.key).or_else(|| embedded_key(json));
+
+    let embedded = listed(kid).or_else(|| embedded_key(json));
     let signed =
         Signed { path: receipt.pointer(signature_path), message: &signed.canonical_bytes(), signature };
     signatures.verify_issuer(&signed, kid, embedded);
@@ -106,7 +106,7 @@ fn embedded_key(receipt: &Json<'_>) -> Option<Key> {
 fn check_receipt(json: &Json<'_>, context: &Context<'_>) -> Result<Findings, Fault> {
     let (receipt, mut signatures, mut unsigned) =
         (Placed::alone(json), Signatures::new(context.trust), vec![]);
-    verify(&receipt, &[], &mut signatures, &mut unsigned)?;
+    verify(&receipt, &|_| None, &mut signatures, &mut unsigned)?;
     // An envelope's outer members are not signed, so nothing is read from them.
     let holders = if is_envelope(json) { vec![json.at("/payload")] } else { vec![json.at("/payload"), json] };
     let signed_value = |names: &[&str]| {
@@ -123,6 +123,7 @@ fn check_receipt(json: &Json<'_>, context: &Context<'_>) -> Result<Findings, Fau
     let rows = [("Issuer", issuer), ("Decision", decision), ("Tool", tool), ("Time", time)];
     Ok(signatures.complete(Findings {
         claim: Some(format!("the gateway {issuer} decided \"{decision}\" on the tool {tool} at {time}")),
+        checks: unfollowed_link(json.at(LINK), context),
         facts: rows.map(|(label, value)| Fact::new(label, value)).to_vec(),
         unsigned,
         notes,
@@ -133,7 +134,7 @@ fn check_receipt(json: &Json<'_>, context: &Context<'_>) -> Result<Findings, Fau
 fn check_log(lines: &[Json<'_>], context: &Context<'_>) -> Result<Findings, Fault> {
     let (lines, mut signatures, mut unsigned) =
         (Placed::all("", lines), Signatures::new(context.trust), vec![]);
-    lines.iter().try_for_each(|line| verify(line, &[], &mut signatures, &mut unsigned))?;
+    lines.iter().try_for_each(|line| verify(line, &|_| None, &mut signatures, &mut unsigned))?;
     let mut notes = vec![TAIL_MAY_BE_CUT.into(), "So could entries from its start.".into()];
     let restarts = lines.iter().skip(1).filter(|line| line.json.at(LINK).is_null()).count();
     if restarts > 0 {
@@ -168,7 +169,9 @@ fn check_bundle(json: &Json<'_>, context: &Context<'_>) -> Result<Findings, Faul
     bundle.require(json.at("/version").as_u64() == Some(1), "/version", "1")?;
     bundle.require(matches!(json.at("/receipts"), Json::Array(_)), "/receipts", "a list")?;
     bundle.require(matches!(json.at("/anchors"), Json::Array(_) | Json::Null), "/anchors", "a list")?;
-    let listed = ExpectedKey::from_jwks(json.at("/verification/signing_keys"));
+    let keys = ExpectedKey::from_jwks(json.at("/verification/signing_keys"));
+    let (named, first) = (by_kid(&keys), keys.first().map(|first| first.key));
+    let listed = |kid: Option<&str>| kid.and_then(|kid| named.get(kid).copied()).or(first);
     let mut unsigned = bundle.members_but(&["format", "version", "receipts", "anchors"]);
     for list in ["/receipts", "/anchors"] {
         let receipts = Placed::all(list, json.at(list).items());

@@ -23,6 +23,8 @@ pub struct Source<'a> {
     /// Decoding replaced some bytes, so `text` is not what was written.
     pub(crate) garbled: bool,
     pub(crate) among_several: bool,
+    /// It is an entry of a JSON array or of JSON Lines.
+    pub(crate) in_list: bool,
 }
 
 impl<'a> Source<'a> {
@@ -38,6 +40,7 @@ impl<'a> Source<'a> {
             text: text.trim_start_matches('\u{feff}'),
             garbled,
             among_several: false,
+            in_list: false,
         }
     }
 

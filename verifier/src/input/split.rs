@@ -59,6 +59,7 @@ pub fn split<'a>(file: &Source<'a>) -> Box<dyn Iterator<Item = Part<'a>> + Send 
                     text,
                     garbled,
                     among_several: true,
+                    in_list: true,
                 })
             }
             Err(why) => Part::Broken(name, why),

@@ -5,7 +5,7 @@ use super::{
     expression::{Expression, ExpressionError, Value},
     input::Input,
 };
-use crate::request::Request;
+use crate::{Unreadable, limits, request::Request};
 
 pub(crate) use super::input::amount_readings;
 
@@ -24,13 +24,13 @@ pub(crate) struct Flaw {
     /// A JSON pointer into the policy.
     pub path: String,
     pub problem: String,
-    /// The rule that is nested past the limit, if that is the flaw.
-    pub too_deep: Option<String>,
+    /// The limit that is passed, if that is the flaw.
+    pub limit: Option<Unreadable>,
 }
 
 impl Flaw {
     pub fn new(path: String, problem: String) -> Self {
-        Self { path, problem, too_deep: None }
+        Self { path, problem, limit: None }
     }
 }
 
@@ -57,11 +57,21 @@ impl Policy {
         if let Some(code) = self.agent_refusal(request) {
             return Ok(Outcome { decision: Decision::Deny, rule: None, deny_code: Some(code.into()) });
         }
-        let input = Input::new(self, request, amount);
+        let (input, mut text_left) = (Input::new(self, request, amount), Some(limits::RULE_TEXT_BYTES));
         for (index, rule) in self.rules.iter().enumerate() {
             let matched = Expression::parse(&rule.when).and_then(|expression| {
-                expression.is_true(&mut |path| input.get(path).inspect(|value| observer.read(path, value)))
+                expression.is_true(&mut |path| {
+                    let value = input.get(path).inspect(|value| observer.read(path, value))?;
+                    if let Value::Text(text) = &value {
+                        text_left = text_left?.checked_sub(text.len());
+                    }
+                    text_left.map(|_| value)
+                })
             });
+            if text_left.is_none() {
+                let limit = Unreadable::RulesTooCostly;
+                return Err(Flaw { path: "/rules".into(), problem: limit.to_string(), limit: Some(limit) });
+            }
             observer.tried(index, matched.as_ref().ok().copied());
             if matched.map_err(|error| self.expression_flaw(index, &error))? {
                 self.require_deny_code(index)?;
@@ -115,7 +125,8 @@ impl Policy {
         Flaw {
             path: format!("/rules/{index}/when"),
             problem: format!("rule \"{}\", {place}: {problem}", rule.id),
-            too_deep: matches!(error, ExpressionError::TooDeep { .. }).then(|| rule.id.clone()),
+            limit: matches!(error, ExpressionError::TooDeep { .. })
+                .then(|| Unreadable::RuleTooDeep(rule.id.clone())),
         }
     }
 }

@@ -87,6 +87,18 @@ fn a_rule_is_parsed_only_when_it_is_reached() {
 }
 
 #[test]
+fn comparing_long_values_over_and_over_meets_a_limit() {
+    let when = json!("input.agent.policy_role == input.agent.policy_role and ".repeat(2000) + "true");
+    assert_eq!(
+        allow_with(&[
+            ("POLICY/agents/0/policy_role", json!("x".repeat(1 << 20))),
+            ("POLICY/rules/3/when", when)
+        ]),
+        "file.past_limit"
+    );
+}
+
+#[test]
 fn a_policy_with_an_entry_twice_decides_nothing() {
     assert_eq!(allow_with(&[("POLICY/rules/1/id", json!("stop-when-frozen"))]), "replay.policy_unusable");
     let address = json!(format!("0x{}", "A1".repeat(20)));

@@ -83,6 +83,18 @@ fn one_bad_entry_does_not_stop_the_others() {
 }
 
 #[test]
+fn a_mixed_list_is_split_in_any_order_and_hides_no_broken_chain() {
+    let [capsule, receipt] = ["samples/allowed.json", "receipts/scopeblind/single.json"]
+        .map(|name| support::json(name).to_string());
+    let chain = support::text("receipts/scopeblind/chain-middle-removed.jsonl");
+    let worst = |lines: [&str; 2]| {
+        reports(lines.join("\n").as_bytes()).iter().map(|report| report.verdict).min().unwrap()
+    };
+    assert_eq!([worst([&capsule, &receipt]), worst([&receipt, &capsule])], [Verdict::Intact; 2]);
+    assert_eq!([worst([&capsule, &chain]), worst([&chain, &capsule])], [Verdict::Incomplete; 2]);
+}
+
+#[test]
 fn a_link_that_inflates_hugely_is_refused() {
     let fragment = link::fragment(&vec![0; limits::PROOF_BYTES + 1]);
     assert!(link::read(&fragment).unwrap().unwrap_err().to_string().contains("64 MiB"));

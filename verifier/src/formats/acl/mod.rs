@@ -91,19 +91,20 @@ fn check(bundle: &Placed<'_>, context: &Context<'_>) -> Result<Findings, Fault> 
         vec![task, deliverable, check_tee_signature(bundle, tee_signer)?, verdict::check_derived(bundle)?];
     checks.extend(verdict::check_response(bundle, context, &mut notes)?);
     let (task, deliverable) = (tasks.first().map(|task| &task.json), deliverables.first().map(|it| &it.json));
-    checks.extend(transcript::check(bundle, task, deliverable, context, &mut notes));
+    let negotiation = transcript::check(bundle, task, deliverable, context, &mut notes);
     let root = check_root(bundle, tee_signer, context);
     notes.push(
         "Not shown offline: that the job was funded or paid, that the signer is an enclave, which model ran, and \
          what it was asked (promptHash)."
             .into(),
     );
-    let unsigned = if root.is_passed() {
+    let mut unsigned = if root.is_passed() {
         vec![]
     } else {
         bundle.members_but(&["signedText", "teeSignature", "teeSignerAddress"])
     };
-    checks.push(root);
+    unsigned.extend(negotiation.as_ref().map(|_| "/transcript".into()));
+    checks.extend(negotiation.into_iter().chain([root]));
     Ok(Findings { checks, unsigned, notes, ..describe(bundle, task) })
 }
 

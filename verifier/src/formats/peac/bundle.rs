@@ -9,9 +9,9 @@ use crate::{
     crypto::Sha256,
     formats::{
         Context, Outcome,
-        receipts::{MALFORMED, Placed, Signatures, findings},
+        receipts::{MALFORMED, Placed, Signatures, by_kid, findings},
     },
-    input::{Packed, is_clutter},
+    input::Packed,
     json::{Json, child_pointer},
     limits,
     report::Findings,
@@ -50,9 +50,9 @@ pub(super) fn check(packed: &[Packed<'_>], context: &Context<'_>) -> Outcome {
     } else if packed.iter().map(|file| file.size).sum::<usize>() > limits::PROOF_BYTES {
         return Err(Unreadable::UnpacksTooLarge(limits::PROOF_BYTES));
     }
-    let packed = packed.iter().filter(|file| !is_clutter(&file.name));
+
     let unpacked: Vec<_> =
-        packed.map(|file| Ok((&*file.name, file.inflate()?))).collect::<Result<_, Unreadable>>()?;
+        packed.iter().map(|file| Ok((&*file.name, file.inflate()?))).collect::<Result<_, Unreadable>>()?;
     Ok(findings("peac.bundle", || check_files(&by_name(unpacked)?, context)))
 }
 
@@ -91,6 +91,7 @@ fn json<'a>(files: &'a Files<'_>, name: &str) -> Result<Json<'a>, Fault> {
 fn check_files(files: &Files<'_>, context: &Context<'_>) -> Result<Findings, Fault> {
     let manifest = Placed { path: format!("/{MANIFEST}"), json: &json(files, MANIFEST)? };
     let listed_keys = ExpectedKey::from_jwks(json(files, KEYS)?.at("/keys"));
+    let listed_keys = by_kid(&listed_keys);
     let lines = text(files, RECORDS)?.lines().map(str::trim).filter(|line| !line.is_empty());
     let records =
         lines.enumerate().map(|(index, line)| Ok((Jws::read(line, &format!("/{RECORDS}/{index}"))?, line)));
@@ -99,10 +100,7 @@ fn check_files(files: &Files<'_>, context: &Context<'_>) -> Result<Findings, Fau
     let mut signatures = Signatures::new(context.trust);
     let mut verify = |jws: &Jws<'_>| -> Option<Key> {
         let kid = jws.header.text("/kid");
-        let key = listed_keys
-            .iter()
-            .find(|key| kid.is_some() && key.kid.as_deref() == kid)
-            .map(|listed| listed.key);
+        let key = kid.and_then(|kid| listed_keys.get(kid).copied());
         match key {
             Some(key) => signatures.verify_under(key, &jws.signed),
             None => signatures.fail(NO_KEY.broken(
