@@ -29,10 +29,12 @@ companion:
 site: $(WEB_TOOLS)
 	env -u NO_COLOR trunk build --release --skip-version-check
 
+npm: export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS += -Ctarget-feature=+simd128
 npm: $(NODE_TOOLS) $(BINDGEN_TOOL) wasm-target
-	cargo build --locked --profile web --target $(WASM) --package capsule-wasm
-	wasm-bindgen --target web --out-dir npm/package/wasm target/$(WASM)/web/capsule_wasm.wasm
-	wasm-opt -Os --enable-bulk-memory --enable-nontrapping-float-to-int --enable-sign-ext \
+	cargo build --locked --profile npm --target $(WASM) --package capsule-wasm
+	wasm-bindgen --target web --out-dir npm/package/wasm target/$(WASM)/npm/capsule_wasm.wasm
+	wasm-opt -O --one-caller-inline-max-function-size=19 --enable-simd \
+		--enable-bulk-memory --enable-nontrapping-float-to-int --enable-sign-ext \
 		npm/package/wasm/capsule_wasm_bg.wasm -o npm/package/wasm/capsule_wasm_bg.wasm
 
 serve: site

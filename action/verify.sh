@@ -4,11 +4,11 @@ set -euo pipefail
 shopt -s globstar
 
 # A glob that matches nothing stays as it is, and so fails as a file that cannot be read.
-files=()
+matches=()
 while IFS= read -r glob; do
   IFS=
   # shellcheck disable=SC2206
-  files+=(${glob%$'\r'})
+  matches+=(${glob%$'\r'})
 done <<<"$FILES"
 
 flags=(--json "--key=$KEY")
@@ -19,4 +19,4 @@ case "${REQUIRE_ALLOW:-false}" in
 esac
 
 # An empty home, so that only the given key counts.
-CAPSULE_HOME=$(mktemp -d) capsule verify "${flags[@]}" -- "${files[@]}" | node "$(dirname "$0")/summary.js"
+CAPSULE_HOME=$(mktemp -d) capsule verify "${flags[@]}" -- "${matches[@]}" | node "$(dirname "$0")/summary.js"

@@ -94,7 +94,7 @@ const timeCalls = (side, file) =>
     await page.waitForFunction("globalThis.check");
     const times = await page.evaluate(
       (text) => {
-        const [check, times] = [Reflect.get(globalThis, "check"), []];
+        const [check, times] = [Reflect.get(globalThis, "check"), /** @type {number[]} */ ([])];
         for (const began = performance.now(); times.length < 10 || performance.now() - began < 2000;) {
           const start = performance.now();
           if (!check(text)) throw new Error("The capsule did not pass.");

@@ -33,7 +33,7 @@ struct Emergency {
 }
 
 pub fn is_yaml(source: &Source<'_>) -> bool {
-    !source.text().trim_start().starts_with('{') && source.text().contains("policy_id")
+    source.text().split(['\n', '\r']).any(|line| line.trim_start().starts_with("policy_id"))
 }
 
 pub fn policy_as_json<'a>(source: &Source<'a>) -> Result<Cow<'a, str>> {

@@ -6,32 +6,32 @@ use std::{borrow::Cow, fmt::Write as _};
 ///
 /// Every view passes text from a file through this. The escapes are also valid inside a JSON string.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
-        return text.into();
-    }
-    let mut shown = String::with_capacity(text.len() + 16);
-    for character in text.chars() {
-        if is_hidden(character) {
-            for unit in character.encode_utf16(&mut [0; 2]) {
-                let _ = write!(shown, "\\u{unit:04x}");
-            }
-        } else {
-            shown.push(character);
+    let (mut shown, mut copied) = (String::new(), 0);
+    // Only a few first bytes can start a hidden character, so the rest need no decoding.
+    let suspects = text.bytes().enumerate().filter(|(_, byte)| !matches!(byte, b' '..=b'~' | 0x80..=0xbf));
+    for (at, _) in suspects {
+        let Some(hidden) = text[at..].chars().next().filter(|character| is_hidden(*character)) else {
+            continue;
+        };
+        shown.push_str(&text[copied..at]);
+        for unit in hidden.encode_utf16(&mut [0; 2]) {
+            let _ = write!(shown, "\\u{unit:04x}");
         }
+        copied = at + hidden.len_utf8();
     }
-    shown.into()
+    if copied == 0 { text.into() } else { (shown + &text[copied..]).into() }
 }
 
 fn is_hidden(character: char) -> bool {
-    !matches!(character, ' '..='~')
-        && matches!(character,
-            '\0'..='\u{9f}' | '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
-            | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{ffff}' | '\u{e0000}'..='\u{e007f}')
+    matches!(character,
+        '\0'..'\u{20}' | '\u{7f}'..='\u{9f}' | '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}'
+        | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{ffff}'
+        | '\u{e0000}'..='\u{e007f}')
 }
 
 /// At most `most` characters of `text`, and an ellipsis if there were more.
 pub fn clip(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
+    match (text.len() > most).then(|| text.char_indices().nth(most)).flatten() {
         Some((end, _)) => [&text[..end], "…"].concat(),
         None => text.into(),
     }

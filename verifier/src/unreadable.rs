@@ -23,11 +23,9 @@ pub enum Unreadable {
         "This is not text in UTF-8, or in UTF-16 with a byte-order mark. If it is JSON, save it again as UTF-8."
     )]
     NotText,
-    #[error(
-        "The JSON has typographic quotes at line {line}, as word processors write. Ask for the original file."
-    )]
+    #[error("The JSON has typographic quotes at line {line}, as word processors write. Use plain ones.")]
     CurlyQuotes { line: usize },
-    #[error("The file is not valid JSON: {0}. Ask for the original file.")]
+    #[error("The file is not valid JSON: {0}. Correct that, or ask for the original file.")]
     NotJson(String),
     #[error("This is a payment request with no capsule. Ask the issuer for the capsule that decides it.")]
     Request,
@@ -117,7 +115,6 @@ impl Unreadable {
             ("\u{fffd}PNG", "a picture"),
             ("\u{1f}\u{fffd}", "a gzip archive"),
             ("version https://git-lfs", "a Git LFS pointer"),
-            ("```", "a Markdown code block"),
             ("http", "a web address"),
         ];
         let (line, message) = (error.line(), error.to_string());
@@ -132,6 +129,12 @@ impl Unreadable {
             Self::NotText
         } else if error.is_eof() || (line > text.lines().count() && start.starts_with(['{', '['])) {
             Self::CutShort { line: line.min(text.lines().count()) }
+        } else if start.starts_with("```") {
+            Self::NotJson("it stands between the ``` lines of a Markdown code block".into())
+        } else if at_fault().is_some_and(|rest| rest.starts_with(['/', '#'])) {
+            Self::NotJson(format!("line {line} has a comment"))
+        } else if !start.contains('\n') && start.contains("}\r{") {
+            Self::NotJson("its lines end in carriage returns alone".into())
         } else if message.starts_with("recursion limit") {
             Self::TooDeep
         } else if at_fault().is_some_and(|rest| rest.starts_with(['“', '”', '„'])) {

@@ -4,7 +4,7 @@ use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
 
 use super::{
     CheckLog, Context, Format, Outcome,
-    receipts::{CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, findings, unfollowed_link},
+    receipts::{BROKEN_LINK, CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, findings, unfollowed_link},
 };
 use crate::{
     Key, Unreadable,
@@ -19,10 +19,6 @@ const NEWEST_VERSION: (u32, u32) = (0, 6);
 const PLACE: &str = "/credentialSubject/chain";
 const ROTATION: &str = "/credentialSubject/keyRotation";
 
-const BROKEN_LINK: Rule = Rule(
-    "chain.broken_link",
-    "A receipt does not follow from the one before it: one was changed, removed or moved.",
-);
 const HEAD_CUT: Rule =
     Rule("chain.head_cut", "The chain does not start at its first receipt. Ask for the whole chain.");
 const AFTER_END: Rule = Rule("chain.after_terminal", "A receipt follows the one that closed the chain.");

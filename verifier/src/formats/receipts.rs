@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Context;
 use crate::{
     ExpectedKey, Key, Trust,
-    check::{Check, Fault, Kind, require_unique_members},
+    check::{Check, Fault, Kind, Rule, require_unique_members},
     crypto::ed25519,
     json::{Json, ShapeError, child_pointer},
     report::{Findings, Signer},
@@ -16,6 +16,10 @@ use crate::{
 pub(super) const STRUCTURAL: Kind = Kind { id: "structural", title: "Structure" };
 pub(super) const SIGNATURE: Kind = Kind { id: "signature", title: "Signature" };
 pub(super) const CHAIN: Kind = Kind { id: "chain", title: "Chain" };
+pub(super) const BROKEN_LINK: Rule = Rule(
+    "chain.broken_link",
+    "An entry does not follow from the one before it: one was changed, removed or moved.",
+);
 pub(super) const MALFORMED: &str = "proof.malformed";
 pub(super) const TAIL_MAY_BE_CUT: &str =
     "Entries could have been cut from the end of this chain without a trace.";

@@ -2,7 +2,9 @@
 
 use super::{
     CheckLog, Context, Format, Outcome,
-    receipts::{CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, by_kid, findings, unfollowed_link},
+    receipts::{
+        BROKEN_LINK, CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, by_kid, findings, unfollowed_link,
+    },
 };
 use crate::{
     ExpectedKey, Key, Unreadable,
@@ -15,10 +17,6 @@ use crate::{
 };
 
 const LINK: &str = "/payload/previousReceiptHash";
-const BROKEN_LINK: Rule = Rule(
-    "chain.broken_link",
-    "A receipt does not follow from the one before it: one was changed, removed or moved.",
-);
 const PAYLOAD_LINK: Rule = Rule(
     "chain.payload_only_link",
     "The links hash only the previous payload, as protect-mcp-adk 0.1.0 and older proxies write them. That is no \

@@ -7,7 +7,7 @@ mod shape;
 use self::receipt::Checker;
 use super::{
     CheckLog, Context, Format, Outcome,
-    receipts::{CHAIN, Placed, findings},
+    receipts::{BROKEN_LINK, CHAIN, Placed, findings},
 };
 use crate::{
     Unreadable,
@@ -21,10 +21,6 @@ use crate::{
 const HEAD_CUT: Rule = Rule(
     "chain.head_cut",
     "The log does not start at its first line. If it is one day of several, join the days' files in name order.",
-);
-const BROKEN_LINK: Rule = Rule(
-    "chain.broken_link",
-    "A line does not follow from the one before it: one was changed, removed or moved.",
 );
 
 pub(super) struct Signet;

@@ -1,0 +1,3 @@
+#![no_main]
+
+capsule_fuzz::seeded_target!();
