@@ -1,5 +1,7 @@
 # Each target installs what it needs, pinned, under .tools and node_modules. It takes only Rust and Node.
 
+SHELL := bash
+
 TRUNK := 0.21.14
 WASM_BINDGEN := $(shell sed -n 's/^wasm-bindgen = "=\(.*\)"/\1/p' Cargo.toml)
 WASM_SPLIT := 0.2.4

@@ -197,6 +197,20 @@ export async function cold() {
 }
 
 /**
+ * @param {Page} page
+ * @param {string} path
+ */
+async function drop(page, path) {
+  const [session, data] = [
+    await page.context().newCDPSession(page),
+    { items: [], files: [resolve(path)], dragOperationsMask: 1 },
+  ];
+  for (const type of /** @type {const} */ (["dragEnter", "dragOver", "drop"]))
+    await session.send("Input.dispatchDragEvent", { type, x: 5, y: 300, data });
+  return timing(page);
+}
+
+/**
  * @param {string} address
  * @param {string} path A file or a folder to drop.
  * @param {string} selector What the result looks like.
@@ -207,29 +221,37 @@ const timeDrop = (address, path, selector, key = "") =>
     await page.goto(new URL(address, url).href);
     await page.getByText("Playground: make a capsule").waitFor();
     await page.fill("#key", key);
-    const [session, data] = [
-      await page.context().newCDPSession(page),
-      { items: [], files: [resolve(path)], dragOperationsMask: 1 },
-    ];
-    for (const type of /** @type {const} */ (["dragEnter", "dragOver", "drop"]))
-      await session.send("Input.dispatchDragEvent", { type, x: 5, y: 300, data });
-    return timing(page);
+    return drop(page, path);
   });
 
-/** The time to read a folder's files once, fifty at a time, and do nothing with them. */
+/** Runs in an empty page: it lists a dropped folder and reads each file once, fifty at a time. */
+function readDroppedFolder() {
+  addEventListener("dragover", (event) => event.preventDefault());
+  addEventListener("drop", async (event) => {
+    event.preventDefault();
+    const reader = /** @type {FileSystemDirectoryEntry} */ (
+      event.dataTransfer?.items[0]?.webkitGetAsEntry()
+    ).createReader();
+    /** @type {FileSystemFileEntry[]} */
+    const entries = [];
+    for (let before = -1; before < entries.length;) {
+      before = entries.length;
+      entries.push(...(await new Promise((resolve) => reader.readEntries(resolve))));
+    }
+    const work = async () => {
+      while (entries.length > 0) await (await new Promise((resolve) => entries.pop()?.file(resolve))).arrayBuffer();
+    };
+    await Promise.all(Array.from({ length: 50 }, work));
+    document.body.className = "read";
+  });
+}
+
 const timeReading = (/** @type {string} */ folder) =>
-  inNewBrowser(async (page) => {
-    await page.setContent("<input type=file webkitdirectory>");
-    await page.setInputFiles("input", folder);
-    return page.evaluate(async () => {
-      const [files, start] = [[...(document.querySelector("input")?.files ?? [])], performance.now()];
-      await Promise.all(
-        Array.from({ length: 50 }, async () => {
-          while (files.length > 0) await files.pop()?.arrayBuffer();
-        }),
-      );
-      return performance.now() - start;
-    });
+  inNewBrowser(async (page, url) => {
+    await page.addInitScript(stopwatch, ".read");
+    await page.addInitScript(readDroppedFolder);
+    await page.goto(`${url}ours.html`);
+    return (await drop(page, folder)).taken;
   });
 
 export async function page() {
@@ -260,7 +282,7 @@ export async function page() {
     await timeReading(large.folder),
   ];
   print("10000 warm calls", "ms", 10_000 * warm);
-  print("reading 10000 files", "ms", reading);
+  print("reading a dropped folder of 10000 files", "ms", reading);
   for (const form of /** @type {const} */ (["folder", "zip", "lines"])) {
     const audit = (/** @type {typeof small} */ set) => timeDrop("site/", set[form], "[data-audit=verified]", set.key);
     const [few, many] = [await audit(small), await audit(large)];

@@ -195,5 +195,5 @@ test("a signer's key comes from an ENS text record", async () => {
   ]) {
     expect([ran.status, ran.stderr]).toEqual([1, expect.stringContaining(words)]);
   }
-  expect(desk.json("trust", "list").signers).toHaveLength(3);
+  expect(desk.json("trust", "list").signers).toHaveLength(2);
 });

@@ -30,7 +30,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Unreadable> {
     if bytes.len() < HEAD_BYTES {
         return Ok(bytes);
     }
-    let limit = size_limit(&Source::new("", &bytes, &decode(&bytes)));
+    let limit = size_limit(&Source::new("", &bytes, &decode(&bytes)))?;
     if length > limit {
         return Err(Unreadable::TooLarge(limit));
     }

@@ -13,10 +13,10 @@ use web_sys::Blob;
 
 use crate::{
     host::{Host, Incoming},
-    reading::{Loaded, Reading, Refused, blob_of, read},
+    reading::{Loaded, Reading, Refused, decode, read},
 };
 
-const SLICE_MILLIS: f64 = 30.0;
+const SLICE_MILLIS: f64 = 20.0;
 /// So many files, up to so many bytes, are read ahead of the one being verified.
 const READ_AHEAD: usize = 48;
 const READ_AHEAD_BYTES: f64 = 16e6;
@@ -65,14 +65,14 @@ pub async fn audit(
     progress: Progress<'_>,
 ) -> Option<Finished> {
     let mut run = Run { host, verifier, progress, audit: Audit::default(), kept: vec![], slice_end: 0.0 };
-    run.take_all(&mut files.iter().map(|file| Ok((file.name(), file.blob())))).await?;
+    run.take_all(&mut files.iter().map(|file| Ok((file.blob(), read(file.name(), file.blob()))))).await?;
     run.pause().await?;
     let report = std::mem::take(&mut run.audit).finish();
     run.pause().await?;
     Some(Finished { report, kept: run.kept })
 }
 
-type Files<'f> = &'f mut dyn Iterator<Item = Result<(String, Blob), Refused>>;
+type Files<'f> = &'f mut dyn Iterator<Item = Result<(Blob, Reading), Refused>>;
 
 impl Run<'_> {
     /// Boxed, because the files of a ZIP come through here too.
@@ -82,9 +82,10 @@ impl Run<'_> {
             loop {
                 while ahead.is_empty() || (ahead.len() < READ_AHEAD && bytes_ahead < READ_AHEAD_BYTES) {
                     match files.next() {
-                        Some(Ok((name, blob))) => {
+                        Some(Ok((blob, reading))) => {
                             bytes_ahead += blob.size();
-                            ahead.push_back((blob.clone(), read(name, blob)));
+                            ahead.push_back((blob, reading));
+                            self.pause_if_due().await?;
                         }
                         Some(Err(refused)) => self.refuse(refused).await?,
                         None => break,
@@ -118,7 +119,7 @@ impl Run<'_> {
             }
         }
         let mut unpacked = packed.into_iter().map(|entry| match entry.unpack() {
-            Ok(bytes) => Ok((entry.name, blob_of(&bytes))),
+            Ok(bytes) => Ok(decode(entry.name, bytes)),
             Err(why) => Err((entry.name, why)),
         });
         self.take_all(&mut unpacked).await
@@ -131,6 +132,10 @@ impl Run<'_> {
     async fn add(&mut self, examined: Examined, kept: Kept) -> Option<()> {
         self.audit.add(examined);
         self.kept.push(kept);
+        self.pause_if_due().await
+    }
+
+    async fn pause_if_due(&mut self) -> Option<()> {
         if Date::now() < self.slice_end { Some(()) } else { self.pause().await }
     }
 

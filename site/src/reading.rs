@@ -5,7 +5,6 @@ use std::pin::Pin;
 use capsule_verifier::{
     Source, Unreadable,
     input::{HEAD_BYTES, is_archive, size_limit},
-    limits,
 };
 use gloo_file::futures::read_as_text;
 use js_sys::Uint8Array;
@@ -34,8 +33,17 @@ impl Loaded {
 pub type Refused = (String, Unreadable);
 pub type Reading = Pin<Box<dyn Future<Output = Result<Loaded, Refused>>>>;
 
-pub fn blob_of(bytes: &[u8]) -> Blob {
-    gloo_file::Blob::new(bytes).into()
+/// For bytes that are in memory already. The blob holds them too, outside our own memory.
+pub fn decode(name: String, bytes: Vec<u8>) -> (Blob, Reading) {
+    let blob = gloo_file::Blob::new(&bytes[..]);
+    let text = read_as_text(&blob);
+    let reading = async move {
+        match text.await {
+            Ok(text) => Ok(Loaded { name, bytes, text }),
+            Err(_) => Err((name, Unreadable::Inaccessible("the browser ran out of room".into()))),
+        }
+    };
+    (blob.into(), Box::pin(reading))
 }
 
 /// The browser starts on a small file at once, so that many can be under way while one is verified.
@@ -46,11 +54,7 @@ pub fn read(name: String, blob: Blob) -> Reading {
     Box::pin(async move {
         let head = gloo_file::Blob::from(blob.clone()).slice(0, HEAD_BYTES as u64);
         let head = read_whole(name, &head.into(), true).await?;
-        let limit = if blob.size() > limits::PROOF_BYTES as f64 {
-            size_limit(&head.source())
-        } else {
-            limits::PROOF_BYTES
-        };
+        let limit = size_limit(&head.source()).map_err(|why| (head.name.clone(), why))?;
         if blob.size() > limit as f64 {
             return Err((head.name, Unreadable::TooLarge(limit)));
         }

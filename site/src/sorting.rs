@@ -13,7 +13,7 @@ use wasm_bindgen_futures::JsFuture;
 use crate::{
     host::Incoming,
     proof::Proof,
-    reading::{Loaded, Refused, blob_of, read},
+    reading::{Loaded, Refused, decode, read},
     samples,
     state::{App, Subject},
 };
@@ -50,13 +50,14 @@ async fn sort(files: Vec<Incoming>) -> Sorted {
 /// `previous` is what was shown when the files came.
 pub async fn take_files(app: App, mut files: Vec<Incoming>, previous: Subject) {
     files.retain(|file| !is_clutter(&file.name()));
-    let bytes: f64 = files.iter().map(|file| file.blob().size()).sum();
+    // Asking for a file's size waits for the disk, so it is not done for thousands at once.
+    let bytes = || files.iter().map(|file| file.blob().size()).sum::<f64>();
     if files.is_empty() {
         return app.show(
             Subject::Refused(("folder".into(), Unreadable::Inaccessible("it holds no file".into()))),
             vec![],
         );
-    } else if files.len() > MOST_TO_SORT || (files.len() > 1 && bytes > limits::PROOF_BYTES as f64) {
+    } else if files.len() > MOST_TO_SORT || (files.len() > 1 && bytes() > limits::PROOF_BYTES as f64) {
         return app.show(Subject::Many(files.into()), vec![]);
     }
     let Sorted { mut proofs, mut bundles, mut supporting, keys } = sort(files).await;
@@ -150,7 +151,7 @@ pub async fn follow(app: App, address: String) {
             let missing = Unreadable::Inaccessible("this site does not have it, or you are offline".into());
             text.map(|text| Loaded::from_text(&name, &text)).ok_or((name, missing))
         }
-        (_, Some(Ok(bytes))) => read(LINKED_NAME.into(), blob_of(&bytes)).await,
+        (_, Some(Ok(bytes))) => decode(LINKED_NAME.into(), bytes).1.await,
         (_, held) => Err((LINKED_NAME.into(), held.and_then(Result::err).unwrap_or(Unreadable::BadLink))),
     };
     app.show(

@@ -14,7 +14,11 @@ use crate::{
 
 pub fn run(args: Trust, home: &Home) -> Result<Exit> {
     let done = match args {
-        Trust::List { json } => return list(&home.known_signers()?, json).map(|()| Exit::Success),
+        Trust::List { json } => {
+            // "Your own key" would be a lie in anyone else's list, so it is not exported.
+            let signers = if json { home.listed_signers()? } else { home.known_signers()? };
+            return list(&signers, json).map(|()| Exit::Success);
+        }
         Trust::Add { name, listed, keys: Keys { keys, key_files } } => {
             let keys = files::read_keys(&Keys { keys: [listed, keys].concat(), key_files })?;
             ensure!(!keys.is_empty(), "give the signer's key after the name, or with --key-file");

@@ -9,15 +9,20 @@ use super::{
 };
 #[cfg(feature = "decode")]
 use crate::Report;
-use crate::{Unreadable, formats, limits};
+use crate::{Unreadable, formats, json::Json, limits, text::clip};
 
 /// How much of a large file's start [`size_limit`] should see.
 pub const HEAD_BYTES: usize = 4 << 20;
 
-/// The most bytes that a file which starts so may have. It lets a reader stop early.
-pub fn size_limit(head: &Source<'_>) -> usize {
-    let holds_many = is_archive(head.bytes) || Sequence::of(head.text).is_some();
-    if holds_many { limits::CONTAINER_BYTES } else { limits::PROOF_BYTES }
+/// The most bytes that a file which starts so may have, or why it is refused already. It lets a reader stop early.
+pub fn size_limit(head: &Source<'_>) -> Result<usize, Unreadable> {
+    if is_archive(head.bytes) || Sequence::of(head.text).is_some() {
+        return Ok(limits::CONTAINER_BYTES);
+    }
+    match Json::parse(&clip(head.text, 1 << 16)) {
+        Err(Unreadable::TooDeep) => Err(Unreadable::TooDeep),
+        _ => Ok(limits::PROOF_BYTES),
+    }
 }
 
 /// One piece of a file.

@@ -8,6 +8,8 @@ use crate::{
     json::Json,
 };
 
+const LARGEST_KEY_FILE: usize = 1 << 16;
+
 /// A file that a proof refers to: a policy, an audit bundle, or a document of an ACL job.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Supplied {
@@ -48,7 +50,9 @@ impl Role {
         match file.parse() {
             Ok(json) if looks_like_bundle(&json) => Self::Bundle,
             Ok(json) if formats::supporting(&json).is_some() => Self::Supporting,
-            _ if ExpectedKey::parse_all(file.text).is_ok() => Self::Keys,
+            _ if file.text.len() <= LARGEST_KEY_FILE && ExpectedKey::parse_all(file.text).is_ok() => {
+                Self::Keys
+            }
             _ => Self::Proof,
         }
     }
@@ -67,7 +71,7 @@ impl<'a> Source<'a> {
     /// What a file that is not JSON seems to be, beyond what its syntax error says.
     pub(crate) fn rediagnose(&self, why: Unreadable) -> Unreadable {
         let Unreadable::NotJson(_) = why else { return why };
-        match ExpectedKey::parse_all(&crate::text::clip(self.text, 8192)) {
+        match ExpectedKey::parse_all(&crate::text::clip(self.text, LARGEST_KEY_FILE)) {
             Ok(_) => Unreadable::Key,
             Err(KeyError::Private) => Unreadable::OtherFile("a private key"),
             _ if self.garbled => Unreadable::NotText,
