@@ -42,7 +42,9 @@ fn expression(rng: &mut Rng, depth: u32) -> String {
         4..7 => format!("input.{} {comparison} {}", pick(rng, TEXTS), pick(rng, WORDS)),
         7..10 => format!("input.amount_usd{comparison}{}", amount(rng)),
         10 => format!("input.{} {comparison} {}", pick(rng, FLAGS), pick(rng, "true false null 1")),
-        11 if rng.u8(0..4) == 0 => format!("{} {}", pick(rng, ODDITIES), pick(rng, " == <") .to_owned() + pick(rng, ODDITIES)),
+        11 if rng.u8(0..4) == 0 => {
+            format!("{} {}", pick(rng, ODDITIES), pick(rng, " == <").to_owned() + pick(rng, ODDITIES))
+        }
         11..15 => format!("not {}", expression(rng, depth.saturating_sub(1))),
         15..17 => format!("({})", expression(rng, depth - 1)),
         _ => format!("{} {} {}", expression(rng, depth - 1), pick(rng, "and or"), expression(rng, depth - 1)),
@@ -77,8 +79,10 @@ fn policy(rng: &mut Rng) -> Value {
 fn request(rng: &mut Rng) -> Value {
     let provider_url = pick(rng, URLS);
     let destination = match rng.u8(0..4) {
-        0 => json!({ "type": "x402_endpoint", "url": format!("{}/a/b", provider_url.trim_end_matches('/')), "method": "GET",
-                     "expected_recipient": rng.bool().then(|| address(rng)) }),
+        0 => {
+            json!({ "type": "x402_endpoint", "url": format!("{}/a/b", provider_url.trim_end_matches('/')), "method": "GET",
+                     "expected_recipient": rng.bool().then(|| address(rng)) })
+        }
         1 => json!({ "type": "erc20_transfer", "token_address": address(rng), "recipient": address(rng) }),
         _ => json!({ "type": pick(rng, "eoa smart_account"), "address": address(rng) }),
     };
@@ -107,10 +111,12 @@ fn theirs(storage: &sbo3l_storage::Storage, policy: &Value, request: &Value) -> 
     let request = serde_json::from_value(request.clone()).unwrap();
     let outcome = sbo3l_policy::decide(&policy, &request).ok()?;
     let (decision, code) = match outcome.decision {
-        Decision::Allow => match BudgetTracker::check(storage, &policy, &request, chrono::DateTime::UNIX_EPOCH).unwrap() {
-            Some(denial) => ("deny", Some(denial.deny_code.into())),
-            None => ("allow", outcome.deny_code),
-        },
+        Decision::Allow => {
+            match BudgetTracker::check(storage, &policy, &request, chrono::DateTime::UNIX_EPOCH).unwrap() {
+                Some(denial) => ("deny", Some(denial.deny_code.into())),
+                None => ("allow", outcome.deny_code),
+            }
+        }
         Decision::Deny => ("deny", outcome.deny_code),
         Decision::RequiresHuman => ("requires_human", outcome.deny_code),
     };

@@ -48,9 +48,22 @@ fn executed_in_each_state() {
     for state in ExecutionState::ALL.into_iter().filter(|state| *state != ExecutionState::Confirmed) {
         for executor in ["keeperhub", "uniswap", "another"] {
             let reference = Some("job-1".into());
-            let execution =
-                Execution { state, executor: executor.into(), reference, evidence: None, tx_hash: None, chain_id: None, block_number: None, transfer: None };
-            assert_six_of_six(&issuer.writer(moment(), Head { index: 2, ..Head::default() }).record(&allowed, &execution).unwrap());
+            let execution = Execution {
+                state,
+                executor: executor.into(),
+                reference,
+                evidence: None,
+                tx_hash: None,
+                chain_id: None,
+                block_number: None,
+                transfer: None,
+            };
+            assert_six_of_six(
+                &issuer
+                    .writer(moment(), Head { index: 2, ..Head::default() })
+                    .record(&allowed, &execution)
+                    .unwrap(),
+            );
         }
     }
     assert_six_of_six(include_str!("../../fixtures/samples/settled.json"));

@@ -6,7 +6,10 @@ use capsule_fuzz::check;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if bytes.starts_with(b"[") {
-        let link = format!("/#attestation={}", STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(bytes, 0)));
+        let link = format!(
+            "/#attestation={}",
+            STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(bytes, 0))
+        );
         check(link.as_bytes(), vec![]);
     } else {
         check(bytes, vec![]);

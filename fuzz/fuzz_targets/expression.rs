@@ -9,8 +9,13 @@ use capsule_verifier::{
 libfuzzer_sys::fuzz_target!(|when: &str| {
     let mut policy = Json::parse(STARTER_POLICY).unwrap();
     *policy.at_mut("/rules/0/when").unwrap() = when.into();
-    let (text, moment) = (policy.canonical(), Moment { now: Time::from_unix_seconds(0).unwrap(), random: [0; 16] });
-    let case = Case::new(Request::parse(STARTER_REQUEST, &moment).unwrap(), Policy::parse_accepted(&text).unwrap(), &moment);
+    let (text, moment) =
+        (policy.canonical(), Moment { now: Time::from_unix_seconds(0).unwrap(), random: [0; 16] });
+    let case = Case::new(
+        Request::parse(STARTER_REQUEST, &moment).unwrap(),
+        Policy::parse_accepted(&text).unwrap(),
+        &moment,
+    );
     case.trace();
     assert!(case.rule(moment.now, &Spending::new()).is_ok() || Policy::parse(&text).is_err());
 });

@@ -8,7 +8,9 @@ use capsule_fuzz::{check, pieces};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut zip = Vec::new();
     let mut archive = rawzip::ZipArchiveWriter::new(&mut zip);
-    for (name, content) in ["manifest.json", "receipts.ndjson", "keys/keys.json", "bundle.sig"].into_iter().zip(pieces(bytes)) {
+    for (name, content) in
+        ["manifest.json", "receipts.ndjson", "keys/keys.json", "bundle.sig"].into_iter().zip(pieces(bytes))
+    {
         let (mut entry, config) = archive.new_file(name).start().unwrap();
         let mut writer = config.wrap(&mut entry);
         writer.write_all(content).unwrap();

@@ -1,6 +1,8 @@
 //! What the fuzz targets share.
 
-use capsule_verifier::{Json, Status, Supplied, Trust, Verdict, Verifier, audit::Audit, input::for_each_proof};
+use capsule_verifier::{
+    Json, Status, Supplied, Trust, Verdict, Verifier, audit::Audit, input::for_each_proof,
+};
 
 /// Runs a file through everything that reads proofs. With no trust given, nothing may come out verified.
 pub fn check(bytes: &[u8], supplied: Vec<Supplied>) {
@@ -9,7 +11,10 @@ pub fn check(bytes: &[u8], supplied: Vec<Supplied>) {
         let Ok(proof) = found else { return };
         let (report, _) = verifier.explain(proof);
         assert_ne!(report.verdict, Verdict::Verified);
-        assert_eq!(report.verdict == Verdict::Failed, report.checks.iter().any(|check| check.status == Status::Failed));
+        assert_eq!(
+            report.verdict == Verdict::Failed,
+            report.checks.iter().any(|check| check.status == Status::Failed)
+        );
         assert!(Json::parse(&report.to_json()).is_ok());
         report.unsigned_patterns();
         audit.add(verifier.examine(proof));

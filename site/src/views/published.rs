@@ -34,7 +34,7 @@ pub fn view(app: App) -> AnyView {
         );
         let list = some_of(length, 20, move |most| {
             let head =
-                ["Time", "Decision", "USD", "Agent", "Payee", "Proof"].map(|name| text("th", "", name));
+                ["Proof", "Decision", "USD", "Time", "Agent", "Payee"].map(|name| text("th", "", name));
             table("Published proofs", all(head), all(index.at("/proofs").items()[..most].iter().map(row)))
         });
         all((length > 0).then(|| {
@@ -56,12 +56,12 @@ fn row(proof: &Json<'_>) -> AnyView {
         value("decision"),
         if value("verdict") == "verified" { "" } else { " (signer unconfirmed)" }
     );
-    let cells = [&time, &decision, value("amount_usd"), value("agent"), &abbreviate(value("payee"))]
+    let cells = [&decision, value("amount_usd"), &time, value("agent"), &abbreviate(value("payee"))]
         .map(|cell| text("td", "", cell));
     let links = [
         link("", format!("#published={id}"), plain("Check")),
         plain(" · "),
         link("", format!("proofs/{id}.html"), plain("Summary")),
     ];
-    node("tr", "", [all(cells), node("td", "", links)])
+    node("tr", "", [node("td", "", links), all(cells)])
 }
