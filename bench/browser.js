@@ -229,9 +229,8 @@ function readDroppedFolder() {
   addEventListener("dragover", (event) => event.preventDefault());
   addEventListener("drop", async (event) => {
     event.preventDefault();
-    const reader = /** @type {FileSystemDirectoryEntry} */ (
-      event.dataTransfer?.items[0]?.webkitGetAsEntry()
-    ).createReader();
+    const folder = /** @type {FileSystemDirectoryEntry} */ (event.dataTransfer?.items[0]?.webkitGetAsEntry());
+    const reader = folder.createReader();
     /** @type {FileSystemFileEntry[]} */
     const entries = [];
     for (let before = -1; before < entries.length;) {
