@@ -250,7 +250,7 @@ const timeReading = (/** @type {string} */ folder) =>
     await page.addInitScript(stopwatch, ".read");
     await page.addInitScript(readDroppedFolder);
     await page.goto(`${url}ours.html`);
-    return (await drop(page, folder)).taken;
+    return drop(page, folder);
   });
 
 export async function page() {
@@ -281,7 +281,8 @@ export async function page() {
     await timeReading(large.folder),
   ];
   print("10000 warm calls", "ms", 10_000 * warm);
-  print("reading a dropped folder of 10000 files", "ms", reading);
+  print("reading a dropped folder of 10000 files", "ms", reading.taken);
+  print("  its longest task (0 is under 50)", "ms", reading.longest);
   for (const form of /** @type {const} */ (["folder", "zip", "lines"])) {
     const audit = (/** @type {typeof small} */ set) => timeDrop("site/", set[form], "[data-audit=verified]", set.key);
     const [few, many] = [await audit(small), await audit(large)];

@@ -7,6 +7,14 @@ const FETCH_TIMEOUT = 8000;
 /** @param {string} id */
 export const element = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
+/** Timers would do, but a tab in the background gets one a second. */
+export const nextTask = () =>
+  new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = resolve;
+    port2.postMessage(null);
+  });
+
 /**
  * The text of one of the site's own files, if it has that file.
  * @param {string} path
@@ -114,12 +122,6 @@ export function createHost(intake, siteSigners) {
       return link;
     },
 
-    /** Timers would do, but a tab in the background gets one a second. */
-    nextTask: () =>
-      new Promise((resolve) => {
-        const { port1, port2 } = new MessageChannel();
-        port1.onmessage = resolve;
-        port2.postMessage(null);
-      }),
+    nextTask,
   };
 }

@@ -1,10 +1,12 @@
 // Every way in for a proof. What comes before the WebAssembly is ready waits here.
-import { element } from "./host.js";
+import { element, nextTask } from "./host.js";
 
 /**
  * @typedef {{ name: string, blob: Blob, inFolder: boolean }} Incoming
  * @typedef {{ deliverTo(onFiles: (files: Incoming[]) => Promise<void>, onLink: (address: string) => Promise<void>): void }} Intake
  */
+
+const ENTRIES_A_TASK = 50;
 
 /** @type {(file: File) => Incoming} */
 const chosen = (file) => ({ name: file.name, blob: file, inFolder: false });
@@ -31,7 +33,11 @@ async function filesUnder(entry) {
     /** @type {FileSystemEntry[]} */
     const entries = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
     if (entries.length === 0) return files.flat();
-    files.push(...(await Promise.all(entries.map(filesUnder))));
+    // Chromium answers each of these inside the task that asks, so a large folder would freeze the page.
+    while (entries.length > 0) {
+      files.push(...(await Promise.all(entries.splice(0, ENTRIES_A_TASK).map(filesUnder))));
+      await nextTask();
+    }
   }
 }
 
@@ -97,7 +103,11 @@ export function startIntake() {
     document.body.classList.remove("dragging");
     if (!transfer || (transfer.files.length === 0 && (isInTextField(event) || !transfer.getData("text")))) return;
     event.preventDefault();
-    contentOf(transfer).then(take, () => take([]));
+    // Listing a large folder takes seconds, in which the earlier verdict must not pass for this one's.
+    document.body.classList.add("listing");
+    contentOf(transfer)
+      .then(take, () => take([]))
+      .finally(() => document.body.classList.remove("listing"));
   };
   addEventListener("drop", (event) => receive(event, event.dataTransfer));
   addEventListener("paste", (event) => receive(event, event.clipboardData));
