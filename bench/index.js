@@ -1,7 +1,9 @@
 // `make bench`: us beside the reference, in one run. `make bench ONLY="verify emit"` runs some parts.
 import { cpus } from "node:os";
-import * as browser from "./browser.js";
+import { wasm } from "./calls.js";
+import { cold } from "./cold.js";
 import * as native from "./native.js";
+import { page } from "./page.js";
 
 /** @type {Record<string, () => Promise<void>>} */
 const parts = {
@@ -9,9 +11,9 @@ const parts = {
   emit: native.emit,
   audit: native.audit,
   limits: native.limits,
-  wasm: browser.wasm,
-  cold: browser.cold,
-  page: browser.page,
+  wasm,
+  cold,
+  page,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 

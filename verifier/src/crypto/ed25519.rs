@@ -36,6 +36,9 @@ pub(crate) fn signed(key: &[u8; 32], message: &[u8], signature: &[u8; 64]) -> bo
 #[derive(Default)]
 pub(crate) struct SeenSignatures(Mutex<BTreeSet<Sha256>>);
 
+/// The caller's label, the name under which it is remembered, and the signature.
+type Queued = (usize, Sha256, batch::Item);
+
 /// Signatures under one key, verified together.
 ///
 /// ed25519-zebra folds the common key into one term, which halves dalek's work. Its equation is the
@@ -43,7 +46,7 @@ pub(crate) struct SeenSignatures(Mutex<BTreeSet<Sha256>>);
 pub(crate) struct Batch<'a> {
     key: &'a StrongKey,
     seen: Option<&'a SeenSignatures>,
-    queued: Vec<(usize, Sha256, batch::Item)>,
+    queued: Vec<Queued>,
 }
 
 impl<'a> Batch<'a> {
@@ -74,14 +77,7 @@ impl<'a> Batch<'a> {
     pub fn first_bad(self) -> Option<usize> {
         // Chunks bound both the memory and the one-by-one search after a failure.
         for chunk in self.queued.chunks(1024) {
-            let mut verifier = batch::Verifier::new();
-            let mut seed = sha2::Sha256::new();
-            for (_, id, item) in chunk {
-                seed.update(id.0);
-                verifier.queue(item.clone());
-            }
-            // The weights come from a hash of everything that they weigh, so no random source is needed.
-            if verifier.verify(ChaCha20Rng::from_seed(seed.finalize().into())).is_err() {
+            if !all_hold(chunk) {
                 let bad = chunk.iter().find(|(_, _, item)| item.clone().verify_single().is_err());
                 return bad.or(chunk.first()).map(|(label, ..)| *label);
             }
@@ -91,6 +87,20 @@ impl<'a> Batch<'a> {
         }
         None
     }
+}
+
+fn all_hold(chunk: &[Queued]) -> bool {
+    // Most of our own capsules queue one signature, and a batch of one is slower than none.
+    if let [(_, _, only)] = chunk {
+        return only.clone().verify_single().is_ok();
+    }
+    let (mut verifier, mut seed) = (batch::Verifier::new(), sha2::Sha256::new());
+    for (_, id, item) in chunk {
+        seed.update(id.0);
+        verifier.queue(item.clone());
+    }
+    // The weights come from a hash of everything that they weigh, so no random source is needed.
+    verifier.verify(ChaCha20Rng::from_seed(seed.finalize().into())).is_ok()
 }
 
 /// Batching does not refuse a small-order `R`, and decoding each `R` again would cost a third more.
@@ -142,9 +152,13 @@ mod tests {
 
     fn strict_and_batched(signature: &[u8; 64]) -> (bool, bool) {
         let key = StrongKey::new(signing_key().verifying_key().as_bytes()).unwrap();
-        let mut batch = Batch::new(&key, None);
-        let queued = batch.push(0, MESSAGE, &Sha256::of(MESSAGE), signature);
-        (key.signed(MESSAGE, signature), queued && batch.first_bad().is_none())
+        let holds_in_batch_of = |size| {
+            let mut batch = Batch::new(&key, None);
+            (0..size).all(|label| batch.push(label, MESSAGE, &Sha256::of(MESSAGE), signature))
+                && batch.first_bad().is_none()
+        };
+        assert_eq!(holds_in_batch_of(1), holds_in_batch_of(2));
+        (key.signed(MESSAGE, signature), holds_in_batch_of(2))
     }
 
     #[test]
