@@ -47,6 +47,7 @@ mod signers;
 mod time;
 mod trust;
 mod unreadable;
+mod verdict;
 mod verifier;
 
 pub use capsule::{
@@ -61,11 +62,12 @@ pub use policy::{
     Decision,
     explain::{CapUse, RuleResult, RuleTrace},
 };
-pub use report::{Report, Signer, Summary, Verdict};
+pub use report::{Report, Signer, Summary};
 pub use signers::{KnownSigner, KnownSigners, SignersError};
 pub use time::Time;
 pub use trust::{Root, RootError, Trust};
 pub use unreadable::Unreadable;
+pub use verdict::Verdict;
 pub use verifier::Verifier;
 
 /// The version that reports name.

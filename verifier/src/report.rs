@@ -1,76 +1,15 @@
-//! What every format's checks come to: one report, with one of five verdicts.
+//! What every format's checks come to: one report.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use crate::{
-    Key, Payment, Source, Unreadable,
-    check::{Check, Fact, Status},
+    Key, Payment, Root, Source, Unreadable, Verdict,
+    check::{Check, Fact},
     crypto::Sha256,
     text::{abbreviate, clip, visible},
-    trust::SIGNER,
 };
-
-/// What the checks say about a proof. A genuine refusal is `Verified` too.
-///
-/// The order is that of urgency: with several proofs, the least verdict decides the exit code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    /// A check failed.
-    Failed,
-    /// The file is no proof, or is past a limit.
-    Unreadable,
-    /// Nothing failed, but a check lacked its input.
-    Incomplete,
-    /// Every check passed, but nothing confirms who signed.
-    Intact,
-    /// Every check passed, under keys that the user trusts.
-    Verified,
-}
-
-impl Verdict {
-    /// The name in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Failed => "failed",
-            Self::Unreadable => "unreadable",
-            Self::Incomplete => "incomplete",
-            Self::Intact => "intact",
-            Self::Verified => "verified",
-        }
-    }
-
-    /// The words that a view leads with.
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Failed => "Failed",
-            Self::Unreadable => "Unreadable",
-            Self::Incomplete => "Incomplete",
-            Self::Intact => "Intact, signer unconfirmed",
-            Self::Verified => "Verified",
-        }
-    }
-
-    /// Whether every check on the proof's own content passed.
-    pub fn is_sound(self) -> bool {
-        self >= Self::Intact
-    }
-
-    fn of(checks: &[Check]) -> Self {
-        let of_one = |check: &Check| match check.status {
-            Status::Passed => Self::Verified,
-            Status::Failed => Self::Failed,
-            Status::Skipped if check.id == SIGNER.id => Self::Intact,
-            Status::Skipped => Self::Incomplete,
-        };
-        // A format that forgot the signer check must not come out green.
-        let ceiling =
-            if checks.iter().any(|check| check.id == SIGNER.id) { Self::Verified } else { Self::Incomplete };
-        checks.iter().map(of_one).fold(ceiling, Ord::min)
-    }
-}
 
 /// The result of verifying one proof. Only the verifier can make one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -176,7 +115,7 @@ impl Report {
             file: source.name.to_string(),
             format: Some(format),
             verdict,
-            reason: reason(verdict, &checks),
+            reason: verdict.reason(&checks),
             code: checks.iter().find_map(|check| check.code),
             summary: claim.map(|claim| Summary {
                 sentence: sentence(verdict, &claim, &signers),
@@ -207,6 +146,18 @@ impl Report {
         })
     }
 
+    /// What to call the summary's facts, and how far to rely on them.
+    pub fn facts_heading(&self) -> (&'static str, &'static str) {
+        match self.verdict {
+            Verdict::Verified => ("Signed facts", ""),
+            Verdict::Intact if Root::confirms(self.format) => {
+                ("What it claims", "Only the root can confirm these.")
+            }
+            Verdict::Intact => ("Signed facts", "By a key that is not confirmed."),
+            _ => ("What it claims", "None of this is proved."),
+        }
+    }
+
     /// The unsigned pointers, with those that differ only in an index folded into one with `*`.
     /// Each comes with the first pointer that it stands for, and how many there are.
     pub fn unsigned_patterns(&self) -> Vec<(String, &str, usize)> {
@@ -235,29 +186,6 @@ impl Report {
 
 pub(crate) fn to_json_line(value: &impl Serialize) -> String {
     visible(&serde_json::to_string(value).unwrap_or_default()).into_owned()
-}
-
-fn reason(verdict: Verdict, checks: &[Check]) -> String {
-    let details =
-        |status| checks.iter().filter(move |check| check.status == status).map(|check| &*check.detail);
-    // The capsule format has six checks; the replay is told apart from them.
-    let is_replay = |check: &&Check| check.id == crate::capsule::POLICY_REPLAY.id;
-    let counted = checks.iter().filter(|check| check.id != SIGNER.id && !is_replay(check)).count();
-    let replayed = checks.iter().find(is_replay).map_or("", |_| ", and the policy gives the same decision");
-    let passed = format!("{counted} of {counted} checks passed{replayed}.");
-    match verdict {
-        Verdict::Verified => passed,
-        Verdict::Intact => format!("{passed} {}", details(Status::Skipped).next().unwrap_or_default()),
-        Verdict::Incomplete => {
-            let mut asks: Vec<&str> = details(Status::Skipped).collect();
-            asks.dedup();
-            if asks.iter().any(|detail| detail.contains("Ask ")) {
-                asks.retain(|detail| detail.contains("Ask "));
-            }
-            format!("Nothing failed, but not everything could be checked. {}", asks.join(" "))
-        }
-        Verdict::Failed | Verdict::Unreadable => details(Status::Failed).next().unwrap_or_default().into(),
-    }
 }
 
 fn sentence(verdict: Verdict, claim: &str, signers: &[Signer]) -> String {

@@ -36,6 +36,13 @@ pub struct Trust {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Root(pub(crate) [u8; 32]);
 
+impl Root {
+    /// Whether a root, and no key, is what confirms a proof of this format.
+    pub fn confirms(format: Option<&str>) -> bool {
+        format == Some(crate::formats::acl::FORMAT)
+    }
+}
+
 /// Text that is no storage root.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 #[error("A root is 0x and 64 hex digits.")]

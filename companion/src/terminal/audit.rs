@@ -8,15 +8,12 @@ use super::{AMBER, Cell, DIM, PLAIN, RED, Screen, cell, verdict_cell};
 
 /// Longer lists are cut; the exports hold everything.
 const MOST_ROWS: usize = 40;
-const MOST_FILES: usize = 6;
 
 pub fn render(report: &AuditReport) -> Screen {
     let mut screen = Screen::default();
-    let counts: Vec<String> =
-        report.counts.occurring().map(|(verdict, number)| format!("{number} {}", verdict.name())).collect();
     screen.table(
         "",
-        &[vec![verdict_cell(report.verdict, report.verdict.title()), cell(PLAIN, counts.join(", "))]],
+        &[vec![verdict_cell(report.verdict, report.verdict.title()), cell(PLAIN, report.counts.to_string())]],
     );
     screen.line(PLAIN, &report.reason);
     let Total { allowed_usd, confirmed_usd, intact_usd, .. } = report.total;
@@ -53,13 +50,9 @@ fn cut(rows: impl Iterator<Item = Vec<Cell>>) -> Vec<Vec<Cell>> {
 
 fn finding_rows(finding: &Finding) -> [Vec<Cell>; 2] {
     let weight = if finding.weight == Weight::Error { cell(RED, "error") } else { cell(AMBER, "note") };
-    let mut files = finding.files[..finding.files.len().min(MOST_FILES)].join(", ");
-    if finding.files.len() > MOST_FILES {
-        files += &format!(" and {} more", finding.files.len() - MOST_FILES);
-    }
     [
         vec![weight, cell(PLAIN, finding.code), cell(PLAIN, &finding.detail)],
-        vec![cell(PLAIN, ""), cell(PLAIN, ""), cell(DIM, files)],
+        vec![cell(PLAIN, ""), cell(PLAIN, ""), cell(DIM, finding.some_files())],
     ]
 }
 

@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
+    time::{Duration, UNIX_EPOCH},
 };
 
 use serde_json::{Value, json};
@@ -55,6 +56,11 @@ impl Ran {
 
 impl Desk {
     pub fn empty() -> Self {
+        // Daily and monthly totals start again at midnight, which no test may straddle.
+        let to_midnight = 86_400 - UNIX_EPOCH.elapsed().unwrap().as_secs() % 86_400;
+        if to_midnight < 60 {
+            std::thread::sleep(Duration::from_secs(to_midnight + 1));
+        }
         Self(TempDir::with_prefix("é a").unwrap())
     }
 

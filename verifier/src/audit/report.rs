@@ -1,11 +1,13 @@
 //! An audit's result.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use rust_decimal::Decimal;
 use serde::{Serialize, Serializer};
 
 use crate::{Decision, ExecutionState, Key, Report, Time, Verdict, report::to_json_line};
+
+const MOST_FILES_NAMED: usize = 6;
 
 /// What a set of proofs comes to.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -62,6 +64,14 @@ impl Counts {
     }
 }
 
+/// As in "7 verified, 1 failed".
+impl fmt::Display for Counts {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts = self.occurring().map(|(verdict, number)| format!("{number} {}", verdict.name()));
+        formatter.write_str(&counts.collect::<Vec<_>>().join(", "))
+    }
+}
+
 /// Sums over distinct, sound capsules.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -107,6 +117,17 @@ pub struct Finding {
     pub detail: String,
     /// The files involved.
     pub files: Vec<String>,
+}
+
+impl Finding {
+    /// The first few files, and how many more there are.
+    pub fn some_files(&self) -> String {
+        let named = self.files[..self.files.len().min(MOST_FILES_NAMED)].join(", ");
+        match self.files.len().saturating_sub(MOST_FILES_NAMED) {
+            0 => named,
+            others => format!("{named} and {others} more"),
+        }
+    }
 }
 
 /// One proof of the set. The payment's values are mere claims unless the verdict is sound.

@@ -1,6 +1,6 @@
 //! A capsule told at length, for the page.
 
-use super::{bundle::Bundle, structure::Capsule};
+use super::{bundle::Bundle, steps::NO_EXECUTION, structure::Capsule};
 use crate::{
     Time,
     check::{Check, Fact, Status},
@@ -95,7 +95,10 @@ fn story(findings: &Findings, capsule: Option<&Capsule<'_>>, bundle: Option<&Bun
         payment.steps.iter().rposition(|step| matches!(step.title, "Allowed" | "Denied" | "Referred"));
     let told = |step: &super::Step| {
         let caveat = if step.signed { "" } else { " No signature covers this claim." };
-        format!("{}: {}.{caveat}", step.title, step.detail)
+        match step.title {
+            NO_EXECUTION => format!("There is {}.{caveat}", step.detail),
+            title => format!("{title}: {}.{caveat}", step.detail),
+        }
     };
     let (decision, execution) = match payment.steps.split_at(decided.unwrap_or_default()).1 {
         [decision, .., latest] => (Some(told(decision)), told(latest)),

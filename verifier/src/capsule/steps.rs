@@ -9,6 +9,9 @@ use super::{
 };
 use crate::{Decision, Time, chains::Chain, text::clip};
 
+/// The title of the step that stands where no execution is recorded.
+pub(super) const NO_EXECUTION: &str = "Execution";
+
 /// One thing that happened to a payment.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -97,7 +100,7 @@ fn of_execution_block(capsule: &Capsule<'_>) -> Step {
     let (title, detail) = match (&*execution.status, &*execution.mode) {
         // A capsule can be cut back to an earlier version, so this never says "not paid".
         ("not_called", _) => {
-            ("Execution", format!("no execution recorded as of {}", capsule.outer.generated_at.readable()))
+            (NO_EXECUTION, format!("no execution recorded as of {}", capsule.outer.generated_at.readable()))
         }
         (status, "mock") => {
             ("Mock execution", format!("{status} through {}: no money moved", &*execution.executor))

@@ -1,6 +1,6 @@
 //! The list of formats, and what a format's module must offer. Each is recognised by content.
 
-mod acl;
+pub(crate) mod acl;
 mod agent_receipts;
 mod eas;
 mod peac;

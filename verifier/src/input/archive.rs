@@ -14,25 +14,6 @@ pub fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06")
 }
 
-/// Whether a path inside a folder or archive is an operating system's or a tool's own, and no user's file.
-pub fn is_clutter(path: &str) -> bool {
-    path.split(['/', '\\']).any(|part| {
-        let names = [
-            ".DS_Store",
-            "__MACOSX",
-            "Thumbs.db",
-            "desktop.ini",
-            ".git",
-            ".gitkeep",
-            ".gitignore",
-            ".localized",
-        ];
-        part.starts_with("._")
-            || part.ends_with(":Zone.Identifier")
-            || names.iter().any(|n| n.eq_ignore_ascii_case(part))
-    })
-}
-
 /// A file in a ZIP, not yet unpacked.
 #[derive(Clone, Debug)]
 pub struct Packed<'a> {

@@ -4,7 +4,8 @@ use std::iter::once;
 
 use super::{
     Source,
-    archive::{self, Packed, is_archive, is_clutter},
+    archive::{self, Packed, is_archive},
+    is_clutter,
     sequence::Sequence,
 };
 #[cfg(feature = "decode")]

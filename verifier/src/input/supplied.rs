@@ -1,14 +1,12 @@
 //! Files that a proof refers to, and telling them from proofs and keys by their content.
 
-use super::Source;
+use super::{Source, source::LARGEST_KEY_FILE};
 use crate::{
-    ExpectedKey, KeyError, Unreadable,
+    ExpectedKey, Unreadable,
     capsule::{SCHEMA_FAMILY, looks_like_bundle},
     formats,
     json::Json,
 };
-
-const LARGEST_KEY_FILE: usize = 1 << 16;
 
 /// A file that a proof refers to: a policy, an audit bundle, or a document of an ACL job.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,29 +52,6 @@ impl Role {
                 Self::Keys
             }
             _ => Self::Proof,
-        }
-    }
-}
-
-impl<'a> Source<'a> {
-    /// The file as one JSON document.
-    pub fn parse(&self) -> Result<Json<'a>, Unreadable> {
-        if self.bytes.len() > crate::limits::PROOF_BYTES {
-            return Err(Unreadable::TooLarge(crate::limits::PROOF_BYTES));
-        }
-        // Parsing garbled text would call a genuine proof tampered.
-        Json::parse(self.text).and_then(|json| self.faithful_text().map(|_| json))
-    }
-
-    /// What a file that is not JSON seems to be, beyond what its syntax error says.
-    pub(crate) fn rediagnose(&self, why: Unreadable) -> Unreadable {
-        let Unreadable::NotJson(_) = why else { return why };
-        match ExpectedKey::parse_all(&crate::text::clip(self.text, LARGEST_KEY_FILE)) {
-            Ok(_) => Unreadable::Key,
-            Err(KeyError::Private) => Unreadable::OtherFile("a private key"),
-            _ if self.garbled => Unreadable::NotText,
-            _ if self.text.lines().any(|line| line.starts_with("policy_id:")) => Unreadable::YamlPolicy,
-            _ => why,
         }
     }
 }

@@ -5,7 +5,7 @@ pub(crate) mod engine;
 pub(crate) mod explain;
 mod expression;
 mod input;
-mod lexer;
+
 pub(crate) mod lint;
 pub(crate) mod payment_match;
 

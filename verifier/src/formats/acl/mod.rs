@@ -19,6 +19,8 @@ use crate::{
     trust::{SIGNER, SigningKey},
 };
 
+pub(crate) const FORMAT: &str = "acl.attestation_bundle";
+
 const TASK: Kind = Kind { id: "task_root", title: "Task" };
 const DELIVERABLE: Kind = Kind { id: "deliverable_root", title: "Deliverable" };
 const TEE_SIGNATURE: Kind = Kind { id: "tee_signature", title: "TEE signature" };
@@ -41,7 +43,7 @@ impl Format for Acl {
         json.get("teeSignature")?;
         Some(match json.at("/version").as_u64() {
             Some(version @ 2..) => Err(Unreadable::NewerVersion(format!("ACL bundle {version}"))),
-            _ => Ok(findings("acl.attestation_bundle", || check(&Placed::alone(json), context))),
+            _ => Ok(findings(FORMAT, || check(&Placed::alone(json), context))),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::expression::{Comparison, ExpressionError};
+use super::{Comparison, ExpressionError};
 use crate::json::nearest_double;
 
 #[derive(Clone, Debug, PartialEq)]

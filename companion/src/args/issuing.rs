@@ -1,0 +1,168 @@
+//! The arguments of the issuer's commands.
+
+use std::path::PathBuf;
+
+use capsule_verifier::ExecutionState;
+use clap::{
+    Args as Group, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+
+use super::Keys;
+
+#[derive(Group)]
+pub struct Out {
+    /// Where to write the capsule [default: ID.json]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Replace that file even if it holds something else
+    #[arg(long)]
+    pub force: bool,
+    /// Print the payment's id and outcome as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Group)]
+pub struct Emit {
+    /// The request, as JSON; - is standard input
+    pub request: PathBuf,
+    /// The policy, as JSON or YAML [default: the one in CAPSULE_HOME]
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// Your name for this payment. A retry under it never allows a second time
+    #[arg(long, value_name = "KEY", value_parser = short_text)]
+    pub idempotency_key: Option<String>,
+    /// The agent's ENS name, to state in the capsule
+    #[arg(long, value_name = "NAME", value_parser = short_text)]
+    pub ens_name: Option<String>,
+    /// Explain the decision rule by rule, and record nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub out: Out,
+}
+
+#[derive(Group)]
+pub struct Answer {
+    /// The payment's id
+    pub id: String,
+    /// Who decides. It goes in the signed event
+    #[arg(long, value_name = "NAME", value_parser = short_text)]
+    pub by: String,
+    /// Why. It goes in the signed event
+    #[arg(long, value_name = "TEXT", value_parser = long_text)]
+    pub reason: Option<String>,
+    /// The policy in force [default: the file that the request was emitted under]
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    #[command(flatten)]
+    pub out: Out,
+}
+
+#[derive(Group)]
+pub struct Record {
+    /// The payment's id
+    pub id: String,
+    /// How far it has come. Only a node can make it confirmed
+    #[arg(long, value_parser = execution_state(), required_unless_present = "tx")]
+    pub state: Option<ExecutionState>,
+    /// Who executes it: keeperhub, uniswap or another name
+    #[arg(long, value_name = "NAME", value_parser = short_text)]
+    pub executor: Option<String>,
+    /// The executor's own id for the job
+    #[arg(long = "ref", value_name = "TEXT", value_parser = short_text)]
+    pub reference: Option<String>,
+    /// What the executor answered. It goes in the capsule, for all to read
+    #[arg(long, value_name = "TEXT", value_parser = long_text)]
+    pub evidence: Option<String>,
+    /// The transaction's hash
+    #[arg(long, value_name = "HASH")]
+    pub tx: Option<alloy_primitives::B256>,
+    /// A node to ask about the transaction. Its URL is never stored or printed
+    #[arg(long, value_name = "URL", requires = "tx")]
+    pub rpc: Option<String>,
+    /// The id of a chain whose name is not a common one
+    #[arg(long, value_name = "ID", requires = "tx")]
+    pub chain_id: Option<u64>,
+    /// How deep the transaction's block must be [default: 12, or 1 on a local chain]
+    #[arg(long, value_name = "N", requires = "rpc", value_parser = clap::value_parser!(u64).range(1..))]
+    pub confirmations: Option<u64>,
+    #[command(flatten)]
+    pub out: Out,
+}
+
+#[derive(Subcommand)]
+pub enum Log {
+    /// Show the payments, and the budgets left
+    #[command(after_help = "Example:\n  capsule log list --pending")]
+    List {
+        /// Only those that wait for a person
+        #[arg(long)]
+        pending: bool,
+        /// Only the latest N
+        #[arg(long, value_name = "N")]
+        last: Option<u32>,
+        /// The policy whose budgets to show [default: the one in CAPSULE_HOME]
+        #[arg(long, value_name = "FILE")]
+        policy: Option<PathBuf>,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Check the whole ledger, and print its head hash
+    #[command(
+        after_help = "Example:\n  capsule log verify --head \"$PUBLISHED_HEAD\"\n\nExit: 0 sound, 1 an error, 2 not sound."
+    )]
+    Verify {
+        /// An earlier head hash, which the ledger must still hold
+        #[arg(long, value_name = "HASH")]
+        head: Option<alloy_primitives::B256>,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Copy the ledger to a new file, safely even while it is in use
+    #[command(after_help = "Example:\n  capsule log backup ledger-2026-11-03.sqlite")]
+    Backup { file: PathBuf },
+}
+
+#[derive(Group)]
+pub struct Publish {
+    /// Capsules, or folders of them
+    #[arg(value_name = "FILE|FOLDER")]
+    pub paths: Vec<PathBuf>,
+    /// The built site
+    #[arg(long, value_name = "DIR")]
+    pub into: PathBuf,
+    /// What the site calls the issuer [default: the name that it has already, or "the publisher"]
+    #[arg(long, value_parser = short_text)]
+    pub name: Option<String>,
+    /// The issuer's keys, where they are not the one in CAPSULE_HOME
+    #[command(flatten)]
+    pub issuer: Keys,
+}
+
+fn execution_state() -> impl TypedValueParser<Value = ExecutionState> {
+    let named = |name: String| {
+        ExecutionState::ALL.into_iter().find(|state| state.name() == name).ok_or("no such state")
+    };
+    PossibleValuesParser::new(ExecutionState::ALL.map(ExecutionState::name)).try_map(named)
+}
+
+/// An empty value is most often a shell variable that was never set.
+fn text_up_to(most: usize, text: &str) -> Result<String, String> {
+    match text.trim().len() {
+        0 => Err("it is empty".into()),
+        length if length > most => Err(format!("it is longer than the limit of {most} bytes")),
+        _ => Ok(text.trim().into()),
+    }
+}
+
+fn short_text(text: &str) -> Result<String, String> {
+    text_up_to(256, text)
+}
+
+fn long_text(text: &str) -> Result<String, String> {
+    text_up_to(65_536, text)
+}

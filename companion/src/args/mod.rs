@@ -1,0 +1,102 @@
+//! The commands, with their examples and exit codes.
+
+mod checking;
+mod issuing;
+
+pub use checking::{Audit, Checking, Keys, Trust, Verify};
+use clap::{Parser, Subcommand};
+pub use issuing::{Answer, Emit, Log, Out, Publish, Record};
+
+/// Emits, verifies and audits proofs that a policy allowed or refused an AI agent's payment.
+#[derive(Parser)]
+#[command(
+    name = "capsule",
+    version,
+    after_help = "\
+Example:
+  capsule init
+  capsule emit request.json --out capsule.json
+  capsule verify capsule.json
+
+CAPSULE_HOME holds the key, policy, ledger and known signers. It defaults to your data folder."
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check proofs, offline
+    #[command(after_help = "\
+Example:
+  capsule verify capsule.json --key-file issuer.pub
+
+Exit: 0 verified, 1 unreadable or an error, 2 failed, 3 intact or incomplete, 4 not an allow (--require-allow).")]
+    Verify(Verify),
+    /// Check a set of capsules for replays, forks and passed caps, and add them up
+    #[command(after_help = "\
+Example:
+  capsule audit november/ --key-file issuer.pub --csv > november.csv
+
+Exit: as for verify, and 2 when a finding is an error.")]
+    Audit(Audit),
+    /// Make a signing key, a ledger, and a starter policy and request
+    #[command(after_help = "Example:\n  capsule init")]
+    Init {
+        /// Start an empty ledger under an existing key. If that key has signed before, its log forks
+        #[arg(long)]
+        new_ledger: bool,
+    },
+    /// Print your public key
+    #[command(after_help = "Example:\n  capsule key > issuer.pub")]
+    Key,
+    /// Keep the list of known signers
+    #[command(subcommand, after_help = "Example:\n  capsule trust add Acme --key-file acme.pub")]
+    Trust(Trust),
+    /// Decide a payment request, record the decision and write its capsule
+    #[command(after_help = "\
+Example:
+  capsule emit request.json --idempotency-key order-17 --out capsule.json && pay
+
+Exit: 0 a new allow, 1 an error, 3 a dry run that would allow, 4 denied, 5 a person must decide, \
+6 a repeated idempotency key.")]
+    Emit(Emit),
+    /// Approve a payment that waits for a person
+    #[command(after_help = "\
+Example:
+  capsule approve pr-01K65CJJCW8VFRF6ABWKRBFREQ --by 'Finance desk' --reason 'Quoted price' && pay
+
+Exit: 0 allowed, 1 an error, 4 denied by a budget.")]
+    Approve(Answer),
+    /// Reject a payment that waits for a person
+    #[command(after_help = "\
+Example:
+  capsule reject pr-01K65CJJCW8VFRF6ABWKRBFREQ --by 'Finance desk' --reason 'Not ordered'
+
+Exit: 4 denied, 1 an error.")]
+    Reject(Answer),
+    /// Record what became of an allowed payment, and seal its capsule again
+    #[command(after_help = "\
+Example:
+  capsule record pr-01K65CJJCW8VFRF6ABWKRBFREQ --state submitted --executor keeperhub --ref job-42
+  capsule record pr-01K65CJJCW8VFRF6ABWKRBFREQ --tx \"$TX_HASH\" --rpc \"$RPC_URL\"")]
+    Record(Record),
+    /// Write a stored capsule again
+    #[command(after_help = "Example:\n  capsule export pr-01K65CJJCW8VFRF6ABWKRBFREQ --out capsule.json")]
+    Export {
+        /// The payment's id
+        id: String,
+        #[command(flatten)]
+        out: Out,
+    },
+    /// Read, check and back up the ledger
+    #[command(subcommand, after_help = "Example:\n  capsule log list --pending")]
+    Log(Log),
+    /// Add capsules to a built site, with a summary page and a badge each
+    #[command(after_help = "Example:\n  capsule publish capsules/ --into dist --name Acme")]
+    Publish(Publish),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(capsule completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}

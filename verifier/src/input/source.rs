@@ -1,0 +1,90 @@
+//! A file as the verifier takes it: a name, bytes, and those bytes as text.
+
+use std::borrow::Cow;
+
+use crate::{ExpectedKey, KeyError, Unreadable, json::Json, limits, text::clip};
+
+pub(super) const LARGEST_KEY_FILE: usize = 1 << 16;
+
+/// A file, or one entry of a file: its name, its bytes and those bytes as text.
+#[derive(Clone, Debug)]
+pub struct Source<'a> {
+    pub(crate) name: Cow<'a, str>,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) text: &'a str,
+    /// Decoding replaced some bytes, so `text` is not what was written.
+    pub(crate) garbled: bool,
+    pub(crate) among_several: bool,
+    /// It is an entry of a JSON array or of JSON Lines.
+    pub(crate) in_list: bool,
+}
+
+impl<'a> Source<'a> {
+    /// A file whose bytes the caller has decoded, honouring a byte-order mark. A ZIP needs no text.
+    pub fn new(name: &'a str, bytes: &'a [u8], text: &'a str) -> Self {
+        let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        let garbled =
+            !is_utf16 && !std::ptr::eq(bytes, text.as_bytes()) && std::str::from_utf8(bytes).is_err();
+        // Text from a clipboard, or from a file that was converted twice, can still start with a mark.
+        Self {
+            name: name.into(),
+            bytes,
+            text: text.trim_start_matches('\u{feff}'),
+            garbled,
+            among_several: false,
+            in_list: false,
+        }
+    }
+
+    /// A file that is text already.
+    pub fn from_text(name: &'a str, text: &'a str) -> Self {
+        Self::new(name, text.as_bytes(), text)
+    }
+
+    /// Says whether other proofs are verified with this one. If so, a supplied file applies only where it matches.
+    #[must_use]
+    pub fn among_several(self, among_several: bool) -> Self {
+        Self { among_several, ..self }
+    }
+
+    /// The name for reports.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The content as text.
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// The content as text, unless decoding had to replace some of it.
+    pub fn faithful_text(&self) -> Result<&'a str, Unreadable> {
+        if self.garbled { Err(Unreadable::NotText) } else { Ok(self.text) }
+    }
+
+    /// The content as it was stored.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The file as one JSON document.
+    pub fn parse(&self) -> Result<Json<'a>, Unreadable> {
+        if self.bytes.len() > limits::PROOF_BYTES {
+            return Err(Unreadable::TooLarge(limits::PROOF_BYTES));
+        }
+        // Parsing garbled text would call a genuine proof tampered.
+        Json::parse(self.text).and_then(|json| self.faithful_text().map(|_| json))
+    }
+
+    /// What a file that is not JSON seems to be, beyond what its syntax error says.
+    pub(crate) fn rediagnose(&self, why: Unreadable) -> Unreadable {
+        let Unreadable::NotJson(_) = why else { return why };
+        match ExpectedKey::parse_all(&clip(self.text, LARGEST_KEY_FILE)) {
+            Ok(_) => Unreadable::Key,
+            Err(KeyError::Private) => Unreadable::OtherFile("a private key"),
+            _ if self.garbled => Unreadable::NotText,
+            _ if self.text.lines().any(|line| line.starts_with("policy_id:")) => Unreadable::YamlPolicy,
+            _ => why,
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A rule's `when` expression, and its evaluation.
+
+mod lexer;
+mod parser;
+mod value;
+
+use value::Comparison;
+pub(super) use value::Value;
+
+use crate::{limits, text::clip};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ExpressionError {
+    Invalid { offset: usize, problem: String },
+    TooDeep { offset: usize },
+}
+
+impl ExpressionError {
+    /// The byte of the expression that is at fault, and what is wrong there.
+    pub fn located(&self) -> (usize, String) {
+        match self {
+            Self::Invalid { offset, problem } => (*offset, problem.clone()),
+            Self::TooDeep { offset } => {
+                (*offset, format!("nested deeper than {} levels", limits::RULE_DEPTH))
+            }
+        }
+    }
+}
+
+pub(super) struct Expression<'a> {
+    offset: usize,
+    form: Form<'a>,
+}
+
+enum Form<'a> {
+    Literal(Value<'a>),
+    Path(String),
+    Not(Box<Expression<'a>>),
+    Compare(Comparison, Box<[Expression<'a>; 2]>),
+    /// A run of `or` (which stops at true) or of `and` (at false). Flat, so its length costs no stack.
+    Run {
+        stops_at: bool,
+        terms: Vec<Expression<'a>>,
+    },
+}
+
+/// Gives a path's value.
+pub(super) type Lookup<'l, 'v> = dyn FnMut(&str) -> Option<Value<'v>> + 'l;
+
+impl<'a> Expression<'a> {
+    pub fn parse(source: &'a str) -> Result<Self, ExpressionError> {
+        parser::parse(source)
+    }
+
+    pub fn is_true<'v>(&'v self, lookup: &mut Lookup<'_, 'v>) -> Result<bool, ExpressionError> {
+        self.truth(lookup, true)
+    }
+
+    /// Evaluates every term, also those that `and` and `or` would pass over, to find errors early.
+    pub fn try_every_term<'v>(&'v self, lookup: &mut Lookup<'_, 'v>) -> Result<(), ExpressionError> {
+        self.truth(lookup, false).map(drop)
+    }
+
+    fn truth<'v>(&'v self, lookup: &mut Lookup<'_, 'v>, stop_early: bool) -> Result<bool, ExpressionError> {
+        match self.value(lookup, stop_early)? {
+            Value::Bool(truth) => Ok(truth),
+            other => Err(self.error(format!("{other} is neither true nor false"))),
+        }
+    }
+
+    fn value<'v>(
+        &'v self,
+        lookup: &mut Lookup<'_, 'v>,
+        stop_early: bool,
+    ) -> Result<Value<'v>, ExpressionError> {
+        match &self.form {
+            Form::Literal(value) => Ok(value.borrowed()),
+            Form::Path(path) => {
+                lookup(path).ok_or_else(|| self.error(format!("there is no value {}", clip(path, 80))))
+            }
+            Form::Not(inner) => Ok(Value::Bool(!inner.truth(lookup, stop_early)?)),
+            Form::Compare(comparison, sides) => {
+                let (left, right) =
+                    (sides[0].value(lookup, stop_early)?, sides[1].value(lookup, stop_early)?);
+                let holds = comparison.between(&left, &right).map(Value::Bool);
+                holds.ok_or_else(|| self.error(format!("{left} and {right} cannot be compared in this way")))
+            }
+            Form::Run { stops_at, terms } => {
+                for term in terms {
+                    if term.truth(lookup, stop_early)? == *stops_at && stop_early {
+                        return Ok(Value::Bool(*stops_at));
+                    }
+                }
+                Ok(Value::Bool(!stops_at))
+            }
+        }
+    }
+
+    fn error(&self, problem: String) -> ExpressionError {
+        ExpressionError::Invalid { offset: self.offset, problem }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn evaluate(source: &str) -> Result<bool, ExpressionError> {
+        Expression::parse(source)?.is_true(&mut |path| (path == "input.n").then_some(Value::Number(2.0)))
+    }
+
+    #[test]
+    fn the_grammar_and_the_pairings() {
+        for (source, expected) in [
+            ("true or false and false", Some(true)),
+            ("not input.n == 3", Some(true)),
+            ("input\u{2003}.\nn >= 2. and 01 == 1 and -1 < 0", Some(true)),
+            (r#""a\n\"" == "an\"" and "Z" < "a""#, Some(true)),
+            ("null == null and null != 0", Some(true)),
+            ("false and input.missing", Some(false)),
+            ("true or (", None),
+            ("input.missing or true", None),
+            ("1 == \"1\"", None),
+            ("true < false", None),
+            ("null <= null", None),
+            ("1 < 2 < 3", None),
+            ("input.n", None),
+            ("1.2.3 == 1", None),
+            ("", None),
+        ] {
+            assert_eq!(evaluate(source).ok(), expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn runs_are_flat_and_nesting_is_limited() {
+        assert_eq!(evaluate(&("input.n == 1 or ".repeat(300_000) + "true")), Ok(true));
+        let nested = |depth: usize| "(".repeat(depth) + "true" + &")".repeat(depth);
+        assert_eq!(evaluate(&nested(64)), Ok(true));
+        assert_eq!(evaluate(&nested(65)), Err(ExpressionError::TooDeep { offset: 64 }));
+        assert!(matches!(evaluate(&("not ".repeat(300_000) + "true")), Err(ExpressionError::TooDeep { .. })));
+    }
+}
