@@ -1,5 +1,7 @@
 // The browser's services, for the Rust side. `src/host.rs` declares the same object.
 
+import { bytesOf, contentOf, textOf } from "./reading.js";
+
 const SIGNERS = "capsule.signers";
 /** A stalled network must not hold up a verdict that needs none. */
 const FETCH_TIMEOUT = 8000;
@@ -39,6 +41,10 @@ export function createHost(intake, siteSigners) {
     element,
     siteText,
     siteSigners,
+    bytesOf,
+    contentOf,
+    textOf,
+    blobOf: (/** @type {Uint8Array<ArrayBuffer>} */ bytes) => new Blob([bytes]),
     build: BUILD_ID,
     site: SINGLE_FILE ? undefined : location.host,
     print: () => window.print(),

@@ -8,7 +8,6 @@ use capsule_verifier::{
     input::{Part, split},
 };
 use js_sys::Date;
-use wasm_bindgen_futures::JsFuture;
 use web_sys::Blob;
 
 use crate::{
@@ -30,9 +29,9 @@ pub enum Kept {
 }
 
 impl Kept {
-    pub async fn load(self) -> Result<Loaded, Refused> {
+    pub async fn load(self, host: &Host) -> Result<Loaded, Refused> {
         match self {
-            Self::File(name, blob) => read(name, blob).await,
+            Self::File(name, blob) => read(host, name, blob).await,
             Self::Text(name, text) => Ok(Loaded::from_text(&name, &text)),
             Self::Refused(refused) => Err(refused),
         }
@@ -64,8 +63,10 @@ pub async fn audit(
     verifier: Verifier,
     progress: Progress<'_>,
 ) -> Option<Finished> {
-    let mut run = Run { host, verifier, progress, audit: Audit::default(), kept: vec![], slice_end: 0.0 };
-    run.take_all(&mut files.iter().map(|file| Ok((file.blob(), read(file.name(), file.blob()))))).await?;
+    let mut run =
+        Run { host: host.clone(), verifier, progress, audit: Audit::default(), kept: vec![], slice_end: 0.0 };
+    run.take_all(&mut files.iter().map(|file| Ok((file.blob(), read(&host, file.name(), file.blob())))))
+        .await?;
     run.pause().await?;
     let report = std::mem::take(&mut run.audit).finish();
     run.pause().await?;
@@ -118,8 +119,9 @@ impl Run<'_> {
                 Part::Broken(name, why) => self.refuse((name, why)).await?,
             }
         }
+        let host = self.host.clone();
         let mut unpacked = packed.into_iter().map(|entry| match entry.unpack() {
-            Ok(bytes) => Ok(decode(entry.name, bytes)),
+            Ok(bytes) => Ok(decode(&host, entry.name, bytes)),
             Err(why) => Err((entry.name, why)),
         });
         self.take_all(&mut unpacked).await
@@ -140,7 +142,7 @@ impl Run<'_> {
     }
 
     async fn pause(&mut self) -> Option<()> {
-        JsFuture::from(self.host.next_task()).await.ok()?;
+        self.host.yield_now().await;
         self.slice_end = Date::now() + SLICE_MILLIS;
         (self.progress)(self.kept.len()).then_some(())
     }

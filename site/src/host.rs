@@ -1,7 +1,8 @@
 //! What `js/host.js` does for us: the static parts of the page, and the browser's own services.
 
-use js_sys::Promise;
+use js_sys::{JsString, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, HtmlElement};
 
 #[wasm_bindgen]
@@ -66,9 +67,33 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn random(this: &Host, into: &mut [u8]);
 
-    /// Resolves in a task of its own, so that the browser can draw and take input.
     #[wasm_bindgen(method, js_name = nextTask)]
-    pub fn next_task(this: &Host) -> Promise;
+    fn next_task(this: &Host) -> Promise;
+
+    #[wasm_bindgen(method, js_name = blobOf)]
+    pub fn blob_of(this: &Host, bytes: &[u8]) -> Blob;
+
+    /// Resolves to a string.
+    #[wasm_bindgen(method, js_name = textOf)]
+    pub fn text_of(this: &Host, blob: &Blob) -> Promise;
+
+    /// Resolves to a [`Content`] with no text.
+    #[wasm_bindgen(method, js_name = bytesOf)]
+    pub fn bytes_of(this: &Host, blob: &Blob) -> Promise;
+
+    /// Resolves to a [`Content`].
+    #[wasm_bindgen(method, js_name = contentOf)]
+    pub fn content_of(this: &Host, blob: &Blob) -> Promise;
+
+    /// What was read of a file.
+    pub type Content;
+
+    #[wasm_bindgen(method, getter)]
+    pub fn text(this: &Content) -> JsString;
+
+    /// Nothing where they are the text's own.
+    #[wasm_bindgen(method, getter)]
+    pub fn bytes(this: &Content) -> Option<Uint8Array>;
 
     /// A file that the user brought.
     #[derive(Clone)]
@@ -82,6 +107,14 @@ extern "C" {
 
     #[wasm_bindgen(method, getter, js_name = inFolder)]
     pub fn in_folder(this: &Incoming) -> bool;
+}
+
+impl Host {
+    /// Goes on in a task of its own, so that the browser can draw and take input.
+    pub async fn yield_now(&self) {
+        // The promise is never rejected.
+        let _ = JsFuture::from(self.next_task()).await;
+    }
 }
 
 pub fn now() -> Option<capsule_verifier::Time> {

@@ -42,7 +42,7 @@ async fn take_files(app: App, files: Vec<Incoming>) {
     let previous = app.subject.get_untracked();
     app.begin();
     if let (None, [file]) = (app.extras.get_untracked(), &files[..])
-        && let Ok(loaded) = read(file.name(), file.blob()).await
+        && let Ok(loaded) = read(&app.host(), file.name(), file.blob()).await
         && let report = Verifier::capsules_only(Trust::default(), vec![]).verify(&loaded.source())
         && report.format.is_some_and(|format| format.contains("capsule"))
     {

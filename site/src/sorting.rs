@@ -11,7 +11,7 @@ use leptos::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
 use crate::{
-    host::Incoming,
+    host::{Host, Incoming},
     proof::Proof,
     reading::{Loaded, Refused, decode, read},
     samples,
@@ -32,10 +32,10 @@ struct Sorted {
     keys: Vec<Loaded>,
 }
 
-async fn sort(files: Vec<Incoming>) -> Sorted {
+async fn sort(host: &Host, files: Vec<Incoming>) -> Sorted {
     let mut sorted = Sorted::default();
     for file in files {
-        let loaded = read(file.name(), file.blob()).await;
+        let loaded = read(host, file.name(), file.blob()).await;
         match (loaded.as_ref().map_or(Role::Proof, |loaded| Role::of(&loaded.source())), loaded) {
             // A key that came in the sender's folder is part of what they sent, and so confirms nothing.
             (Role::Keys, Ok(loaded)) if !file.in_folder() => sorted.keys.push(loaded),
@@ -60,7 +60,7 @@ pub async fn take_files(app: App, mut files: Vec<Incoming>, previous: Subject) {
     } else if files.len() > MOST_TO_SORT || (files.len() > 1 && bytes() > limits::PROOF_BYTES as f64) {
         return app.show(Subject::Many(files.into()), vec![]);
     }
-    let Sorted { mut proofs, mut bundles, mut supporting, keys } = sort(files).await;
+    let Sorted { mut proofs, mut bundles, mut supporting, keys } = sort(&app.host(), files).await;
     take_keys(app, &keys);
     if proofs.is_empty() && bundles.is_empty() && supporting.is_empty() {
         return app.subject.set(previous);
@@ -151,7 +151,7 @@ pub async fn follow(app: App, address: String) {
             let missing = Unreadable::Inaccessible("this site does not have it, or you are offline".into());
             text.map(|text| Loaded::from_text(&name, &text)).ok_or((name, missing))
         }
-        (_, Some(Ok(bytes))) => decode(LINKED_NAME.into(), bytes).1.await,
+        (_, Some(Ok(bytes))) => decode(&app.host(), LINKED_NAME.into(), bytes).1.await,
         (_, held) => Err((LINKED_NAME.into(), held.and_then(Result::err).unwrap_or(Unreadable::BadLink))),
     };
     app.show(

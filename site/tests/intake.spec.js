@@ -1,7 +1,4 @@
 // Every way in for a proof.
-import { truncateSync } from "node:fs";
-import { deflateRawSync } from "node:zlib";
-import { zipSync } from "fflate";
 import { Desk, fixture } from "../../e2e/support/capsule.js";
 import { expect, inMemory, sampleKey, test, text, Visitor } from "./support.js";
 
@@ -94,30 +91,6 @@ test("the reference's links open", async ({ visitor, site }) => {
   const capsule = JSON.stringify(JSON.parse(text("capsules/emitted/allow.json")));
   for (const value of [encodeURIComponent(capsule), Buffer.from(capsule).toString("base64url")]) {
     await visitor.open(`${site}?capsule=${value}`);
-    await visitor.sees("intact");
-  }
-});
-
-test("input past a limit is refused, and the page works on", async ({ visitor, page, site }) => {
-  const desk = new Desk();
-  const sparse = (name, size) => (truncateSync(desk.write(name, "{"), size), desk.path(name));
-  const zeros = new Uint8Array(65 << 20);
-  for (const [bring, words] of [
-    [() => visitor.choose(sparse("large.json", 65 << 20)), "64 MiB"],
-    [() => visitor.choose(sparse("huge.json", 3 * 2 ** 30)), "64 MiB"],
-    [() => visitor.choose(inMemory("deep.json", "[".repeat(1e6))), "127 levels"],
-    [() => page.goto(`${site}#proof=${deflateRawSync(zeros).toString("base64url")}`), "unpacks to more"],
-    [
-      async () => (
-        await visitor.choose(inMemory("bomb.zip", zipSync({ "a.json": zeros }, { level: 1 }))),
-        visitor.press("bomb.zip/a.json")
-      ),
-      "unpacks to more",
-    ],
-  ]) {
-    await bring();
-    await expect(visitor.result).toContainText(words);
-    await visitor.chooseFixtures("samples/allowed.json");
     await visitor.sees("intact");
   }
 });

@@ -51,7 +51,7 @@ pub fn buttons(app: App, report: &Report, proof: Option<&Arc<Proof>>) -> AnyView
         let (to_share, to_save) = (proof.clone(), proof.clone());
         if proof.edits.read().is_empty() {
             buttons.push(button("", "Copy share link", move || {
-                shared.set(app.host().share(&link::fragment(&to_share.file.bytes)))
+                shared.set(app.host().share(&link::fragment(to_share.file.bytes())))
             }));
         }
         if proof.demo.is_some() || proof.file.name == crate::sorting::LINKED_NAME {

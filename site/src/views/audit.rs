@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use capsule_verifier::{
+    Root,
     audit::{AuditReport, Finding, Total, Weight},
     text::count,
 };
@@ -21,8 +22,6 @@ use crate::{
     spawn,
     state::{App, Subject},
 };
-
-const MOST_FILES: usize = 8;
 
 /// The row whose full result is open, and its proof.
 pub type Opened = RwSignal<Option<(usize, Result<Arc<Proof>, Refused>)>>;
@@ -69,8 +68,7 @@ fn progress(app: App, done: RwSignal<usize>, files: usize) -> AnyView {
 
 fn overview(app: App, finished: Arc<Finished>) -> AnyView {
     let report = &finished.report;
-    app.wants_root
-        .set(report.proofs.iter().any(|row| row.format.is_some_and(|format| format.starts_with("acl."))));
+    app.wants_root.set(report.proofs.iter().any(|row| Root::confirms(row.format)));
     let (for_json, for_csv) = (finished.clone(), finished.clone());
     let exports = [
         button("", "Download JSON", move || {
@@ -78,12 +76,6 @@ fn overview(app: App, finished: Arc<Finished>) -> AnyView {
         }),
         button("", "Download CSV", move || app.host().download("audit.csv", &for_csv.report.to_csv())),
     ];
-    let counts = report
-        .counts
-        .occurring()
-        .map(|(verdict, number)| format!("{number} {}", verdict.name()))
-        .collect::<Vec<_>>()
-        .join(", ");
     let opened: Opened = RwSignal::new(None);
     let content = [
         actions::supplied(app),
@@ -98,9 +90,9 @@ fn overview(app: App, finished: Arc<Finished>) -> AnyView {
             (0..4).map(|index| totals(finished.clone(), index)),
         ),
     ];
-    let (verdict, reason) = (report.verdict, report.reason.clone());
+    let verdict = report.verdict;
     let exports = node("div", "actions", exports);
-    let banner = verdict::banner(app, verdict, None, &[&reason, &counts], exports);
+    let banner = verdict::banner(app, verdict, None, &[&report.reason, &report.counts.to_string()], exports);
     // The overview is hidden and not dropped, so that its sorting and filter are there on the way back.
     let overview = view! { <div data-audit=verdict.name() hidden=move || opened.read().is_some()>{banner} {all(content)}</div> };
     let detail = live(move || {
@@ -161,10 +153,6 @@ fn findings(finished: Arc<Finished>) -> AnyView {
 fn finding(finding: &Finding) -> AnyView {
     let (class, weight) =
         if finding.weight == Weight::Error { ("failed", "Error") } else { ("incomplete", "Note") };
-    let mut files = finding.files[..finding.files.len().min(MOST_FILES)].join(", ");
-    if finding.files.len() > MOST_FILES {
-        files += &format!(" and {} more", finding.files.len() - MOST_FILES);
-    }
     node(
         "li",
         class,
@@ -172,7 +160,7 @@ fn finding(finding: &Finding) -> AnyView {
             text("b", "status", weight),
             text("code", "", finding.code),
             text("p", "", &finding.detail),
-            text("p", "hint", &files),
+            text("p", "hint", &finding.some_files()),
         ],
     )
 }

@@ -1,6 +1,6 @@
 //! Spending over time against the cap.
 
-use std::{fmt::Write as _, sync::Arc};
+use std::sync::Arc;
 
 use capsule_verifier::audit::{Point, Series};
 use leptos::prelude::*;
@@ -34,21 +34,19 @@ fn chart(series: &Series) -> AnyView {
     for (index, point) in points.iter().enumerate() {
         let (from, to, level) = (x(point), points.get(index + 1).map_or(1000, x), y(point.spent_usd));
         if point.is_first || drawn.replace((from, level)) != Some((from, level)) {
-            let _ = write!(total, "H{from}{}V{level}", if point.is_first { "V100" } else { "" });
+            total += &format!("H{from}{}V{level}", if point.is_first { "V100" } else { "" });
         }
         if let Some(limit) = point.cap_usd {
             let goes_on = index > 0 && points[index - 1].cap_usd == point.cap_usd;
-            let _ = if goes_on {
-                Ok(())
-            } else {
-                write!(cap, "M{} {}", if index == 0 { 0 } else { from }, y(limit))
-            };
-            let _ = if to > from { write!(cap, "H{to}") } else { Ok(()) };
-            let _ = if point.spent_usd > limit {
-                write!(over, "M{from} 100V{level}H{}V100z", to.max(from + 2))
-            } else {
-                Ok(())
-            };
+            if !goes_on {
+                cap += &format!("M{} {}", if index == 0 { 0 } else { from }, y(limit));
+            }
+            if to > from {
+                cap += &format!("H{to}");
+            }
+            if point.spent_usd > limit {
+                over += &format!("M{from} 100V{level}H{}V100z", to.max(from + 2));
+            }
         }
     }
     let limit =

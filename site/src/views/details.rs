@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use capsule_verifier::{Json, Report, Verdict, text::clip};
+use capsule_verifier::{Json, Report, Root, Verdict, text::clip};
 use leptos::prelude::*;
 
 use super::{
@@ -22,7 +22,7 @@ pub fn view(app: App, proof: &Arc<Proof>) -> AnyView {
     let verifier = app.verifier(proof.trust(app));
     let (report, explanation) =
         proof.with_current(|file| verifier.explain(&file.source().among_several(proof.among_several)));
-    app.wants_root.set(report.format.is_some_and(|format| format.starts_with("acl.")));
+    app.wants_root.set(Root::confirms(report.format));
     let banner = verdict::of_report(app, &report, actions::buttons(app, &report, Some(proof)));
     let head = all([actions::origin(app, proof, &report), banner, actions::supplied(app)]);
     if report.verdict == Verdict::Unreadable {

@@ -1,5 +1,7 @@
 //! The small pieces that views are made of. Each gives an `AnyView`, so that it is compiled once.
 
+use std::ops::Range;
+
 use capsule_verifier::{Fact, Verdict, text::visible};
 use leptos::prelude::*;
 
@@ -144,4 +146,16 @@ pub fn path(class: &'static str, outline: String) -> AnyView {
 /// A picture of 1000 by 100 units, stretched to fit.
 pub fn picture(class: &'static str, description: String, paths: Vec<AnyView>) -> AnyView {
     view! { <svg class=class viewBox="0 0 1000 100" preserveAspectRatio="none" role="img" aria-label=description>{paths}</svg> }.into_any()
+}
+
+/// The page of `size` items, out of `total`, that holds item `first` at first, and buttons to turn it.
+pub fn paged(total: usize, size: usize, first: usize) -> (impl Fn() -> Range<usize> + Copy + Send, AnyView) {
+    let (page, last) = (RwSignal::new(first / size), total.saturating_sub(1) / size);
+    let buttons = (last > 0).then(|| {
+        all([
+            button("quiet", "Earlier", move || page.update(|page| *page = page.saturating_sub(1))),
+            button("quiet", "Later", move || page.update(|page| *page = last.min(*page + 1))),
+        ])
+    });
+    (move || page.get() * size..total.min((page.get() + 1) * size), all(buttons))
 }

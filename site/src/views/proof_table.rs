@@ -11,7 +11,7 @@ use leptos::prelude::*;
 
 use super::{
     audit::Opened,
-    parts::{all, button, field, live, named_button, node, plain, section, table, text, verdict_tag},
+    parts::{all, field, live, named_button, node, paged, plain, section, table, text, verdict_tag},
 };
 use crate::{batch::Finished, proof::Proof, spawn, state::App};
 
@@ -79,29 +79,13 @@ pub fn view(app: App, finished: Arc<Finished>, opened: Opened) -> AnyView {
         if is_descending {
             listed.reverse();
         }
-        let (finished, length, start) = (finished.clone(), listed.len(), RwSignal::new(0));
-        let end = move || length.min(start.get() + PAGE);
-        let rows = live(move || {
-            all(listed[start.get()..end()].iter().map(|index| row(app, &finished, *index, opened)))
-        });
-        let turn = [("Earlier", false), ("Later", true)].map(|(label, is_later)| {
-            button("quiet", label, move || {
-                start.update(|at| {
-                    *at = if is_later {
-                        (*at + PAGE).min((length - 1) / PAGE * PAGE)
-                    } else {
-                        at.saturating_sub(PAGE)
-                    }
-                })
-            })
-        });
+        let (finished, length) = (finished.clone(), listed.len());
+        let (page, buttons) = paged(length, PAGE, 0);
+        let rows = live(move || all(listed[page()].iter().map(|index| row(app, &finished, *index, opened))));
         let position = live(move || {
-            text("span", "hint", &format!("{} to {} of {length}", length.min(start.get() + 1), end()))
+            text("span", "hint", &format!("{} to {} of {length}", length.min(page().start + 1), page().end))
         });
-        all([
-            table("Proofs", all(head.clone()), rows),
-            node("div", "actions", [position, all((length > PAGE).then(|| all(turn)))]),
-        ])
+        all([table("Proofs", all(head.clone()), rows), node("div", "actions", [position, buttons])])
     });
     section(
         "card proofs",
@@ -118,7 +102,7 @@ fn row(app: App, finished: &Arc<Finished>, index: usize, opened: Opened) -> AnyV
         let kept = finished.kept[id].clone();
         spawn(async move {
             let proof = kept
-                .load()
+                .load(&app.host())
                 .await
                 .map(|file| Arc::new(Proof { among_several: true, ..Proof::new(file, None) }));
             opened.try_set(Some((id, proof)));

@@ -7,14 +7,7 @@ use super::parts::{self, all, facts, node, plain, section, text};
 
 pub fn view(report: &Report) -> AnyView {
     let Some(summary) = &report.summary else { return ().into_any() };
-    let (title, lead) = match report.verdict {
-        _ if report.verdict.is_sound() && report.unsigned.iter().any(|pointer| pointer == "/rawVerdict") => {
-            ("What it claims", "Only the root can confirm these.")
-        }
-        Verdict::Verified => ("Signed facts", ""),
-        Verdict::Intact => ("Signed facts", "By a key that is not confirmed."),
-        _ => ("What it claims", "None of this is proved."),
-    };
+    let (title, lead) = report.facts_heading();
     let steps = report
         .payment()
         .map(|payment| node("ol", "steps", payment.steps.iter().map(|it| step(it, report.verdict))));

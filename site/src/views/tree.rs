@@ -8,7 +8,7 @@ use capsule_verifier::{
 };
 use leptos::prelude::*;
 
-use super::parts::{all, button, live, named_button, node, plain, section, shown, text};
+use super::parts::{all, live, named_button, node, paged, plain, section, shown, text};
 use crate::{proof::Proof, state::App};
 
 const PAGE: usize = 100;
@@ -69,19 +69,9 @@ impl Place {
 fn children(place: Place) -> AnyView {
     let length = place.value().items().len() + place.value().members().len();
     let at_fault = place.way_to_fault().and_then(|rest| rest.split('/').nth(1)?.parse::<usize>().ok());
-    let start = RwSignal::new(at_fault.filter(|index| *index < length).unwrap_or_default() / PAGE * PAGE);
-    let list = live(move || {
-        node("ul", "", (start.get()..length.min(start.get() + PAGE)).map(|index| entry(place.child(index))))
-    });
-    let pager = (length > PAGE).then(|| {
-        let earlier =
-            button("quiet", "Earlier", move || start.update(|start| *start = start.saturating_sub(PAGE)));
-        let later = button("quiet", "Later", move || {
-            start.update(|start| *start = (*start + PAGE).min((length - 1) / PAGE * PAGE))
-        });
-        node("div", "actions", [earlier, later])
-    });
-    all([list, all(pager)])
+    let (page, buttons) = paged(length, PAGE, at_fault.filter(|index| *index < length).unwrap_or_default());
+    let list = live(move || node("ul", "", page().map(|index| entry(place.child(index)))));
+    all([list, all((length > PAGE).then(|| node("div", "actions", [buttons])))])
 }
 
 fn entry((name, place): (String, Place)) -> AnyView {
@@ -98,11 +88,11 @@ fn entry((name, place): (String, Place)) -> AnyView {
     let toggle = move |_| {
         is_open.update(|is_open| *is_open = !*is_open);
         let mut unfolded = unfolded.write_value();
-        let _ = if is_open.get_untracked() {
-            unfolded.insert(pointer.clone())
+        if is_open.get_untracked() {
+            unfolded.insert(pointer.clone());
         } else {
-            unfolded.remove(&pointer)
-        };
+            unfolded.remove(&pointer);
+        }
     };
     let branch = view! {
         <button type="button" class="branch" aria-expanded=move || is_open.get().to_string() on:click=toggle>

@@ -80,7 +80,7 @@ pub fn known_signers(app: App) -> AnyView {
     let import = move |event: leptos::ev::Event| {
         let Some(blob) = app.host().take_file(&event) else { return };
         spawn(async move {
-            let file = read(String::new(), blob).await.map_err(|(_, why)| why.into());
+            let file = read(&app.host(), String::new(), blob).await.map_err(|(_, why)| why.into());
             let imported = file.and_then(|file| KnownSigners::parse(file.source().faithful_text()?));
             problem.set(
                 app.change_signers(|signers| imported.map(|imported| signers.merge(&imported)))

@@ -1,0 +1,62 @@
+// Very large input, in a browser whose memory is capped.
+import { truncateSync } from "node:fs";
+import { deflateRawSync } from "node:zlib";
+import { zipSync } from "fflate";
+import { Desk } from "../../e2e/support/capsule.js";
+import { chromiumOptions } from "../../scripts/browsers.js";
+import { expect, inMemory, test } from "./support.js";
+
+/** 400 MiB of WebAssembly memory. */
+const MOST_PAGES = 6400;
+test.use({
+  launchOptions: {
+    ...chromiumOptions,
+    args: [`--js-flags=--wasm-max-mem-pages=${MOST_PAGES} --max-old-space-size=400`],
+  },
+});
+
+test("input past a limit is refused under a memory cap, and the page works on", async ({ visitor, page, site }) => {
+  const overCap = page.evaluate((initial) => new WebAssembly.Memory({ initial }), MOST_PAGES + 1);
+  await expect(overCap).rejects.toThrow("RangeError");
+  const desk = new Desk();
+  const sparse = (name, size) => (truncateSync(desk.write(name, "{"), size), desk.path(name));
+  const zeros = new Uint8Array(65 << 20);
+  for (const [bring, words] of [
+    [() => visitor.choose(sparse("large.json", 65 << 20)), "64 MiB"],
+    [() => visitor.choose(sparse("huge.json", 3 * 2 ** 30)), "64 MiB"],
+    [() => visitor.choose(inMemory("deep.json", "[".repeat(1e6))), "127 levels"],
+    [() => visitor.choose(desk.write("deeper.json", "[".repeat(60 << 20))), "127 levels"],
+    [() => visitor.choose(desk.write("wide.json", `[${"0,".repeat(30 << 20)}0]`)), "values"],
+    [() => page.goto(`${site}#proof=${deflateRawSync(zeros).toString("base64url")}`), "unpacks to more"],
+    [
+      async () => (
+        await visitor.choose(inMemory("bomb.zip", zipSync({ "a.json": zeros }, { level: 1 }))),
+        visitor.press("bomb.zip/a.json")
+      ),
+      "unpacks to more",
+    ],
+  ]) {
+    await bring();
+    await expect(visitor.result).toContainText(words);
+    await visitor.chooseFixtures("samples/allowed.json");
+    await visitor.sees("intact");
+  }
+});
+
+test("a large file is copied in whole, wherever its characters fall", async ({ visitor, page }) => {
+  const desk = Desk.initialised();
+  const capsule = desk.text(desk.emit({}, "--ens-name", "😀.eth").capsule);
+  // The page copies 2^21 UTF-16 units at a time, and the emoji takes two.
+  const padded = (offset) => " ".repeat(2 ** 22 - capsule.indexOf("😀") - offset) + capsule;
+  for (const [name, content] of Object.entries({
+    "after.json": padded(0),
+    "across.json": padded(1),
+    "before.json": padded(2),
+    "utf16.json": Buffer.from(`\ufeff${padded(1)}`, "utf16le"),
+  })) {
+    await visitor.choose(desk.write(name, content));
+    await expect(page.locator(".file")).toHaveText(name);
+    await visitor.sees("intact");
+    await expect(page.locator(".record")).toContainText(desk.json("verify", name).sha256);
+  }
+});
