@@ -7,6 +7,8 @@ export default [
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
     files: ["site/js/*.js"],
-    languageOptions: { globals: { BUILD_ID: "readonly", SINGLE_FILE: "readonly", WASM_FILES: "readonly" } },
+    languageOptions: {
+      globals: { BUILD_ID: "readonly", READER_WORKER: "readonly", SINGLE_FILE: "readonly", WASM_FILES: "readonly" },
+    },
   },
 ];

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { timeCalls } from "./calls.js";
 import { inNewBrowser, stopwatch, timing } from "./chromium.js";
 import { capsuleOf, FOLDER, ourSet } from "./inputs.js";
-import { print } from "./measure.js";
+import { inTurns, print } from "./measure.js";
 
 /** @typedef {import("@playwright/test").Page} Page */
 
@@ -94,17 +94,26 @@ export async function page() {
     );
   }
   const [small, large] = [withFiles(ourSet(1000)), withFiles(ourSet(10_000))];
-  const [warm, reading] = [
-    (await timeCalls("ours", `${large.folder}/5000.json`)).warm,
-    await timeReading(large.folder),
-  ];
-  print("10000 warm calls", "ms", 10_000 * warm);
-  print("reading a dropped folder of 10000 files", "ms", reading.taken);
-  print("  its longest task (0 is under 50)", "ms", reading.longest);
-  for (const form of /** @type {const} */ (["folder", "files", "zip", "lines"])) {
-    const audit = (/** @type {typeof small} */ set) => timeDrop("site/", set[form], "[data-audit=verified]", set.key);
-    const [few, many] = [await audit(small), await audit(large)];
-    print(`audit of 10000, as ${form}`, "ms", many.taken, few.taken, "1000 take");
-    print("  its longest task (0 is under 50)", "ms", many.longest);
+  const longest = new Map();
+  /** @type {(name: string, run: () => ReturnType<typeof timing>) => () => Promise<number>} */
+  const noting = (name, run) => async () => {
+    const times = await run();
+    longest.set(name, Math.max(longest.get(name) ?? 0, times.longest));
+    return times.taken;
+  };
+  const forms = /** @type {const} */ (["folder", "files", "zip", "lines"]);
+  /** @type {(set: typeof small, form: (typeof forms)[number]) => ReturnType<typeof timing>} */
+  const audit = (set, form) => timeDrop("site/", set[form], "[data-audit=verified]", set.key);
+  const [warm, reading, ...audits] = await inTurns(3, [
+    async () => 10_000 * (await timeCalls("ours", `${large.folder}/5000.json`)).warm,
+    noting("reading", () => timeReading(large.folder)),
+    ...forms.flatMap((form) => [noting(form, () => audit(large, form)), async () => (await audit(small, form)).taken]),
+  ]);
+  print("10000 warm calls", "ms", warm);
+  print("reading a dropped folder of 10000 files", "ms", reading);
+  print("  its longest task (0 is under 50)", "ms", longest.get("reading"));
+  for (const [index, form] of forms.entries()) {
+    print(`audit of 10000, as ${form}`, "ms", audits[2 * index] ?? NaN, audits[2 * index + 1], "1000 take");
+    print("  its longest task (0 is under 50)", "ms", longest.get(form));
   }
 }

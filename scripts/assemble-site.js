@@ -36,9 +36,11 @@ const template = readFileSync(staged("index.html"), "utf8");
 const fileName = (/** @type {Buffer} */ module) => `verifier-${sha256(module).digest("hex").slice(0, 12)}.wasm`;
 const WASM_FILES = { main: fileName(modules.main), extras: fileName(modules.extras) };
 const wasmFiles = Object.values(modules).map((module) => ({ name: fileName(module), module }));
+const READER_WORKER = bundle("site/js/reader-worker.js");
 const styles = bundle("static/styles/index.css");
 /** @type {(BUILD_ID: string, SINGLE_FILE: boolean) => string} */
-const script = (BUILD_ID, SINGLE_FILE) => bundle("site/js/boot.js", { BUILD_ID, SINGLE_FILE, WASM_FILES });
+const script = (BUILD_ID, SINGLE_FILE) =>
+  bundle("site/js/boot.js", { BUILD_ID, READER_WORKER, SINGLE_FILE, WASM_FILES });
 const buildId = sha256(template + styles + script("", false))
   .digest("hex")
   .slice(0, 12);
@@ -61,7 +63,7 @@ function page({ code, sources, head, footer, data = "" }) {
 
 const singleFile = page({
   code: script(buildId, true),
-  sources: "img-src data:",
+  sources: "img-src data:; worker-src blob:",
   head: `<link rel="icon" href="data:image/svg+xml;base64,${readFileSync(staged("icon.svg"), "base64")}">`,
   footer: "<p>This one file is the whole verifier. It needs no network.</p>",
   data: wasmFiles
@@ -74,7 +76,7 @@ const singleFile = page({
 const singleFileHash = sha256(singleFile).digest("hex");
 const site = page({
   code: script(buildId, false),
-  sources: "img-src 'self' data:; connect-src 'self'; manifest-src 'self'; worker-src 'self'",
+  sources: "img-src 'self' data:; connect-src 'self'; manifest-src 'self'; worker-src 'self' blob:",
   head: `<link rel="preload" href="${WASM_FILES.main}" as="fetch" crossorigin><link rel="icon" href="icon.svg"><link rel="manifest" href="manifest.webmanifest">`,
   footer: `<p><a href="${SINGLE_FILE}" download>Download the verifier as one file</a> to check proofs with no network. SHA-256 <code>${singleFileHash}</code></p>`,
 });

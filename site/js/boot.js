@@ -3,6 +3,7 @@ import init, { start } from "capsule-site";
 import { moduleSource } from "./modules.js";
 import { createHost, element, siteText } from "./host.js";
 import { startIntake } from "./intake.js";
+import { startReader } from "./reader.js";
 
 /** @param {string} message */
 function fail(message) {
@@ -26,11 +27,16 @@ async function boot() {
   addEventListener("error", (event) => onCrash(event.error));
   addEventListener("unhandledrejection", (event) => onCrash(event.reason));
   try {
+    const read = startReader(() =>
+      fail(
+        "The worker that reads files stopped or is blocked, so there is no verdict. Reload the page, or use another browser.",
+      ),
+    );
     const [siteSigners] = await Promise.all([
       siteText("signers.json"),
       init({ module_or_path: moduleSource(WASM_FILES.main) }),
     ]);
-    start(createHost(intake, siteSigners));
+    start(createHost(intake, read, siteSigners));
   } catch (error) {
     return fail(`The verifier could not be loaded, so nothing can be checked. Reload the page. (${error})`);
   }

@@ -2,6 +2,8 @@
 
 declare const BUILD_ID: string;
 declare const SINGLE_FILE: boolean;
+/** The code of reader-worker.js. */
+declare const READER_WORKER: string;
 /** The modules' file names. In the single file they are the ids of the elements that hold the modules. */
 declare const WASM_FILES: { main: string; extras: string };
 

@@ -1,7 +1,5 @@
 // The browser's services, for the Rust side. `src/host.rs` declares the same object.
 
-import { bytesOf, contentOf, textOf } from "./reading.js";
-
 const SIGNERS = "capsule.signers";
 /** A stalled network must not hold up a verdict that needs none. */
 const FETCH_TIMEOUT = 8000;
@@ -34,17 +32,15 @@ export async function siteText(path) {
 
 /**
  * @param {import("./intake.js").Intake} intake
+ * @param {import("./reader-types.js").Read} read
  * @param {string | undefined} siteSigners
  */
-export function createHost(intake, siteSigners) {
+export function createHost(intake, read, siteSigners) {
   return {
     element,
     siteText,
     siteSigners,
-    bytesOf,
-    contentOf,
-    textOf,
-    blobOf: (/** @type {Uint8Array<ArrayBuffer>} */ bytes) => new Blob([bytes]),
+    read,
     build: BUILD_ID,
     site: SINGLE_FILE ? undefined : location.host,
     print: () => window.print(),

@@ -7,6 +7,7 @@ import { element, nextTask } from "./host.js";
  */
 
 const ENTRIES_A_TASK = 50;
+const MOST_TO_ASK_ABOUT = 300;
 
 /** @type {(file: File) => Incoming} */
 const chosen = (file) => ({ name: file.name, blob: file, inFolder: false });
@@ -50,7 +51,9 @@ async function contentOf(transfer) {
   const items = [...transfer.items].filter((item) => item.kind === "file");
   if (items.length === 0) return [pasted(transfer.getData("text"))];
   const found = items.map((item) => {
-    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    const file = item.getAsFile();
+    // Asking waits for the disk. In a heap, a folder that is named like a file gets a row as an unreadable one.
+    const entry = items.length > MOST_TO_ASK_ABOUT && file?.type ? null : item.webkitGetAsEntry();
     return entry?.isDirectory ? filesUnder(entry) : file ? [chosen(file)] : [];
   });
   return (await Promise.all(found)).flat();

@@ -1,13 +1,13 @@
 //! Audits many files in slices of time, so that the page stays alive.
 
-use std::{collections::VecDeque, pin::Pin};
+use std::{collections::VecDeque, future::ready, pin::Pin};
 
 use capsule_verifier::{
     Report, Verifier,
     audit::{Audit, AuditReport, Examined},
     input::{Part, split},
 };
-use js_sys::Date;
+use js_sys::{Date, Uint8Array};
 use web_sys::Blob;
 
 use crate::{
@@ -20,20 +20,31 @@ const SLICE_MILLIS: f64 = 20.0;
 const READ_AHEAD: usize = 48;
 const READ_AHEAD_BYTES: f64 = 16e6;
 
-/// Enough to show a row's proof again.
+/// Enough to read a proof, and later to show it again.
 #[derive(Clone)]
 pub enum Kept {
     File(String, Blob),
+    /// The bytes lie outside our own memory, which never shrinks.
+    Unpacked(String, Uint8Array),
     Text(String, String),
     Refused(Refused),
 }
 
 impl Kept {
-    pub async fn load(self, host: &Host) -> Result<Loaded, Refused> {
+    pub fn load(&self, host: &Host) -> Reading {
+        match self.clone() {
+            Self::File(name, blob) => read(host, name, blob),
+            Self::Unpacked(name, bytes) => decode(host, name, &bytes),
+            Self::Text(name, text) => Box::pin(ready(Ok(Loaded::from_text(&name, &text)))),
+            Self::Refused(refused) => Box::pin(ready(Err(refused))),
+        }
+    }
+
+    fn size(&self) -> f64 {
         match self {
-            Self::File(name, blob) => read(host, name, blob).await,
-            Self::Text(name, text) => Ok(Loaded::from_text(&name, &text)),
-            Self::Refused(refused) => Err(refused),
+            Self::File(_, blob) => blob.size(),
+            Self::Unpacked(_, bytes) => bytes.length().into(),
+            Self::Text(..) | Self::Refused(_) => 0.0,
         }
     }
 }
@@ -63,55 +74,49 @@ pub async fn audit(
     verifier: Verifier,
     progress: Progress<'_>,
 ) -> Option<Finished> {
-    let mut run =
-        Run { host: host.clone(), verifier, progress, audit: Audit::default(), kept: vec![], slice_end: 0.0 };
-    run.take_all(&mut files.iter().map(|file| Ok((file.blob(), read(&host, file.name(), file.blob())))))
-        .await?;
-    run.pause().await?;
-    let report = std::mem::take(&mut run.audit).finish();
+    let mut run = Run { host, verifier, progress, audit: Audit::default(), kept: vec![], slice_end: 0.0 };
+    run.take_all(&mut files.iter().map(|file| Kept::File(file.name(), file.blob()))).await?;
+    // This part is short, so a stop is heeded only after it.
+    let report =
+        std::mem::take(&mut run.audit).finish_with_pauses(async || _ = run.pause_if_due().await).await;
     run.pause().await?;
     Some(Finished { report, kept: run.kept })
 }
 
-type Files<'f> = &'f mut dyn Iterator<Item = Result<(Blob, Reading), Refused>>;
+type Files<'f> = &'f mut dyn Iterator<Item = Kept>;
 
 impl Run<'_> {
     /// Boxed, because the files of a ZIP come through here too.
     fn take_all<'s>(&'s mut self, files: Files<'s>) -> Pin<Box<dyn Future<Output = Option<()>> + 's>> {
         Box::pin(async move {
-            let (mut ahead, mut bytes_ahead): (VecDeque<(Blob, Reading)>, f64) = (VecDeque::new(), 0.0);
+            let (mut ahead, mut bytes_ahead) = (VecDeque::new(), 0.0);
             loop {
-                while ahead.is_empty() || (ahead.len() < READ_AHEAD && bytes_ahead < READ_AHEAD_BYTES) {
-                    match files.next() {
-                        Some(Ok((blob, reading))) => {
-                            bytes_ahead += blob.size();
-                            ahead.push_back((blob, reading));
-                            self.pause_if_due().await?;
-                        }
-                        Some(Err(refused)) => self.refuse(refused).await?,
-                        None => break,
-                    }
+                while ahead.len() < READ_AHEAD
+                    && bytes_ahead < READ_AHEAD_BYTES
+                    && let Some(file) = files.next()
+                {
+                    bytes_ahead += file.size();
+                    ahead.push_back((file.load(&self.host), file));
+                    self.pause_if_due().await?;
                 }
-                let Some((blob, reading)) = ahead.pop_front() else { return Some(()) };
-                bytes_ahead -= blob.size();
+                let Some((reading, file)) = ahead.pop_front() else { return Some(()) };
+                bytes_ahead -= file.size();
                 match reading.await {
-                    Ok(loaded) => self.take(&loaded, blob).await?,
+                    Ok(loaded) => self.take(&loaded, file).await?,
                     Err(refused) => self.refuse(refused).await?,
                 }
             }
         })
     }
 
-    async fn take(&mut self, file: &Loaded, blob: Blob) -> Option<()> {
+    async fn take(&mut self, file: &Loaded, whole: Kept) -> Option<()> {
         let mut packed = vec![];
         for part in split(&file.source().among_several(true)) {
             match part {
                 Part::Proof(proof) => {
-                    let name = proof.name().into();
-                    let kept = if name == file.name {
-                        Kept::File(name, blob.clone())
-                    } else {
-                        Kept::Text(name, proof.text().into())
+                    let kept = match proof.name() {
+                        name if name == file.name => whole.clone(),
+                        name => Kept::Text(name.into(), proof.text().into()),
                     };
                     self.add(self.verifier.examine(&proof), kept).await?;
                 }
@@ -119,10 +124,9 @@ impl Run<'_> {
                 Part::Broken(name, why) => self.refuse((name, why)).await?,
             }
         }
-        let host = self.host.clone();
         let mut unpacked = packed.into_iter().map(|entry| match entry.unpack() {
-            Ok(bytes) => Ok(decode(&host, entry.name, bytes)),
-            Err(why) => Err((entry.name, why)),
+            Ok(bytes) => Kept::Unpacked(entry.name, bytes[..].into()),
+            Err(why) => Kept::Refused((entry.name, why)),
         });
         self.take_all(&mut unpacked).await
     }

@@ -1,6 +1,6 @@
 //! What `js/host.js` does for us: the static parts of the page, and the browser's own services.
 
-use js_sys::{JsString, Promise, Uint8Array};
+use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, HtmlElement};
@@ -70,26 +70,16 @@ extern "C" {
     #[wasm_bindgen(method, js_name = nextTask)]
     fn next_task(this: &Host) -> Promise;
 
-    #[wasm_bindgen(method, js_name = blobOf)]
-    pub fn blob_of(this: &Host, bytes: &[u8]) -> Blob;
-
-    /// Resolves to a string.
-    #[wasm_bindgen(method, js_name = textOf)]
-    pub fn text_of(this: &Host, blob: &Blob) -> Promise;
-
-    /// Resolves to a [`Content`] with no text.
-    #[wasm_bindgen(method, js_name = bytesOf)]
-    pub fn bytes_of(this: &Host, blob: &Blob) -> Promise;
-
-    /// Resolves to a [`Content`].
-    #[wasm_bindgen(method, js_name = contentOf)]
-    pub fn content_of(this: &Host, blob: &Blob) -> Promise;
+    /// Reads a `Blob` or a `Uint8Array` in the worker. Resolves to a [`Content`], or to nothing.
+    #[wasm_bindgen(method)]
+    pub fn read(this: &Host, source: &JsValue, needs_text: bool) -> Promise;
 
     /// What was read of a file.
     pub type Content;
 
+    /// In UTF-8.
     #[wasm_bindgen(method, getter)]
-    pub fn text(this: &Content) -> JsString;
+    pub fn text(this: &Content) -> Uint8Array;
 
     /// Nothing where they are the text's own.
     #[wasm_bindgen(method, getter)]

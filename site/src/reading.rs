@@ -1,4 +1,4 @@
-//! Brings what `js/reading.js` reads into our own memory, within the limits and without holding up the page.
+//! Brings what the reading worker gives into our own memory, within the limits and without holding up the page.
 
 use std::pin::Pin;
 
@@ -6,16 +6,14 @@ use capsule_verifier::{
     Source, Unreadable,
     input::{HEAD_BYTES, is_archive, size_limit},
 };
-use js_sys::{JsString, Promise, Uint8Array};
+use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
-
 use web_sys::Blob;
 
 use crate::host::{Content, Host};
 
-/// So many bytes or characters are copied in one task.
-const PIECE: u32 = 2 << 20;
+const BYTES_A_TASK: usize = 4 << 20;
 
 /// A file in memory.
 #[derive(Clone, Default)]
@@ -44,80 +42,60 @@ impl Loaded {
 pub type Refused = (String, Unreadable);
 pub type Reading = Pin<Box<dyn Future<Output = Result<Loaded, Refused>>>>;
 
-/// For bytes that are in memory already. The blob holds them too, outside our own memory.
-pub fn decode(host: &Host, name: String, bytes: Vec<u8>) -> (Blob, Reading) {
-    let blob = host.blob_of(&bytes);
-    let (host, text) = (host.clone(), JsFuture::from(host.text_of(&blob)));
-    let reading = async move {
-        match text.await {
-            Ok(text) => {
-                Ok(Loaded { name, text: copy_text(&host, text.unchecked_into()).await, bytes: Some(bytes) })
-            }
-            Err(_) => Err((name, Unreadable::Inaccessible("the browser ran out of room".into()))),
-        }
-    };
-    (blob, Box::pin(reading))
+/// For bytes that were unpacked, and so are within the limits.
+pub fn decode(host: &Host, name: String, bytes: &Uint8Array) -> Reading {
+    receive(host, name, host.read(bytes, true))
 }
 
-/// The browser starts on a small file at once, so that many can be under way while one is verified.
+/// The worker starts on a small file at once, so that many can be under way while one is verified.
 pub fn read(host: &Host, name: String, blob: Blob) -> Reading {
     if blob.size() <= HEAD_BYTES as f64 {
-        return copy_content(host, name, host.content_of(&blob));
+        return receive(host, name, host.read(&blob, true));
     }
     let host = host.clone();
     Box::pin(async move {
-        let Ok(head) = blob.slice_with_i32_and_i32(0, HEAD_BYTES as i32) else { return Err(moved(name)) };
-        let head = copy_content(&host, name, host.content_of(&head)).await?;
+        let Ok(head) = blob.slice_with_i32_and_i32(0, HEAD_BYTES as i32) else { return Err(gone(name)) };
+        let head = receive(&host, name, host.read(&head, true)).await?;
         let limit = size_limit(&head.source()).map_err(|why| (head.name.clone(), why))?;
         if blob.size() > limit as f64 {
             return Err((head.name, Unreadable::TooLarge(limit)));
         }
-        let whole = if is_archive(head.bytes()) { host.bytes_of(&blob) } else { host.content_of(&blob) };
-        copy_content(&host, head.name, whole).await
+        let whole = host.read(&blob, !is_archive(head.bytes()));
+        receive(&host, head.name, whole).await
     })
 }
 
-fn moved(name: String) -> Refused {
-    (name, Unreadable::Inaccessible("it was moved or changed after you chose it".into()))
+fn gone(name: String) -> Refused {
+    let why = "it was moved or changed after you chose it, or the browser ran out of room";
+    (name, Unreadable::Inaccessible(why.into()))
 }
 
-fn copy_content(host: &Host, name: String, content: Promise) -> Reading {
+fn receive(host: &Host, name: String, content: Promise) -> Reading {
     let (host, content) = (host.clone(), JsFuture::from(content));
     Box::pin(async move {
-        let Ok(content) = content.await.map(Content::unchecked_from_js) else {
-            return Err(moved(name));
+        let content = content.await.ok().filter(|content| !content.is_undefined());
+        let Some(content) = content.map(Content::unchecked_from_js) else { return Err(gone(name)) };
+        let Ok(text) = String::from_utf8(copy(&host, content.text()).await) else {
+            return Err((name, Unreadable::NotText));
         };
         let bytes = match content.bytes() {
-            Some(bytes) => Some(copy_bytes(&host, bytes).await),
+            Some(bytes) => Some(copy(&host, bytes).await),
             None => None,
         };
-        Ok(Loaded { name, text: copy_text(&host, content.text()).await, bytes })
+        Ok(Loaded { name, text, bytes })
     })
 }
 
-async fn copy_bytes(host: &Host, bytes: Uint8Array) -> Vec<u8> {
-    let mut copy = Vec::with_capacity(bytes.length() as usize);
-    in_pieces(host, bytes.length(), &mut |from, to| copy.append(&mut bytes.subarray(from, to).to_vec()))
-        .await;
-    copy
-}
-
-async fn copy_text(host: &Host, text: JsString) -> String {
-    let mut copy = String::with_capacity(text.length() as usize);
-    // A piece must not end between the two halves of a surrogate pair.
-    let boundary = |at: u32| at + u32::from((0xdc00..0xe000).contains(&(text.char_code_at(at) as u32)));
-    in_pieces(host, text.length(), &mut |from, to| {
-        copy += &String::from(text.slice(boundary(from), boundary(to)))
-    })
-    .await;
-    copy
-}
-
-async fn in_pieces(host: &Host, length: u32, copy: &mut dyn FnMut(u32, u32)) {
-    for from in (0..length).step_by(PIECE as usize) {
-        if from > 0 {
+async fn copy(host: &Host, bytes: Uint8Array) -> Vec<u8> {
+    let length = bytes.length() as usize;
+    let mut copy = Vec::with_capacity(length);
+    for from in (0..length).step_by(BYTES_A_TASK) {
+        let to = length.min(from + BYTES_A_TASK);
+        copy.resize(to, 0);
+        bytes.subarray(from as u32, to as u32).copy_to(&mut copy[from..]);
+        if length > BYTES_A_TASK {
             host.yield_now().await;
         }
-        copy(from, from + PIECE);
     }
+    copy
 }

@@ -151,7 +151,7 @@ pub async fn follow(app: App, address: String) {
             let missing = Unreadable::Inaccessible("this site does not have it, or you are offline".into());
             text.map(|text| Loaded::from_text(&name, &text)).ok_or((name, missing))
         }
-        (_, Some(Ok(bytes))) => decode(&app.host(), LINKED_NAME.into(), bytes).1.await,
+        (_, Some(Ok(bytes))) => decode(&app.host(), LINKED_NAME.into(), &bytes[..].into()).await,
         (_, held) => Err((LINKED_NAME.into(), held.and_then(Result::err).unwrap_or(Unreadable::BadLink))),
     };
     app.show(

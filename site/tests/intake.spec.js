@@ -1,6 +1,7 @@
 // Every way in for a proof.
+import { rmSync } from "node:fs";
 import { Desk, fixture } from "../../e2e/support/capsule.js";
-import { expect, inMemory, sampleKey, test, text, Visitor } from "./support.js";
+import { expect, sampleKey, test, text, Visitor } from "./support.js";
 
 test("each sample has its verdict, and its key counts for nothing else", async ({ visitor, page }) => {
   for (const [name, verdict, words] of [
@@ -102,4 +103,26 @@ test("without JavaScript or WebAssembly there is a clear message", async ({ brow
   await page.addInitScript(() => delete globalThis.WebAssembly);
   await page.goto(site);
   await expect(page.getByRole("alert")).toContainText("needs WebAssembly");
+});
+
+test("where the host forbids workers there is a clear message", async ({ page, site }) => {
+  await page.route(site, async (route) =>
+    route.fulfill({
+      response: await route.fetch(),
+      headers: { "content-type": "text/html", "content-security-policy": "worker-src 'none'" },
+    }),
+  );
+  await page.goto(site);
+  await expect(page.getByRole("alert")).toContainText("worker that reads files");
+});
+
+test("a file that is gone by the time it is opened says so", async ({ visitor }) => {
+  const desk = new Desk();
+  const files = ["a.json", "b.json"].map((name) => desk.write(name, text("samples/allowed.json")));
+  await visitor.choose(...files);
+  await visitor.page.locator("[data-audit]").waitFor();
+  rmSync(files[0]);
+  await visitor.press("a.json");
+  await visitor.sees("unreadable");
+  await expect(visitor.result).toContainText("moved or changed");
 });

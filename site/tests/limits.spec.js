@@ -43,16 +43,16 @@ test("input past a limit is refused under a memory cap, and the page works on", 
   }
 });
 
-test("a large file is copied in whole, wherever its characters fall", async ({ visitor, page }) => {
+test("a large file is copied in whole, and has the hash of its bytes", async ({ visitor, page }) => {
   const desk = Desk.initialised();
   const capsule = desk.text(desk.emit({}, "--ens-name", "😀.eth").capsule);
-  // The page copies 2^21 UTF-16 units at a time, and the emoji takes two.
-  const padded = (offset) => " ".repeat(2 ** 22 - capsule.indexOf("😀") - offset) + capsule;
+  // The page copies 4 MiB at a time, and that ends inside the emoji.
+  const padded = " ".repeat(2 ** 22 - capsule.indexOf("😀") - 2) + capsule;
   for (const [name, content] of Object.entries({
-    "after.json": padded(0),
-    "across.json": padded(1),
-    "before.json": padded(2),
-    "utf16.json": Buffer.from(`\ufeff${padded(1)}`, "utf16le"),
+    "ascii.json": padded.replaceAll("😀", "\\ud83d\\ude00"),
+    "utf8.json": padded,
+    "marked.json": `\ufeff${padded}`,
+    "utf16.json": Buffer.from(`\ufeff${padded}`, "utf16le"),
   })) {
     await visitor.choose(desk.write(name, content));
     await expect(page.locator(".file")).toHaveText(name);

@@ -99,12 +99,10 @@ fn row(app: App, finished: &Arc<Finished>, index: usize, opened: Opened) -> AnyV
     let (row, finished) = (&finished.report.proofs[index], finished.clone());
     let id = row.id;
     let open = named_button(Some(format!("row-{id}")), "open", [plain(&clip(&row.file, 120))], move || {
-        let kept = finished.kept[id].clone();
+        let reading = finished.kept[id].load(&app.host());
         spawn(async move {
-            let proof = kept
-                .load(&app.host())
-                .await
-                .map(|file| Arc::new(Proof { among_several: true, ..Proof::new(file, None) }));
+            let proof =
+                reading.await.map(|file| Arc::new(Proof { among_several: true, ..Proof::new(file, None) }));
             opened.try_set(Some((id, proof)));
             app.host().focus("verdict");
         });

@@ -18,7 +18,11 @@ mod log;
 mod payments;
 mod report;
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    pin::pin,
+    task::{Context, Poll, Waker},
+};
 
 pub(crate) use entry::Entry;
 pub use report::{AuditReport, Counts, Finding, Point, Row, Series, Total, Weight};
@@ -71,12 +75,25 @@ impl Audit {
 
     /// Compares the capsules with each other, and adds them up.
     pub fn finish(self) -> AuditReport {
+        let mut finishing = pin!(self.finish_with_pauses(async || {}));
+        loop {
+            if let Poll::Ready(report) = finishing.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                return report;
+            }
+        }
+    }
+
+    /// The same for a thread that has other work: it awaits `pause` between its steps.
+    pub async fn finish_with_pauses(self, mut pause: impl AsyncFnMut()) -> AuditReport {
         let mut report = builder::Builder::new(self.rows);
         let mut transfers = payments::Transfers::default();
         for (keys, (log, decisions)) in self.issuers {
+            pause().await;
             log.find_forks_and_gaps(&mut report);
-            payments::tally(keys, decisions, &mut transfers, &mut report);
+            pause().await;
+            payments::tally(keys, decisions, &mut transfers, &mut report, &mut pause).await;
         }
+        pause().await;
         transfers.find_reuse(&mut report);
         report.finish()
     }

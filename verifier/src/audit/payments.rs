@@ -19,8 +19,15 @@ pub(super) struct Decided {
     pub decision: SignedDecision,
 }
 
-pub(super) fn tally(keys: KeyPair, decisions: Vec<Decided>, transfers: &mut Transfers, report: &mut Builder) {
+pub(super) async fn tally(
+    keys: KeyPair,
+    decisions: Vec<Decided>,
+    transfers: &mut Transfers,
+    report: &mut Builder,
+    pause: &mut impl AsyncFnMut(),
+) {
     let mut decisions = without_duplicates(&decisions, report);
+    pause().await;
     decisions.sort_unstable_by(|a, b| a.decision.nonce.cmp(&b.decision.nonce));
     for same in decisions.chunk_by(|a, b| a.decision.nonce == b.decision.nonce).filter(|same| same.len() > 1)
     {
@@ -33,6 +40,7 @@ pub(super) fn tally(keys: KeyPair, decisions: Vec<Decided>, transfers: &mut Tran
     decisions.sort_unstable_by_key(|it| (it.decision.place, it.decision.time, it.decision.receipt));
     let mut spending = Spending::default();
     for Decided { row, decision } in decisions {
+        pause().await;
         let is_first_claim = transfers.claim(keys, *row, report);
         report.count(*row, decision.usd, is_first_claim);
         if report.row(*row).decision == Some(Decision::Allow) {
