@@ -2,8 +2,8 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use anyhow::{Result, anyhow};
-use capsule_verifier::Source;
+use anyhow::{Result, anyhow, bail};
+use capsule_verifier::{Source, text::clip};
 use serde::{Deserialize, Serialize};
 
 /// Read as text whatever they look like, so that `1.50` keeps its zero and `0xa1…` is no number.
@@ -41,7 +41,14 @@ pub fn policy_as_json<'a>(source: &Source<'a>) -> Result<Cow<'a, str>> {
     if !is_yaml(source) {
         return Ok(text.into());
     }
-    let policy: Policy =
-        serde_saphyr::from_str(text).map_err(|error| anyhow!("{}", error.without_snippet()))?;
+    let policy: Policy = serde_saphyr::from_str(text).map_err(|error| {
+        let line = error.location().and_then(|at| text.lines().nth((at.line() as usize).checked_sub(1)?));
+        let quoted = line.map(|line| format!(": `{}`", clip(line.trim(), 120))).unwrap_or_default();
+        anyhow!("{}{quoted}", error.without_snippet())
+    })?;
+    let mut members = policy.budgets.iter().flatten().flat_map(BTreeMap::keys);
+    if let Some(digits) = members.find(|name| name.starts_with(|first: char| first.is_ascii_digit())) {
+        bail!("the comma before {digits} cuts a budget's amount short. Write an amount as 1000 or 12.50");
+    }
     Ok(serde_json::to_string(&policy)?.into())
 }

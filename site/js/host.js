@@ -118,7 +118,9 @@ export function createHost(intake, read, siteSigners) {
 
     /** @param {string} fragment */
     share(fragment) {
-      const link = location.href.split(/[?#]/)[0] + fragment;
+      // A path on this disk opens nowhere else, and may name its owner.
+      const page = location.protocol === "file:" ? "file:///capsule-verifier.html" : location.href.split(/[?#]/)[0];
+      const link = page + fragment;
       // The link is also shown, for when the browser refuses.
       navigator.clipboard?.writeText(link).catch(() => {});
       return link;

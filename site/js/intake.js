@@ -3,6 +3,7 @@ import { element, nextTask } from "./host.js";
 
 /**
  * @typedef {{ name: string, blob: Blob, inFolder: boolean }} Incoming
+ * @typedef {Incoming[] | Promise<Incoming[]> | string} Input Files, files that are being listed, or an address.
  * @typedef {{ deliverTo(onFiles: (files: Incoming[]) => Promise<void>, onLink: (address: string) => Promise<void>): void }} Intake
  */
 
@@ -59,19 +60,28 @@ async function contentOf(transfer) {
   return (await Promise.all(found)).flat();
 }
 
+/**
+ * Listing a large folder takes seconds, in which the earlier verdict must not pass for this one's.
+ * @param {Incoming[] | Promise<Incoming[]>} files
+ */
+function listed(files) {
+  document.body.classList.add("listing");
+  return Promise.resolve(files).finally(() => document.body.classList.remove("listing"));
+}
+
 /** @type {(event: Event) => boolean} */
 const isInTextField = ({ target }) => target instanceof Element && target.matches("textarea, input:not([type=file])");
 
 /** @returns {Intake} */
 export function startIntake() {
-  /** @type {Array<Incoming[] | string>} */
+  /** @type {Input[]} */
   const waiting = [location.href];
-  /** @param {Incoming[] | string} input */
+  /** @param {Input} input */
   let deliver = (input) => {
     waiting.push(input);
     element("loading").hidden = !element("fatal").hidden;
   };
-  /** @param {Incoming[]} files */
+  /** @param {Incoming[] | Promise<Incoming[]>} files */
   const take = (files) => {
     // The address must not go on naming a proof that is no longer shown.
     if (location.hash || location.search) history.replaceState(null, "", location.pathname);
@@ -106,11 +116,8 @@ export function startIntake() {
     document.body.classList.remove("dragging");
     if (!transfer || (transfer.files.length === 0 && (isInTextField(event) || !transfer.getData("text")))) return;
     event.preventDefault();
-    // Listing a large folder takes seconds, in which the earlier verdict must not pass for this one's.
-    document.body.classList.add("listing");
-    contentOf(transfer)
-      .then(take, () => take([]))
-      .finally(() => document.body.classList.remove("listing"));
+    // It takes its place in the queue now, so that a slow folder cannot replace what is dropped after it.
+    take(contentOf(transfer).catch(() => []));
   };
   addEventListener("drop", (event) => receive(event, event.dataTransfer));
   addEventListener("paste", (event) => receive(event, event.clipboardData));
@@ -119,7 +126,9 @@ export function startIntake() {
     deliverTo(onFiles, onLink) {
       let queue = Promise.resolve();
       deliver = (input) =>
-        void (queue = queue.then(() => (typeof input === "string" ? onLink(input) : onFiles(input))));
+        void (queue = queue.then(async () =>
+          typeof input === "string" ? onLink(input) : onFiles(await listed(input)),
+        ));
       waiting.splice(0).forEach(deliver);
     },
   };

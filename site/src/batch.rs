@@ -1,53 +1,24 @@
 //! Audits many files in slices of time, so that the page stays alive.
 
-use std::{collections::VecDeque, future::ready, pin::Pin};
+use std::{collections::VecDeque, pin::Pin};
 
 use capsule_verifier::{
     Report, Verifier,
     audit::{Audit, AuditReport, Examined},
     input::{Part, split},
 };
-use js_sys::{Date, Uint8Array};
-use web_sys::Blob;
+use js_sys::Date;
 
 use crate::{
     host::{Host, Incoming},
-    reading::{Loaded, Reading, Refused, decode, read},
+    kept::Kept,
+    reading::{Loaded, Refused},
 };
 
 const SLICE_MILLIS: f64 = 20.0;
 /// So many files, up to so many bytes, are read ahead of the one being verified.
 const READ_AHEAD: usize = 48;
 const READ_AHEAD_BYTES: f64 = 16e6;
-
-/// Enough to read a proof, and later to show it again.
-#[derive(Clone)]
-pub enum Kept {
-    File(String, Blob),
-    /// The bytes lie outside our own memory, which never shrinks.
-    Unpacked(String, Uint8Array),
-    Text(String, String),
-    Refused(Refused),
-}
-
-impl Kept {
-    pub fn load(&self, host: &Host) -> Reading {
-        match self.clone() {
-            Self::File(name, blob) => read(host, name, blob),
-            Self::Unpacked(name, bytes) => decode(host, name, &bytes),
-            Self::Text(name, text) => Box::pin(ready(Ok(Loaded::from_text(&name, &text)))),
-            Self::Refused(refused) => Box::pin(ready(Err(refused))),
-        }
-    }
-
-    fn size(&self) -> f64 {
-        match self {
-            Self::File(_, blob) => blob.size(),
-            Self::Unpacked(_, bytes) => bytes.length().into(),
-            Self::Text(..) | Self::Refused(_) => 0.0,
-        }
-    }
-}
 
 pub struct Finished {
     pub report: AuditReport,
@@ -111,12 +82,14 @@ impl Run<'_> {
 
     async fn take(&mut self, file: &Loaded, whole: Kept) -> Option<()> {
         let mut packed = vec![];
-        for part in split(&file.source().among_several(true)) {
+        for part in split(&file.source()) {
             match part {
                 Part::Proof(proof) => {
                     let kept = match proof.name() {
                         name if name == file.name => whole.clone(),
-                        name => Kept::Text(name.into(), proof.text().into()),
+                        name => {
+                            Kept::Entry(Loaded::from_text(name, proof.text()).with_origin(proof.origin()))
+                        }
                     };
                     self.add(self.verifier.examine(&proof), kept).await?;
                 }
@@ -125,7 +98,7 @@ impl Run<'_> {
             }
         }
         let mut unpacked = packed.into_iter().map(|entry| match entry.unpack() {
-            Ok(bytes) => Kept::Unpacked(entry.name, bytes[..].into()),
+            Ok(bytes) => Kept::Unpacked(entry.name, bytes[..].into(), entry.origin),
             Err(why) => Kept::Refused((entry.name, why)),
         });
         self.take_all(&mut unpacked).await

@@ -4,6 +4,7 @@ mod batch;
 mod extras;
 mod host;
 mod intake;
+mod kept;
 mod proof;
 mod reading;
 mod samples;

@@ -19,7 +19,7 @@ pub struct Demo {
 
 pub struct Proof {
     pub file: Loaded,
-    pub among_several: bool,
+
     pub demo: Option<Demo>,
     /// The edited copies, the latest last.
     pub edits: ArcRwSignal<Vec<Loaded>>,
@@ -29,13 +29,7 @@ pub struct Proof {
 
 impl Proof {
     pub fn new(file: Loaded, demo: Option<Demo>) -> Self {
-        Self {
-            file,
-            among_several: false,
-            demo,
-            edits: ArcRwSignal::default(),
-            unfolded: ArcStoredValue::default(),
-        }
+        Self { file, demo, edits: ArcRwSignal::default(), unfolded: ArcStoredValue::default() }
     }
 
     /// The file, or its latest edited copy. Tracks the edits.
@@ -68,7 +62,8 @@ impl Proof {
             })
         });
         if let Some(text) = edited {
-            self.edits.write().push(Loaded::from_text(&format!("{} (edited copy)", self.file.name), &text));
+            let copy = Loaded::from_text(&format!("{} (edited copy)", self.file.name), &text);
+            self.edits.write().push(copy.with_origin(self.file.origin));
         }
     }
 }

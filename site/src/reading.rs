@@ -4,7 +4,7 @@ use std::pin::Pin;
 
 use capsule_verifier::{
     Source, Unreadable,
-    input::{HEAD_BYTES, is_archive, size_limit},
+    input::{HEAD_BYTES, Origin, is_archive, size_limit},
 };
 use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::JsCast;
@@ -22,11 +22,16 @@ pub struct Loaded {
     pub text: String,
     /// `None` where they are the text's own.
     bytes: Option<Vec<u8>>,
+    pub origin: Origin,
 }
 
 impl Loaded {
     pub fn from_text(name: &str, text: &str) -> Self {
-        Self { name: name.into(), text: text.into(), bytes: None }
+        Self { name: name.into(), text: text.into(), ..Self::default() }
+    }
+
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -34,7 +39,7 @@ impl Loaded {
     }
 
     pub fn source(&self) -> Source<'_> {
-        Source::new(&self.name, self.bytes(), &self.text)
+        Source::new(&self.name, self.bytes(), &self.text).with_origin(self.origin)
     }
 }
 
@@ -82,7 +87,7 @@ fn receive(host: &Host, name: String, content: Promise) -> Reading {
             Some(bytes) => Some(copy(&host, bytes).await),
             None => None,
         };
-        Ok(Loaded { name, text, bytes })
+        Ok(Loaded { name, text, bytes, origin: Origin::default() })
     })
 }
 

@@ -53,16 +53,16 @@ pub async fn take_files(app: App, mut files: Vec<Incoming>, previous: Subject) {
     // Asking for a file's size waits for the disk, so it is not done for thousands at once.
     let bytes = || files.iter().map(|file| file.blob().size()).sum::<f64>();
     if files.is_empty() {
-        return app.show(
-            Subject::Refused(("folder".into(), Unreadable::Inaccessible("it holds no file".into()))),
-            vec![],
-        );
+        let why = "it is a folder that holds no file, or that the browser will not list, as for a page opened \
+                   from disk. Choose the files themselves, or drop a ZIP";
+        return app.show(Subject::Refused(("folder".into(), Unreadable::Inaccessible(why.into()))), vec![]);
     } else if files.len() > MOST_TO_SORT || (files.len() > 1 && bytes() > limits::PROOF_BYTES as f64) {
         return app.show(Subject::Many(files.into()), vec![]);
     }
     let Sorted { mut proofs, mut bundles, mut supporting, keys } = sort(&app.host(), files).await;
-    take_keys(app, &keys);
-    if proofs.is_empty() && bundles.is_empty() && supporting.is_empty() {
+    let has_only_keys = proofs.is_empty() && bundles.is_empty() && supporting.is_empty();
+    take_keys(app, &keys, has_only_keys);
+    if has_only_keys {
         return app.subject.set(previous);
     }
 
@@ -115,7 +115,14 @@ fn is_one_proof(file: &Loaded) -> bool {
     }
 }
 
-fn take_keys(app: App, files: &[Loaded]) {
+fn take_keys(app: App, files: &[Loaded], came_alone: bool) {
+    let names = files.iter().map(|file| &*file.name).collect::<Vec<_>>().join(", ");
+    // A key that comes with a proof may be the sender's, and must not push out the user's own.
+    if !files.is_empty() && !came_alone && !app.key_text.read_untracked().trim().is_empty() {
+        return app
+            .notice
+            .set(format!("The expected key stays as it was. To use {names}, drop it on its own."));
+    }
     let keys = files.iter().flat_map(|file| ExpectedKey::parse_all(&file.text).unwrap_or_default());
     let text = match files {
         [] => return,
@@ -124,7 +131,6 @@ fn take_keys(app: App, files: &[Loaded]) {
         _ => keys.map(|expected| expected.key.to_string()).collect::<Vec<_>>().join(" "),
     };
     app.host().set_key(&text);
-    let names = files.iter().map(|file| &*file.name).collect::<Vec<_>>().join(", ");
     app.notice.set(format!(
         "The expected key is from {names}. It confirms a signer only if you got it from a source you trust."
     ));

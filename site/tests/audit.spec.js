@@ -1,7 +1,7 @@
 // Many proofs at once.
 import { strToU8, zipSync } from "fflate";
 import { referenceLog } from "../../bench/reference-log.js";
-import { fixture } from "../../e2e/support/capsule.js";
+import { Desk, fixture } from "../../e2e/support/capsule.js";
 import { expect, inMemory, test, text } from "./support.js";
 
 const { key } = JSON.parse(text("sets/expected.json"));
@@ -44,6 +44,35 @@ test("the table puts problems first, sorts, filters and opens a row", async ({ v
   await visitor.press("Back to all proofs");
   await expect(rows).toHaveCount(1);
   await expect(page.getByRole("button", { name: "03.json" })).toBeFocused();
+});
+
+test("a row opens with the verdict that it shows", async ({ visitor, page }) => {
+  const chain = text("receipts/scopeblind/chain-middle-removed.jsonl").trim();
+  const latin1 = set[1].replace('"generated_at"', '"\xe9":0,"generated_at"');
+  const lines = Buffer.concat([Buffer.from(`${chain}\n${set[0]}\n`), Buffer.from(latin1, "latin1")]);
+  for (const file of [inMemory("mixed.jsonl", lines), inMemory("mixed.zip", zipSync({ "in.jsonl": lines }))]) {
+    await visitor.key.fill(`${key} ${text("receipts/scopeblind/key.hex").trim()}`);
+    await visitor.choose(file);
+    const rows = page.locator("tr[data-verdict]").filter({ hasText: file.name });
+    await expect(rows.first()).toHaveAttribute("data-verdict", "unreadable");
+    for (const row of await rows.all()) {
+      const verdict = await row.getAttribute("data-verdict");
+      await row.getByRole("button").click();
+      await visitor.sees(verdict);
+      await visitor.press("Back to all proofs");
+    }
+  }
+});
+
+test("a file that is dropped after a large folder is the one that is shown", async ({ visitor, page }) => {
+  const desk = new Desk();
+  for (let index = 0; index < 1500; index++) desk.write(`${index}.json`, "{}");
+  await visitor.drop(desk.folder);
+  await visitor.drop(fixture("samples/allowed.json"));
+  await visitor.sees("intact");
+  // Long enough for a listing that was still under way to end.
+  await page.waitForTimeout(3000);
+  await visitor.sees("intact");
 });
 
 test("a long audit shows progress and can be cancelled", async ({ visitor, page }) => {

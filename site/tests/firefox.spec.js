@@ -34,8 +34,9 @@ test("samples, files, keys, sets, links, the playground and the single file work
       await shows("[data-verdict=verified]", "12.50 USD");
       await press("Copy share link");
       const link = await (await page.waitForSelector(".banner input")).evaluate((input) => input.value);
+      expect(link).not.toContain(dist);
       await page.goto("about:blank");
-      await page.goto(link);
+      await page.goto(address + new URL(link).hash);
       await shows("[data-verdict=intact]", "12.50 USD");
     }
   } finally {

@@ -1,5 +1,7 @@
 // Expected keys and known signers.
-import { cpSync } from "node:fs";
+import { createPublicKey } from "node:crypto";
+import { cpSync, readFileSync } from "node:fs";
+import { strToU8, zipSync } from "fflate";
 import { Desk, fixture } from "../../e2e/support/capsule.js";
 import { expect, sampleKey, test, text } from "./support.js";
 
@@ -25,6 +27,23 @@ test("a key in the sender's folder confirms nothing", async ({ visitor, page }) 
   await visitor.drop(folder);
   await expect(page.locator(".banner")).toContainText("1 intact, 1 unreadable");
   await expect(visitor.key).toHaveValue("");
+});
+
+test("what comes with a proof never replaces the user's key", async ({ visitor, page }) => {
+  const desk = Desk.initialised();
+  const capsule = desk.path(desk.emit().capsule);
+  const pem = createPublicKey(desk.text("home/key.pem")).export({ type: "spki", format: "pem" });
+  await visitor.key.fill(sampleKey);
+  await visitor.choose(capsule, desk.write("key.pem", pem));
+  await expect(page.getByText("The expected key stays as it was")).toBeVisible();
+  await visitor.sees("failed");
+  const stored = zipSync({ "key.pem": strToU8(`\n${pem}`), "capsule.json": readFileSync(capsule) }, { level: 0 });
+  await visitor.choose(desk.write("mail.zip", stored));
+  await expect(page.locator(".banner")).toContainText("1 unreadable, 1 failed");
+  await expect(visitor.key).toHaveValue(sampleKey);
+  await visitor.key.fill("");
+  await visitor.choose(capsule, desk.path("key.pem"));
+  await visitor.sees("verified");
 });
 
 test("known signers are kept, exported, removed and imported", async ({ visitor, page, site }) => {

@@ -198,10 +198,15 @@ impl Request {
 }
 
 impl Amount {
+    /// The digits before and after the point.
+    pub fn parts(&self) -> (&str, &str) {
+        self.split_once('.').unwrap_or((self, ""))
+    }
+
     /// Compares exactly, however many digits there are.
     pub fn exceeds(&self, other: &Self) -> bool {
-        fn sortable(amount: &str) -> (usize, &str, &str) {
-            let (whole, fraction) = amount.split_once('.').unwrap_or((amount, ""));
+        fn sortable(amount: &Amount) -> (usize, &str, &str) {
+            let (whole, fraction) = amount.parts();
             (whole.len(), whole, fraction.trim_end_matches('0'))
         }
         sortable(self) > sortable(other)

@@ -47,7 +47,7 @@ impl Verifier {
     }
 
     pub(crate) fn check(&self, proof: &Source<'_>, wanted: Wanted) -> Outcome {
-        let seen = proof.among_several.then_some(&self.seen);
+        let seen = proof.origin.among_several.then_some(&self.seen);
         (self.check)(&Context {
             source: proof,
             trust: &self.trust,

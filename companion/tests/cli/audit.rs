@@ -145,3 +145,13 @@ fn archives_that_inflate_hugely_or_lie_are_refused() {
         desk.run("verify a.zip").exits(1).says(words);
     }
 }
+
+#[test]
+fn the_lists_in_a_zip_share_its_limit_and_long_names_are_cut() {
+    let (desk, list) = (Desk::empty(), "{}\n".repeat(60_000));
+    desk.write("lists.zip", zip(&[("a", list.as_bytes()), ("b", list.as_bytes())]));
+    let rows = desk.run("audit lists.zip --csv").exits(1).says("limit of 50000").out;
+    assert_eq!(rows.lines().count(), 1 + 2 * 50_001);
+    desk.write("name.zip", zip(&[(&"n".repeat(60_000), b"{}")]));
+    assert!(desk.run("audit name.zip --csv").exits(1).out.len() < 1000);
+}

@@ -166,6 +166,25 @@ fn yaml_and_files_from_windows_give_the_same_policy() {
 }
 
 #[test]
+fn a_typing_mistake_in_a_policy_is_refused_and_named() {
+    let yaml = "version: 1\npolicy_id: p\ndefault_decision: deny\nagents: [{ agent_id: research-agent, status: active }]\n\
+                budgets: [{ agent_id: research-agent, scope: daily, cap_usd: 1000, scope_key: }]\n\
+                rules: [{ id: any, effect: allow, when: true }]\nemergency: { freeze_all: , paused_agents: [] }\n";
+    let desk = Desk::new();
+    for (right, wrong, code, words) in [
+        ("", "", 3, "cap"),
+        ("1000", "1,000", 1, "the comma before 000"),
+        ("active", "active, paused", 1, "/agents/0/paused"),
+        ("scope_key: ", "scope_key:shop", 1, "scope_key:shop"),
+        ("[] }", "[reserch-agent] }", 1, "is paused, but is not among the agents"),
+        ("version: 1", "version: one", 1, "`version: one`"),
+    ] {
+        desk.write("policy.yaml", yaml.replace(right, wrong));
+        desk.run("emit request.json --policy policy.yaml --dry-run").exits(code).says(words);
+    }
+}
+
+#[test]
 fn a_dry_run_explains_and_records_nothing() {
     let desk = Desk::new();
     desk.run("emit request.json --dry-run --out a.json")

@@ -126,3 +126,17 @@ fn each_command_shows_an_example_and_completes() {
     }
     desk.run("completions bash").exits(0).says("--idempotency-key");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn repeated_budgets_do_not_multiply_a_long_provider_id() {
+    let desk = Desk::new();
+    desk.pay("1", "--out a.json").exits(0);
+    let budget = serde_json::json!({ "agent_id": "research-agent", "scope": "per_provider", "cap_usd": "1" });
+    let changes = [
+        ("/policy/policy_snapshot/providers/0/id", "p".repeat(500_000).into()),
+        ("/policy/policy_snapshot/budgets", vec![budget; 5000].into()),
+    ];
+    desk.change("a.json", "b.json", &changes);
+    desk.shell("ulimit -v 400000; \"$0\" verify b.json").exits(2);
+}

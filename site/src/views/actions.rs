@@ -68,8 +68,13 @@ pub fn buttons(app: App, report: &Report, proof: Option<&Arc<Proof>>) -> AnyView
             } else {
                 ""
             };
+            let pasting = if shared.read().starts_with("file:") {
+                " This page has no web address, so the reader pastes the link into a verifier of their own."
+            } else {
+                ""
+            };
             let note = format!(
-                "The link holds this one file, and no key. No server sees it, but all who get it can read it.{caveat}"
+                "The link holds this one file, and no key. No server sees it, but all who get it can read it.{pasting}{caveat}"
             );
             all([
                 untrack(|| parts::field("Share link", "input", RwSignal::new(shared.get()))),

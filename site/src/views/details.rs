@@ -20,8 +20,7 @@ pub fn refused(app: App, (name, why): &Refused) -> AnyView {
 /// Tracks everything that the result depends on.
 pub fn view(app: App, proof: &Arc<Proof>) -> AnyView {
     let verifier = app.verifier(proof.trust(app));
-    let (report, explanation) =
-        proof.with_current(|file| verifier.explain(&file.source().among_several(proof.among_several)));
+    let (report, explanation) = proof.with_current(|file| verifier.explain(&file.source()));
     app.wants_root.set(Root::confirms(report.format));
     let banner = verdict::of_report(app, &report, actions::buttons(app, &report, Some(proof)));
     let head = all([actions::origin(app, proof, &report), banner, actions::supplied(app)]);

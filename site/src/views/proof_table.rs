@@ -101,8 +101,7 @@ fn row(app: App, finished: &Arc<Finished>, index: usize, opened: Opened) -> AnyV
     let open = named_button(Some(format!("row-{id}")), "open", [plain(&clip(&row.file, 120))], move || {
         let reading = finished.kept[id].load(&app.host());
         spawn(async move {
-            let proof =
-                reading.await.map(|file| Arc::new(Proof { among_several: true, ..Proof::new(file, None) }));
+            let proof = reading.await.map(|file| Arc::new(Proof::new(file, None)));
             opened.try_set(Some((id, proof)));
             app.host().focus("verdict");
         });

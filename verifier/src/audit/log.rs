@@ -14,8 +14,9 @@ pub(super) struct Log(BTreeMap<Place, Slot>);
 
 #[derive(Default)]
 struct Slot {
-    /// More than one is a fork.
+    /// Two make a fork, so no more are kept.
     versions: Vec<PlacedEvent>,
+    has_decision: bool,
     /// The rows that hold an event of this place.
     holders: Vec<usize>,
     /// The rows whose own decision is here.
@@ -26,7 +27,8 @@ impl Log {
     pub fn add(&mut self, row: usize, events: &[PlacedEvent], decision: Place) {
         for event in events {
             let slot = self.0.entry(event.place).or_default();
-            if !slot.versions.iter().any(|version| version.hash == event.hash) {
+            slot.has_decision |= event.is_decision;
+            if slot.versions.len() < 2 && slot.versions.iter().all(|version| version.hash != event.hash) {
                 slot.versions.push(*event);
             }
             slot.holders.push(row);
@@ -85,7 +87,7 @@ fn find_gaps(slots: &[(Place, &Slot)], report: &mut Builder) {
     let (mut latest_capsule, mut missing): (Option<&Slot>, Vec<u64>) = (None, vec![]);
     for &(place, slot) in slots {
         if slot.decided_by.is_empty() {
-            missing.extend(slot.versions.iter().any(|event| event.is_decision).then(|| place.number()));
+            missing.extend(slot.has_decision.then(|| place.number()));
             continue;
         }
         if let (Some(earlier), Some(first), Some(last)) = (latest_capsule, missing.first(), missing.last()) {

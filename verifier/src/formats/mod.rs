@@ -88,8 +88,9 @@ impl<'a> Context<'a> {
         is_of_kind: fn(&Json<'_>) -> bool,
         belongs: impl Fn(&Json<'_>) -> bool,
     ) -> Vec<&'a Supplied> {
-        let applies =
-            |file: &&Supplied| is_of_kind(&file.json) && (!self.source.among_several || belongs(&file.json));
+        let applies = |file: &&Supplied| {
+            is_of_kind(&file.json) && (!self.source.origin.among_several || belongs(&file.json))
+        };
         self.all_supplied.iter().filter(applies).collect()
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn findings(format: &'static str, check: impl FnOnce() -> Result<Find
 pub(super) fn unfollowed_link(link: &Json<'_>, context: &Context<'_>) -> Vec<Check> {
     let detail =
         "It is part of a chain, but stands among other proofs. Ask for the chain in a file of its own.";
-    (context.source.in_list && !link.is_null()).then(|| CHAIN.skipped(detail)).into_iter().collect()
+    (context.source.origin.in_list && !link.is_null()).then(|| CHAIN.skipped(detail)).into_iter().collect()
 }
 
 /// The first key of each `kid`.

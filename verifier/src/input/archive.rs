@@ -3,6 +3,7 @@
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 use rawzip::{CompressionMethod, ZipArchive};
 
+use super::Origin;
 use crate::{Unreadable, formats, limits};
 
 const DAMAGED: Unreadable = Unreadable::BadArchive("it is damaged or cut short");
@@ -19,6 +20,8 @@ pub fn is_archive(bytes: &[u8]) -> bool {
 pub struct Packed<'a> {
     /// Its name.
     pub name: String,
+    /// What to give its source, once it is unpacked.
+    pub origin: Origin,
     pub(crate) size: usize,
     data: Result<&'a [u8], Unreadable>,
     deflated: bool,
@@ -52,6 +55,7 @@ pub(crate) fn entries(bytes: &[u8]) -> Result<Vec<Packed<'_>>, Unreadable> {
         let name = String::from_utf8_lossy(header.file_path().as_bytes()).into();
         files.push(Packed {
             name,
+            origin: Origin::among_several(),
             size: header.uncompressed_size_hint() as usize,
             data,
             deflated,
@@ -59,7 +63,7 @@ pub(crate) fn entries(bytes: &[u8]) -> Result<Vec<Packed<'_>>, Unreadable> {
         });
     }
     // Entries that overlap would let a small file cost any amount of work.
-    let packed: u64 = files.iter().flat_map(|file| &file.data).map(|data| data.len() as u64).sum();
+    let packed: u64 = files.iter().map(Packed::packed_size).sum();
     if packed > bytes.len() as u64 { Err(DAMAGED) } else { Ok(files) }
 }
 
@@ -75,6 +79,10 @@ impl Packed<'_> {
             }
         }
         Ok(bytes)
+    }
+
+    pub(super) fn packed_size(&self) -> u64 {
+        self.data.as_ref().map_or(0, |data| data.len() as u64)
     }
 
     pub(crate) fn inflate(&self) -> Result<Vec<u8>, Unreadable> {

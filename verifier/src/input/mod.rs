@@ -10,7 +10,7 @@ mod supplied;
 
 pub use archive::{Packed, is_archive};
 pub use clutter::is_clutter;
-pub use source::Source;
+pub use source::{Origin, Source};
 #[cfg(feature = "decode")]
 pub use split::for_each_proof;
 pub use split::{HEAD_BYTES, Part, size_limit, split};

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::is_archive;
 use crate::{ExpectedKey, KeyError, Unreadable, json::Json, limits, text::clip};
 
 pub(super) const LARGEST_KEY_FILE: usize = 1 << 16;
@@ -12,11 +13,26 @@ pub struct Source<'a> {
     pub(crate) name: Cow<'a, str>,
     pub(crate) bytes: &'a [u8],
     pub(crate) text: &'a str,
-    /// Decoding replaced some bytes, so `text` is not what was written.
+    pub(crate) origin: Origin,
+}
+
+/// What is known of a source beside its content. A copy of the content needs it too, to get the same report.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin {
+    /// Decoding replaced some bytes, so the text is not what was written.
     pub(crate) garbled: bool,
     pub(crate) among_several: bool,
     /// It is an entry of a JSON array or of JSON Lines.
     pub(crate) in_list: bool,
+    /// Of a file in a ZIP: its share of the limit on entries.
+    pub(crate) most_entries: Option<usize>,
+}
+
+impl Origin {
+    /// That of a file which is verified with others.
+    pub fn among_several() -> Self {
+        Self { among_several: true, ..Self::default() }
+    }
 }
 
 impl<'a> Source<'a> {
@@ -25,15 +41,16 @@ impl<'a> Source<'a> {
         let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
         let garbled =
             !is_utf16 && !std::ptr::eq(bytes, text.as_bytes()) && std::str::from_utf8(bytes).is_err();
+        let text = match text.strip_suffix(char::REPLACEMENT_CHARACTER) {
+            // What lies uncompressed in a ZIP must not pass for the file's own text.
+            _ if is_archive(bytes) => "",
+            // One decoder marks a stray last byte, such as an appended line break, and another drops it.
+            Some(whole_units) if is_utf16 && bytes.len() % 2 == 1 => whole_units,
+            _ => text,
+        };
         // Text from a clipboard, or from a file that was converted twice, can still start with a mark.
-        Self {
-            name: name.into(),
-            bytes,
-            text: text.trim_start_matches('\u{feff}'),
-            garbled,
-            among_several: false,
-            in_list: false,
-        }
+        let text = text.trim_start_matches('\u{feff}');
+        Self { name: name.into(), bytes, text, origin: Origin { garbled, ..Origin::default() } }
     }
 
     /// A file that is text already.
@@ -44,7 +61,18 @@ impl<'a> Source<'a> {
     /// Says whether other proofs are verified with this one. If so, a supplied file applies only where it matches.
     #[must_use]
     pub fn among_several(self, among_several: bool) -> Self {
-        Self { among_several, ..self }
+        Self { origin: Origin { among_several, ..self.origin }, ..self }
+    }
+
+    /// What to keep with a copy of the content.
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    /// Says that this is the content of the source, or of the file in a ZIP, that had this origin.
+    #[must_use]
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self { origin: Origin { garbled: origin.garbled || self.origin.garbled, ..origin }, ..self }
     }
 
     /// The name for reports.
@@ -59,7 +87,7 @@ impl<'a> Source<'a> {
 
     /// The content as text, unless decoding had to replace some of it.
     pub fn faithful_text(&self) -> Result<&'a str, Unreadable> {
-        if self.garbled { Err(Unreadable::NotText) } else { Ok(self.text) }
+        if self.origin.garbled { Err(Unreadable::NotText) } else { Ok(self.text) }
     }
 
     /// The content as it was stored.
@@ -82,7 +110,7 @@ impl<'a> Source<'a> {
         match ExpectedKey::parse_all(&clip(self.text, LARGEST_KEY_FILE)) {
             Ok(_) => Unreadable::Key,
             Err(KeyError::Private) => Unreadable::OtherFile("a private key"),
-            _ if self.garbled => Unreadable::NotText,
+            _ if self.origin.garbled => Unreadable::NotText,
             _ if self.text.lines().any(|line| line.starts_with("policy_id:")) => Unreadable::YamlPolicy,
             _ => why,
         }

@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use super::{
-    Source,
+    Origin, Source,
     archive::{self, Packed, is_archive},
     is_clutter,
     sequence::Sequence,
@@ -14,6 +14,8 @@ use crate::{Unreadable, formats, json::Json, limits, text::clip};
 
 /// How much of a large file's start [`size_limit`] should see.
 pub const HEAD_BYTES: usize = 4 << 20;
+/// A name in a ZIP is cut to this, because every row and finding repeats it.
+const LONGEST_NAME: usize = 400;
 
 /// The most bytes that a file which starts so may have, or why it is refused already. It lets a reader stop early.
 pub fn size_limit(head: &Source<'_>) -> Result<usize, Unreadable> {
@@ -52,25 +54,26 @@ pub fn split<'a>(file: &Source<'a>) -> Box<dyn Iterator<Item = Part<'a>> + Send 
     let Some(sequence) = Sequence::of(file.text).filter(|sequence| !formats::is_log(sequence)) else {
         return Box::new(once(Part::Proof(file)));
     };
-    let suffix = sequence.suffix();
-    Box::new(sequence.take(limits::CONTAINER_ENTRIES + 1).enumerate().map(move |(index, entry)| {
+    let (suffix, most) = (sequence.suffix(), file.origin.most_entries.unwrap_or(limits::CONTAINER_ENTRIES));
+    Box::new(sequence.take(most + 1).enumerate().map(move |(index, entry)| {
         let name = name.clone() + &suffix(entry.place);
         match entry.text {
-            _ if index == limits::CONTAINER_ENTRIES => Part::Broken(name, Unreadable::TooManyEntries(index)),
+            _ if index == most => Part::Broken(name, Unreadable::TooManyEntries(index)),
             Ok(text) => {
-                let garbled = file.garbled && text.contains(char::REPLACEMENT_CHARACTER);
-                Part::Proof(Source {
-                    name: name.into(),
-                    bytes: text.as_bytes(),
-                    text,
-                    garbled,
-                    among_several: true,
-                    in_list: true,
-                })
+                let garbled = file.origin.garbled && text.contains(char::REPLACEMENT_CHARACTER);
+                let origin = Origin { garbled, among_several: true, in_list: true, most_entries: None };
+                Part::Proof(Source { name: name.into(), bytes: text.as_bytes(), text, origin })
             }
             Err(why) => Part::Broken(name, why),
         }
     }))
+}
+
+/// The lists in one ZIP share its limit on entries. A running count would depend on which is unpacked first.
+fn share_of_entries(packed: u64, all_packed: u64) -> usize {
+    let limit = limits::CONTAINER_ENTRIES as u64;
+    // No signature packs into less than 64 bytes, so a large neighbour never crowds real proofs out.
+    (limit * packed).div_ceil(all_packed.max(1)).max(packed / 64).min(limit) as usize
 }
 
 fn split_archive<'a>(
@@ -81,8 +84,10 @@ fn split_archive<'a>(
     if entries.is_empty() {
         return Box::new(once(Part::Broken(name, Unreadable::BadArchive("it holds no file"))));
     }
+    let packed: u64 = entries.iter().map(Packed::packed_size).sum();
     Box::new(entries.into_iter().map(move |mut entry| {
-        entry.name = format!("{name}/{}", entry.name);
+        entry.origin.most_entries = Some(share_of_entries(entry.packed_size(), packed));
+        entry.name = format!("{name}/{}", clip(&entry.name, LONGEST_NAME));
         Part::Packed(entry)
     }))
 }
@@ -95,7 +100,11 @@ impl Part<'_> {
             Self::Proof(source) => visit(Ok(&source)),
             Self::Broken(name, why) => visit(Err(Report::unreadable(&name, &why))),
             Self::Packed(packed) => match packed.unpack() {
-                Ok(bytes) => for_each_proof(&packed.name, &bytes, true, visit),
+                Ok(bytes) => {
+                    let text = super::decode(&bytes);
+                    split(&Source::new(&packed.name, &bytes, &text).with_origin(packed.origin))
+                        .for_each(|part| part.visit(visit));
+                }
                 Err(why) => visit(Err(Report::unreadable(&packed.name, &why))),
             },
         }

@@ -48,10 +48,15 @@ impl Role {
         match file.parse() {
             Ok(json) if looks_like_bundle(&json) => Self::Bundle,
             Ok(json) if formats::supporting(&json).is_some() => Self::Supporting,
-            _ if file.text.len() <= LARGEST_KEY_FILE && ExpectedKey::parse_all(file.text).is_ok() => {
-                Self::Keys
-            }
+            _ if is_key_file(file.text) => Self::Keys,
             _ => Self::Proof,
         }
     }
+}
+
+/// A letter or an invoice that quotes a key is no key file.
+fn is_key_file(text: &str) -> bool {
+    let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+    let is_quoted = text.contains("-----BEGIN") && !first.is_some_and(|line| line.starts_with("-----BEGIN"));
+    text.len() <= LARGEST_KEY_FILE && !is_quoted && ExpectedKey::parse_all(text).is_ok()
 }

@@ -112,6 +112,11 @@ impl Policy {
     /// Reads a policy from JSON.
     pub fn parse(text: &str) -> Result<Self, IssueError> {
         let policy = Self::parse_accepted(text)?;
+        // The normal form drops every null, but an unknown one in an entry is a typing mistake: YAML reads
+        // `{ status: active, paused }` so.
+        let mut written = parse(text)?.without_nulls();
+        written.set("emergency", policy.json.at("/emergency").clone());
+        written.typed::<policy::Policy>("")?;
         policy.model.lint()?;
         Ok(policy)
     }

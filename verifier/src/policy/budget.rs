@@ -127,6 +127,8 @@ impl Policy {
 
     /// The caps that apply to a request that is decided at `time`.
     pub(crate) fn caps(&self, request: &Request, time: Time) -> Result<Vec<Cap>, Flaw> {
+        // Each cap copies the provider's id, so repeats would multiply it.
+        self.require_unique_entries()?;
         let provider = self.provider_key(request);
         let applies = |budget: &Budget| {
             budget.agent_id == *request.agent_id

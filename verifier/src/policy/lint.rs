@@ -17,6 +17,7 @@ impl Policy {
         self.require_unique_entries()?;
         self.all_caps(specimen.expiry)?;
         self.require_effective_budgets()?;
+        self.require_effective_pauses()?;
         let input = Input::new(self, &specimen, 1.0);
         // The one path that can be null here is text whenever the provider is listed.
         let typed_value =
@@ -40,11 +41,24 @@ impl Policy {
         Ok(())
     }
 
+    fn lists_agent(&self, id: &str) -> bool {
+        self.agents.iter().any(|agent| agent.agent_id == id)
+    }
+
+    /// A misspelt name would silently pause nobody.
+    fn require_effective_pauses(&self) -> Result<(), Flaw> {
+        let unlisted = self.emergency.paused_agents.iter().enumerate().find(|(_, id)| !self.lists_agent(id));
+        unlisted.map_or(Ok(()), |(index, id)| {
+            let problem = format!("\"{id}\" is paused, but is not among the agents");
+            Err(Flaw::new(format!("/emergency/paused_agents/{index}"), problem))
+        })
+    }
+
     /// A cap under a misspelt agent or provider would silently limit nothing.
     fn require_effective_budgets(&self) -> Result<(), Flaw> {
         for (index, budget) in self.budgets.iter().enumerate() {
             let flaw = |member, problem| Err(Flaw::new(format!("/budgets/{index}/{member}"), problem));
-            if !self.agents.iter().any(|agent| agent.agent_id == budget.agent_id) {
+            if !self.lists_agent(&budget.agent_id) {
                 return flaw(
                     "agent_id",
                     format!("the budget is for \"{}\", who is not among the agents", budget.agent_id),
@@ -54,7 +68,7 @@ impl Policy {
                 continue;
             };
             let is_id = self.providers.iter().any(|provider| provider.id == *key);
-            let is_listed_url = self.providers.iter().any(|provider| provider.is_at(key));
+            let is_listed_url = self.provider_at(key).is_some();
             if !is_id && (is_listed_url || crate::request::host_of(key).is_none()) {
                 let problem =
                     format!("\"{key}\" is neither a listed provider's id nor an unlisted provider's URL");

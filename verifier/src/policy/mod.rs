@@ -143,19 +143,19 @@ struct Emergency {
     paused_agents: Vec<String>,
 }
 
-impl Provider {
-    fn is_at(&self, url: &str) -> bool {
-        continues(url, &self.url) || continues(&self.url, url)
-    }
-}
-
 impl Policy {
     fn agent(&self, request: &Request) -> Option<&Agent> {
         self.agents.iter().find(|agent| agent.agent_id == *request.agent_id)
     }
 
     fn provider(&self, request: &Request) -> Option<&Provider> {
-        self.providers.iter().find(|provider| provider.is_at(&request.provider_url))
+        self.provider_at(&request.provider_url)
+    }
+
+    fn provider_at(&self, url: &str) -> Option<&Provider> {
+        // Trimmed once, and not again for each provider.
+        let url = url.trim_end_matches('/');
+        self.providers.iter().find(|provider| continues(url, &provider.url) || continues(&provider.url, url))
     }
 
     fn recipient(&self, request: &Request) -> Option<&Recipient> {

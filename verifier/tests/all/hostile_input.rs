@@ -2,7 +2,7 @@
 
 use capsule_verifier::{
     ExpectedKey, Report, Source, Verdict, Verifier,
-    input::{for_each_proof, link},
+    input::{Role, for_each_proof, link},
     limits,
 };
 
@@ -95,6 +95,26 @@ fn a_mixed_list_is_split_in_any_order_and_hides_no_broken_chain() {
     };
     assert_eq!([worst([&capsule, &receipt]), worst([&receipt, &capsule])], [Verdict::Intact; 2]);
     assert_eq!([worst([&capsule, &chain]), worst([&chain, &capsule])], [Verdict::Incomplete; 2]);
+}
+
+#[test]
+fn a_stray_byte_after_utf16_changes_nothing() {
+    let text = format!("\u{feff}{}", support::text("samples/allowed.json"));
+    let bytes: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).chain(*b"\n").collect();
+    assert_eq!(reports(&bytes)[0].verdict, Verdict::Intact);
+}
+
+#[test]
+fn a_file_that_merely_holds_a_key_is_no_key_file() {
+    let pem = "-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEAiojj3XQJ8ZX9UtstPLpdcspnCb8dlBIb83SIAbQPb1w=\n-----END PUBLIC KEY-----\n";
+    for (before, role) in [
+        ("", Role::Keys),
+        ("# Acme\r\n\r\n", Role::Keys),
+        ("%PDF-1.7\n", Role::Proof),
+        ("PK\x03\x04\n", Role::Proof),
+    ] {
+        assert_eq!(Role::of(&Source::from_text("", &[before, pem].concat())), role, "{before}");
+    }
 }
 
 #[test]

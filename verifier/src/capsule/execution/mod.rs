@@ -18,8 +18,6 @@ use crate::{
     request::Request,
 };
 
-const STATE: &str = "execution_state";
-
 const NOT_ALLOWED: Rule =
     Rule("execution.not_allowed", "Only a payment that has been allowed can be executed.");
 const MOVES_BACK: Rule =
@@ -194,7 +192,7 @@ pub(crate) fn history(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Result<Vec<
         let read = || {
             let execution = Execution::from_metadata(&event.metadata)?;
             let is_allowed = decision.is_some_and(|decision| decision < index);
-            NOT_ALLOWED.require(is_allowed, &format!("/{STATE}"), "no execution", execution.state.name())?;
+            NOT_ALLOWED.require(is_allowed, "/execution_state", "no execution", execution.state.name())?;
             execution.require_possible(history.last().map(|(_, previous)| previous), &capsule.request)?;
             Ok(execution)
         };

@@ -89,7 +89,7 @@ impl Transfer {
         let units = self.units().filter(|units| !units.is_zero());
         let units = units
             .ok_or_else(|| OTHER_PAYMENT.broken("/units_paid", "more than nothing", &self.units_paid))?;
-        let (whole, fraction) = request.amount.value.split_once('.').unwrap_or((&request.amount.value, ""));
+        let (whole, fraction) = request.amount.value.parts();
         let decimals = self.token_decimals.unwrap_or(USDC_DECIMALS).min(MOST_DECIMALS) as usize;
         let most = U256::from_str_radix(&format!("{whole}{fraction:0<decimals$.decimals$}"), 10)
             .unwrap_or(U256::MAX);

@@ -76,7 +76,7 @@ pub(super) fn check_response(
     let is_signed = |body: &Supplied| is_signed_body(&body.bytes, signed_text);
     let bodies = context.all_supplied.iter().filter(|file| is_response(&file.json));
     let bodies: Vec<&Supplied> =
-        bodies.filter(|body| !context.source.among_several || is_signed(body)).collect();
+        bodies.filter(|body| !context.source.origin.among_several || is_signed(body)).collect();
     let quoted = bodies.iter().try_for_each(|body| {
         OTHER_RESPONSE.same("/rawVerdict", body.json.text(CONTENT).unwrap_or_default(), raw)
     });
