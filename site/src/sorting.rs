@@ -119,9 +119,9 @@ fn take_keys(app: App, files: &[Loaded], came_alone: bool) {
     let names = files.iter().map(|file| &*file.name).collect::<Vec<_>>().join(", ");
     // A key that comes with a proof may be the sender's, and must not push out the user's own.
     if !files.is_empty() && !came_alone && !app.key_text.read_untracked().trim().is_empty() {
-        return app
-            .notice
-            .set(format!("The expected key stays as it was. To use {names}, drop it on its own."));
+        return app.notice.set(format!(
+            "The expected key stays as it was: {names} came with the proof, and may be the sender's."
+        ));
     }
     let keys = files.iter().flat_map(|file| ExpectedKey::parse_all(&file.text).unwrap_or_default());
     let text = match files {
