@@ -101,6 +101,23 @@ test("the wrong payee, token or amount confirms nothing", async () => {
   expectRefusal(anyContract, record(anyContract, await deep(chain.send(PAYEE, 1n))), "expected a USDC transfer");
 });
 
+test("another token, or another hash than the one on record, confirms only when that is asked for", async () => {
+  const [junk, { id }] = [await chain.deploy("Token", "JUNK"), desk.emit()];
+  const inJunk = await deep(junk.call("transfer", PAYEE, 1n));
+  expectRefusal(id, record(id, inJunk), "pays in JUNK");
+  const inTether = desk.emit({ ...inCoin, token: "USDT" }).id;
+  expectRefusal(inTether, record(inTether, await deep(chain.send(PAYEE, 1n))), "pays in the chain's own coin");
+
+  desk.run("record", id, "--tx", `0x${"12".repeat(32)}`);
+  const replacement = await deep(usdc.call("transfer", PAYEE, 250_000n));
+  expect([record(id, replacement).stderr, execution(id).state]).toEqual([
+    expect.stringContaining("on record"),
+    "submitted",
+  ]);
+  record(id, replacement, "--state", "confirmed");
+  expect(execution(id).state).toBe("confirmed");
+});
+
 test("the node's chain must be the request's", async () => {
   const policy = desk.read("home/policy.json");
   policy.recipients = ["polygon", "ours"].map((chain) => ({ address: PAYEE, chain, status: "allowed" }));

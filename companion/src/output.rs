@@ -56,6 +56,15 @@ pub fn write_secret(path: &Path, content: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// Whether the capsule `new` is `old` or a later version of it, and so loses nothing that `old` has signed.
+pub fn leads_to(old: &str, new: &str) -> bool {
+    let (Ok(old), Ok(new)) = (Json::parse(old), Json::parse(new)) else { return false };
+    let (earlier, later) = (old.at(CHAIN).items(), new.at(CHAIN).items());
+    old.at(RECEIPT_SIGNATURE) == new.at(RECEIPT_SIGNATURE)
+        && earlier.len() <= later.len()
+        && earlier.iter().zip(later).all(|(a, b)| a.at("/event_hash") == b.at("/event_hash"))
+}
+
 /// Where a capsule is to go. Making one checks the place, so that a bad one is noticed before any commit.
 pub struct Destination {
     pub path: PathBuf,
@@ -93,13 +102,7 @@ impl Destination {
 
     /// Whether the file is this capsule, or an earlier version of it.
     fn holds_version_of(&self, capsule: Option<&str>) -> bool {
-        let (Some(Ok(new)), Ok(bytes)) = (capsule.map(Json::parse), files::read(&self.path)) else {
-            return false;
-        };
-        Json::parse(&decode(&bytes)).is_ok_and(|old| {
-            old.at(RECEIPT_SIGNATURE) == new.at(RECEIPT_SIGNATURE)
-                && old.at(CHAIN).items().len() <= new.at(CHAIN).items().len()
-        })
+        capsule.zip(files::read(&self.path).ok()).is_some_and(|(new, old)| leads_to(&decode(&old), new))
     }
 
     /// Call it after the commit: until then the capsule proves something that may never have happened.

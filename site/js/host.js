@@ -16,19 +16,22 @@ export const nextTask = () =>
   });
 
 /**
- * The text of one of the site's own files, if it has that file.
+ * One of the site's own files, if it has that file.
  * @param {string} path
- * @returns {Promise<string | undefined>}
+ * @returns {Promise<Blob | undefined>}
  */
-export async function siteText(path) {
+async function siteFile(path) {
   if (SINGLE_FILE) return undefined;
   try {
     const response = await fetch(path, { cache: "no-cache", signal: AbortSignal.timeout(FETCH_TIMEOUT) });
-    return response.ok ? await response.text() : undefined;
+    return response.ok ? new Blob([await response.arrayBuffer()]) : undefined;
   } catch {
     return undefined;
   }
 }
+
+/** @param {string} path */
+export const siteText = async (path) => (await siteFile(path))?.text();
 
 /**
  * @param {import("./intake.js").Intake} intake
@@ -38,6 +41,7 @@ export async function siteText(path) {
 export function createHost(intake, read, siteSigners) {
   return {
     element,
+    siteFile,
     siteText,
     siteSigners,
     read,

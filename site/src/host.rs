@@ -32,6 +32,10 @@ extern "C" {
     #[wasm_bindgen(method, js_name = siteText)]
     pub fn site_text(this: &Host, path: &str) -> Promise;
 
+    /// The same as a `Blob`, for a file whose bytes matter.
+    #[wasm_bindgen(method, js_name = siteFile)]
+    pub fn site_file(this: &Host, path: &str) -> Promise;
+
     #[wasm_bindgen(method, js_name = storedSigners)]
     pub fn stored_signers(this: &Host) -> Option<String>;
 

@@ -33,7 +33,10 @@ pub fn listen(app: App) {
             Box::pin(take_files(app, Array::from(&files).iter().map(JsCast::unchecked_into).collect()))
         }),
         &task(|app, address| Box::pin(follow(app, address.as_string().unwrap_or_default()))),
-        &callback(|app, text| app.key_text.set(text.as_string().unwrap_or_default())),
+        &callback(|app, text| {
+            app.key_text.set(text.as_string().unwrap_or_default());
+            app.key_file.set(None);
+        }),
         &callback(|app, _| app.reload_signers()),
     );
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use capsule_verifier::{
-    ExpectedKey, Supplied, Unreadable, Verdict,
+    ExpectedKey, Supplied, Trust, Unreadable, Verdict, Verifier,
     input::{Part, Role, is_clutter, link, split},
     limits,
 };
 use leptos::prelude::*;
+use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
 
 use crate::{
@@ -15,7 +16,7 @@ use crate::{
     proof::Proof,
     reading::{Loaded, Refused, decode, read},
     samples,
-    state::{App, Subject},
+    state::{App, KeyFile, Subject},
 };
 
 /// More files than this are all taken as proofs, without a first look at each.
@@ -61,14 +62,11 @@ pub async fn take_files(app: App, mut files: Vec<Incoming>, previous: Subject) {
     }
     let Sorted { mut proofs, mut bundles, mut supporting, keys } = sort(&app.host(), files).await;
     let has_only_keys = proofs.is_empty() && bundles.is_empty() && supporting.is_empty();
-    take_keys(app, &keys, has_only_keys);
+    take_keys(app, &keys, !has_only_keys);
     if has_only_keys {
         return app.subject.set(previous);
     }
 
-    let lacks_part = |file: &Loaded| {
-        capsule_verifier::Verifier::default().verify(&file.source()).verdict == Verdict::Incomplete
-    };
     let adds_to_previous = proofs.is_empty()
         && match &previous {
             Subject::One(proof) => bundles.is_empty() || lacks_part(&proof.file),
@@ -102,6 +100,11 @@ pub async fn take_files(app: App, mut files: Vec<Incoming>, previous: Subject) {
     }
 }
 
+/// Only a capsule can take a bundle as its part. Beside any other proof, a bundle is a proof to check.
+fn lacks_part(file: &Loaded) -> bool {
+    Verifier::capsules_only(Trust::default(), vec![]).verify(&file.source()).verdict == Verdict::Incomplete
+}
+
 fn is_link(text: &str) -> bool {
     ["http://", "https://", "file://"].iter().any(|scheme| text.trim_start().starts_with(scheme))
         && link::read(text).is_some()
@@ -115,14 +118,7 @@ fn is_one_proof(file: &Loaded) -> bool {
     }
 }
 
-fn take_keys(app: App, files: &[Loaded], came_alone: bool) {
-    let names = files.iter().map(|file| &*file.name).collect::<Vec<_>>().join(", ");
-    // A key that comes with a proof may be the sender's, and must not push out the user's own.
-    if !files.is_empty() && !came_alone && !app.key_text.read_untracked().trim().is_empty() {
-        return app.notice.set(format!(
-            "The expected key stays as it was: {names} came with the proof, and may be the sender's."
-        ));
-    }
+fn take_keys(app: App, files: &[Loaded], came_with_proof: bool) {
     let keys = files.iter().flat_map(|file| ExpectedKey::parse_all(&file.text).unwrap_or_default());
     let text = match files {
         [] => return,
@@ -130,10 +126,15 @@ fn take_keys(app: App, files: &[Loaded], came_alone: bool) {
         [jwks] if jwks.text.trim_start().starts_with('{') => jwks.text.clone(),
         _ => keys.map(|expected| expected.key.to_string()).collect::<Vec<_>>().join(" "),
     };
+    let names = files.iter().map(|file| &*file.name).collect::<Vec<_>>().join(", ");
+    // Any file may be the sender's, whatever it is called, and must not push out the user's own key.
+    if untrack(|| app.expected_keys()).is_ok_and(|keys| !keys.is_empty()) {
+        return app
+            .notice
+            .set(format!("The expected key stays as it was. A key in {names} does not replace it."));
+    }
     app.host().set_key(&text);
-    app.notice.set(format!(
-        "The expected key is from {names}. It confirms a signer only if you got it from a source you trust."
-    ));
+    app.key_file.set(Some(KeyFile { names, came_with_proof }));
 }
 
 /// Opens what an address names: a sample, a published proof, or a proof that it holds.
@@ -150,12 +151,14 @@ pub async fn follow(app: App, address: String) {
     let loaded = match (published, held) {
         (Some(id), _) => {
             let name = format!("{id}.json");
-            let text = JsFuture::from(app.host().site_text(&format!("proofs/{name}")))
-                .await
-                .ok()
-                .and_then(|text| text.as_string());
-            let missing = Unreadable::Inaccessible("this site does not have it, or you are offline".into());
-            text.map(|text| Loaded::from_text(&name, &text)).ok_or((name, missing))
+            let blob = JsFuture::from(app.host().site_file(&format!("proofs/{name}"))).await;
+            match blob.and_then(JsCast::dyn_into) {
+                Ok(blob) => read(&app.host(), name, blob).await,
+                Err(_) => Err((
+                    name,
+                    Unreadable::Inaccessible("this site does not have it, or you are offline".into()),
+                )),
+            }
         }
         (_, Some(Ok(bytes))) => decode(&app.host(), LINKED_NAME.into(), &bytes[..].into()).await,
         (_, held) => Err((LINKED_NAME.into(), held.and_then(Result::err).unwrap_or(Unreadable::BadLink))),

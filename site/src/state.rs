@@ -23,12 +23,21 @@ pub enum Subject {
     Many(Arc<Vec<Incoming>>),
 }
 
+/// The files that the expected key was read from.
+#[derive(Clone)]
+pub struct KeyFile {
+    pub names: String,
+    pub came_with_proof: bool,
+}
+
 #[derive(Clone, Copy)]
 pub struct App {
     host: StoredValue<Host>,
     pub subject: RwSignal<Subject>,
     pub supplied: RwSignal<Vec<(String, Supplied)>>,
     pub key_text: RwSignal<String>,
+    /// Any change of the key clears it.
+    pub key_file: RwSignal<Option<KeyFile>>,
     pub root_text: RwSignal<String>,
     pub wants_root: RwSignal<bool>,
     /// The stored list; an error if it is damaged or newer, and then it is left alone.
@@ -72,6 +81,7 @@ impl App {
             subject: RwSignal::new(Subject::Nothing),
             supplied: RwSignal::new(vec![]),
             key_text,
+            key_file: RwSignal::new(None),
             root_text,
             wants_root: RwSignal::new(false),
             known,
@@ -102,6 +112,10 @@ impl App {
     pub fn begin(self) {
         self.subject.set(Subject::Reading);
         self.notice.set(String::new());
+        // It may be that sender's own, and must not confirm the next proof too.
+        if self.key_file.get_untracked().is_some_and(|file| file.came_with_proof) {
+            self.host().set_key("");
+        }
     }
 
     pub fn show(self, subject: Subject, supplied: Vec<(String, Supplied)>) {

@@ -98,7 +98,10 @@ test("init, emit and publish lead to a green verdict on the served site", async 
   const desk = Desk.initialised();
   const server = await host(desk);
   for (const amount of ["1", "2.5"]) {
-    expect(desk.run("publish", desk.emit(usd(amount)).capsule, "--into", "www/a/b", "--name", "Acme").status).toBe(0);
+    const asPowerShellSavesIt = Buffer.from(`\ufeff${desk.text(desk.emit(usd(amount)).capsule)}`, "utf16le");
+    expect(
+      desk.run("publish", desk.write("c.json", asPowerShellSavesIt), "--into", "www/a/b", "--name", "Acme").status,
+    ).toBe(0);
   }
   const visitor = await new Visitor(page).open(server.url);
   await expect(page.locator(".published")).toContainText("2 proofs. The verified ones allow 3.5 USD");

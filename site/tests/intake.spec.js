@@ -76,6 +76,15 @@ test("a v1 capsule asks for its parts, and takes them later or together", async 
   await visitor.sees("intact");
 });
 
+test("beside another format's proof, an audit bundle is checked and not taken as a part", async ({ visitor, page }) => {
+  const bundle = JSON.parse(text("capsules/emitted/v1-bundle.json"));
+  bundle.receipt.agent_id = "someone-else";
+  await page.getByRole("link", { name: "PEAC", exact: true }).click();
+  await visitor.sees("verified");
+  await visitor.choose(new Desk().write("bundle.json", bundle));
+  await visitor.sees("failed");
+});
+
 test("a share link holds the capsule and no trust", async ({ visitor, page, context, site }) => {
   await visitor.key.fill(sampleKey);
   await visitor.chooseFixtures("samples/allowed.json");

@@ -29,7 +29,7 @@ test("a key in the sender's folder confirms nothing", async ({ visitor, page }) 
   await expect(visitor.key).toHaveValue("");
 });
 
-test("what comes with a proof never replaces the user's key", async ({ visitor, page }) => {
+test("no file replaces the user's key", async ({ visitor, page }) => {
   const desk = Desk.initialised();
   const capsule = desk.path(desk.emit().capsule);
   const pem = createPublicKey(desk.text("home/key.pem")).export({ type: "spki", format: "pem" });
@@ -41,9 +41,27 @@ test("what comes with a proof never replaces the user's key", async ({ visitor, 
   await visitor.choose(desk.write("mail.zip", stored));
   await expect(page.locator(".banner")).toContainText("1 unreadable, 1 failed");
   await expect(visitor.key).toHaveValue(sampleKey);
-  await visitor.key.fill("");
-  await visitor.choose(capsule, desk.path("key.pem"));
+  await visitor.choose(desk.write("capsule-2.json", desk.key));
+  await expect(page.getByText("A key in capsule-2.json does not replace it")).toBeVisible();
+  await expect(visitor.key).toHaveValue(sampleKey);
+});
+
+test("a key from a file says so while it counts, and one that came with a proof counts once", async ({
+  visitor,
+  page,
+}) => {
+  const source = page.getByText("The expected key is from sample-key.txt");
+  await visitor.chooseFixtures("samples/allowed.json", "samples/sample-key.txt");
   await visitor.sees("verified");
+  await expect(source).toBeVisible();
+  await visitor.chooseFixtures("samples/denied.json");
+  await visitor.sees("intact");
+  await expect(source).toHaveCount(0);
+  await visitor.chooseFixtures("samples/sample-key.txt");
+  await visitor.sees("verified");
+  await visitor.chooseFixtures("samples/forged.json");
+  await visitor.sees("failed");
+  await expect(source).toBeVisible();
 });
 
 test("known signers are kept, exported, removed and imported", async ({ visitor, page, site }) => {

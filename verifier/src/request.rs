@@ -222,6 +222,17 @@ pub(crate) fn host_of(url: &str) -> Option<&str> {
     (is_word(scheme, |c| c.is_ascii_alphanumeric(), "+-.") && !host.trim().is_empty()).then_some(host)
 }
 
+/// Whether a URL spells its scheme and host in their one plain way: lower case, and with nothing to leave out.
+pub(crate) fn has_plain_origin(url: &str) -> bool {
+    let Some((scheme, rest)) = url.split_once("://") else { return true };
+    let authority = rest.split('/').next().unwrap_or_default();
+    let (host, port) = authority.rsplit_once(':').unwrap_or((authority, "1"));
+    let is_needless =
+        matches!((scheme, port), ("https", "443") | ("http", "80") | (_, "")) || port.starts_with('0');
+    let is_odd = |c: char| c.is_uppercase() || "@%?#\\".contains(c);
+    !is_needless && !host.ends_with('.') && !scheme.contains(is_odd) && !authority.contains(is_odd)
+}
+
 /// Whether `url` is `base`, or goes on from it with a slash. Trailing slashes do not count.
 pub(crate) fn continues(url: &str, base: &str) -> bool {
     let rest = url.trim_end_matches('/').strip_prefix(base.trim_end_matches('/'));

@@ -33,19 +33,9 @@ pub fn run(args: &Record, home: &Home) -> Result<Exit> {
     let (stored, capsule, booked) = load(&books, &args.id, &issuer)?;
     let destination = Destination::check(&args.out, &stored.id, Some(&capsule), home)?;
     let mut execution = as_stated(args, &booked)?;
-    if let (Some(Settlement::Reverted { .. }), Some(Execution { tx_hash: Some(recorded), .. })) =
-        (&settlement, &booked.payment.execution)
-    {
-        // `failed` is final, and the recorded transaction may yet pay.
-        let is_meant =
-            execution.tx_hash.as_ref() == Some(recorded) || args.state == Some(ExecutionState::Failed);
-        ensure!(
-            is_meant,
-            "this transaction reverted, but the one on record is {recorded}. If this one replaced it, add --state failed"
-        );
-    }
     if let Some(settlement) = settlement {
         settle(&mut execution, settlement, &books, &stored)?;
+        require_meant(args, &execution, &booked)?;
     }
     if is_retry(args, &execution, booked.payment.execution.as_ref()) {
         drop(books);
@@ -148,6 +138,27 @@ fn settle(
     }
     ensure!(stored.transfer.is_none(), "{} is already confirmed by another transfer", stored.id);
     bail!("this transfer already confirms {claimant}, and one transfer confirms one payment")
+}
+
+/// A final state cannot be taken back, so one that looks like a slip must be asked for by name.
+fn require_meant(args: &Record, execution: &Execution, booked: &Booked) -> Result<()> {
+    let (latest, state) = (booked.payment.execution.as_ref(), execution.state);
+    if !state.is_final() || args.state == Some(state) || latest.is_some_and(|it| it.state.is_final()) {
+        return Ok(());
+    }
+    let state = state.name();
+    if let Some(recorded) = latest.and_then(|latest| latest.tx_hash.as_ref()) {
+        ensure!(
+            execution.tx_hash.as_ref() == Some(recorded),
+            "the transaction on record is {recorded}. If this one replaced it, add --state {state}"
+        );
+    }
+    if let Some(transfer) = execution.transfer.as_ref().filter(|it| !booked.request.seems_paid_in(it)) {
+        let paid = transfer.token_symbol.as_deref().unwrap_or("the chain's own coin");
+        let asked = booked.payment.token.as_deref().unwrap_or_default();
+        bail!("the request is for {asked}, but this pays in {paid}. If that is meant, add --state {state}");
+    }
+    Ok(())
 }
 
 fn is_retry(args: &Record, new: &Execution, latest: Option<&Execution>) -> bool {

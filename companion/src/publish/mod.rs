@@ -40,6 +40,10 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
     let secrets = Secrets::of(home)?;
     secrets.require_none_in(site, home)?;
     let signers = with_issuer(home::read_signers(&site.join("signers.json"))?, args, home)?;
+    ensure!(
+        !secrets.are_in(&signers.to_json()),
+        "that key is your private one. Give what `capsule key` prints"
+    );
     // Only the site's own list counts, so that a summary says what a visitor's live check will.
     let verifier = Verifier::new(Trust { known: signers.clone(), ..Trust::default() }, vec![]);
 
@@ -52,22 +56,9 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
     let (mut rows, mut exit) = (vec![], Exit::Success);
     for capsule in read(&proofs::list_files(&args.paths)?, &verifier) {
         let Report { file, verdict, .. } = capsule.report.clone();
-        match identify(&capsule, &secrets) {
-            Ok(id) => {
-                rows.push(vec![
-                    verdict_cell(verdict, verdict.name()),
-                    cell(PLAIN, file),
-                    cell(PLAIN, format!("proofs/{id}.html")),
-                ]);
-                let steps = |capsule: &Capsule| {
-                    capsule
-                        .report
-                        .payment()
-                        .map(|payment| payment.steps.iter().filter(|it| it.time.is_some()).count())
-                };
-                if capsules.get(&id).is_none_or(|published| steps(published) <= steps(&capsule)) {
-                    capsules.insert(id, capsule);
-                }
+        match identify(&capsule, &secrets).and_then(|id| add(&mut capsules, id, capsule)) {
+            Ok(place) => {
+                rows.push(vec![verdict_cell(verdict, verdict.name()), cell(PLAIN, file), cell(PLAIN, place)])
             }
             Err(why) => {
                 terminal::complain("refused", &format!("{file}: {why}"));
@@ -85,6 +76,18 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
         Screen::default().table("", &rows).line(PLAIN, &total).print()?;
     }
     Ok(exit)
+}
+
+/// Keeps the latest version of a capsule, and says where it is.
+fn add(capsules: &mut BTreeMap<String, Capsule>, id: String, new: Capsule) -> Result<String> {
+    let leads_to = |old: &Capsule, new: &Capsule| output::leads_to(&decode(&old.bytes), &decode(&new.bytes));
+    let place = format!("proofs/{id}.html");
+    if let Some(published) = capsules.get(&id).filter(|published| !leads_to(published, &new)) {
+        ensure!(leads_to(&new, published), "it contradicts the published proofs/{id}.json, which is kept");
+        return Ok(format!("{place} keeps its later version"));
+    }
+    capsules.insert(id, new);
+    Ok(place)
 }
 
 /// The site's list with the issuer's keys. A key is never taken from a capsule.

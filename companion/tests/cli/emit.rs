@@ -185,6 +185,27 @@ fn a_typing_mistake_in_a_policy_is_refused_and_named() {
 }
 
 #[test]
+fn a_listed_provider_cannot_be_respelt_into_an_unlisted_one() {
+    let desk = Desk::new();
+    desk.change_policy(&[("/rules", json!([{ "id": "any", "effect": "allow", "when": "true" }]))]);
+    for (origin, code) in [
+        ("https://data.example.com", 3),
+        ("http://localhost:8402", 3),
+        ("http://[::1]", 3),
+        ("https://DATA.example.com", 1),
+        ("HTTPS://data.example.com", 1),
+        ("https://data.example.com:443", 1),
+        ("https://data.example.com:0443", 1),
+        ("https://data.example.com.", 1),
+        ("https://me@data.example.com", 1),
+    ] {
+        let changes = [("/provider_url", json!(origin)), ("/destination/url", json!(format!("{origin}/v1")))];
+        desk.change("request.json", "next.json", &changes);
+        desk.run("emit next.json --dry-run").exits(code);
+    }
+}
+
+#[test]
 fn a_dry_run_explains_and_records_nothing() {
     let desk = Desk::new();
     desk.run("emit request.json --dry-run --out a.json")

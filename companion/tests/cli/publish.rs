@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use ed25519_dalek::{SigningKey, pkcs8::DecodePrivateKey};
 use serde_json::json;
 
 use crate::support::Desk;
@@ -21,7 +22,7 @@ fn publishing_adds_and_keeps_the_latest_version() {
     desk.run(&format!("record {id} --state submitted --out new.json")).exits(0);
     desk.pay("2", "--out other.json");
     desk.run("publish new.json other.json --into dist").exits(0);
-    desk.run("publish old.json --into dist").exits(0);
+    desk.run("publish old.json --into dist").exits(0).says("keeps its later version");
 
     let index = desk.json("dist/proofs/index.json");
     assert_eq!((&index["total"]["allowed_usd"], index["proofs"].as_array().unwrap().len()), (&json!("3"), 2));
@@ -36,6 +37,19 @@ fn publishing_adds_and_keeps_the_latest_version() {
         desk.json("dist/signers.json")["signers"],
         json!([{ "name": "Acme", "keys": [desk.run("key").out.trim()] }])
     );
+}
+
+#[test]
+fn a_fork_of_a_capsule_replaces_it_nowhere() {
+    let desk = with_site();
+    let id = desk.pay("1", "").id();
+    desk.run("log backup old.sqlite").exits(0);
+    desk.run(&format!("record {id} --state submitted --out first.json")).exits(0);
+    desk.run("publish first.json --into dist").exits(0);
+    fs::rename(desk.path("old.sqlite"), desk.path("home/ledger.sqlite")).unwrap();
+    desk.run(&format!("record {id} --state simulated --out fork.json")).exits(0);
+    desk.run(&format!("export {id} --out first.json")).exits(1).says("holds something else");
+    desk.run("publish fork.json --into dist").exits(1).says("contradicts");
 }
 
 #[test]
@@ -59,7 +73,9 @@ fn no_private_key_reaches_the_site() {
         .output()
         .unwrap();
     desk.run("publish home leak.json --into dist").exits(1).says("leak.json: it holds a private key");
-    assert!(!desk.path("dist/proofs").exists());
+    let seed = alloy_primitives::hex::encode(SigningKey::from_pkcs8_pem(&pem).unwrap().to_bytes());
+    desk.run(&format!("publish good.json --into dist --key {seed}")).exits(1).says("your private one");
+    assert!(!desk.path("dist/proofs").exists() && !desk.text("dist/signers.json").contains(&seed));
 
     desk.write("dist/backup/k.txt", pem.lines().nth(1).unwrap());
     desk.run("publish good.json --into dist").exits(1).says("k.txt holds a private key");

@@ -8,12 +8,15 @@ use crate::{reading::read, spawn, state::App};
 
 /// What stands under the key field.
 pub fn beside_key(app: App) -> AnyView {
-    let (name, outcome) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
+    let (name, outcome) = (RwSignal::new(String::new()), RwSignal::new((String::new(), String::new())));
     let has_keys = Memo::new(move |_| app.expected_keys().is_ok_and(|keys| !keys.is_empty()));
     let keep = move || {
         let (name, keys) = (name.get_untracked(), untrack(|| app.expected_keys()).unwrap_or_default());
         let kept = app.change_signers(|signers| keys.iter().try_for_each(|it| signers.add(&name, it.key)));
-        outcome.set(kept.err().unwrap_or_else(|| format!("Kept as a known signer: {}.", name.trim())));
+        outcome.set((
+            app.key_text.get_untracked(),
+            kept.err().unwrap_or_else(|| format!("Kept as a known signer: {}.", name.trim())),
+        ));
     };
     let form = move || {
         all([
@@ -22,7 +25,11 @@ pub fn beside_key(app: App) -> AnyView {
                 "inline",
                 [field("Keep it under a name (optional)", "input", name), button("", "Keep", keep)],
             ),
-            alert("hint", move || outcome.get()),
+            // It is about the key that was kept, and no later one.
+            alert("hint", move || {
+                let (key, message) = outcome.get();
+                if key == *app.key_text.read() { message } else { String::new() }
+            }),
         ])
     };
     let shows_root = Memo::new(move |_| app.wants_root.get() || !app.root_text.read().is_empty());
@@ -33,7 +40,18 @@ pub fn beside_key(app: App) -> AnyView {
             alert("problem", problem),
         ])
     };
-    all([live(move || all(has_keys.get().then(form))), live(move || all(shows_root.get().then(root)))])
+    let source = alert("hint", move || {
+        let caveat = "It confirms a signer only if you got it from a source you trust.";
+        app.key_file
+            .get()
+            .map(|file| format!("The expected key is from {}. {caveat}", file.names))
+            .unwrap_or_default()
+    });
+    all([
+        source,
+        live(move || all(has_keys.get().then(form))),
+        live(move || all(shows_root.get().then(root))),
+    ])
 }
 
 pub fn known_signers(app: App) -> AnyView {

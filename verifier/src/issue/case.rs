@@ -90,6 +90,7 @@ impl Case {
             return Ok(denied(ruling, BUDGET_EXCEEDED));
         }
         policy.require_real_payment(request)?;
+        policy.require_plain_provider(request)?;
         if ruling.decision == Decision::Allow {
             let total = |bucket| request.usd()?.checked_add(spent_in(&bucket)).map(|total| (bucket, total));
             ruling.spending = self

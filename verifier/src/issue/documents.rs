@@ -92,6 +92,19 @@ impl Request {
         self.model.expiry
     }
 
+    /// Whether this transfer is in the requested token, as far as its name tells. A named contract settles it.
+    pub fn seems_paid_in(&self, transfer: &crate::Transfer) -> bool {
+        let asked = &*self.model.token;
+        match (&transfer.token_contract, &transfer.token_symbol) {
+            (None, _) => !asked.contains("USD"),
+            // A bridged or wrapped token adds to the name: USDC.e, WETH.
+            (Some(_), Some(symbol)) if self.model.to.token_contract.is_none() => {
+                symbol.to_uppercase().contains(asked)
+            }
+            (Some(_), _) => true,
+        }
+    }
+
     /// Whether this transfer could be the payment that is asked for, and if not, why.
     pub fn accepts(&self, transfer: &crate::Transfer) -> Result<(), IssueError> {
         let refusal =

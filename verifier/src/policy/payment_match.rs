@@ -1,10 +1,10 @@
 //! Whether the policy judged the real payment. Rules see `provider_url`, the amount and the expected
 //! recipient, while the money follows the endpoint and its x402 challenge.
 
-use super::Policy;
+use super::{Policy, engine::Flaw};
 use crate::{
     check::{Fault, Rule},
-    request::{Request, continues, host_of},
+    request::{Request, continues, has_plain_origin, host_of},
 };
 
 const NO_HOST: Rule = Rule(
@@ -21,6 +21,15 @@ const OTHER_CHALLENGE: Rule = Rule(
 );
 
 impl Policy {
+    /// For issuing alone. Under another spelling, a listed provider would escape its status and its cap.
+    pub(crate) fn require_plain_provider(&self, request: &Request) -> Result<(), Flaw> {
+        if self.provider(request).is_some() || has_plain_origin(&request.provider_url) {
+            return Ok(());
+        }
+        let problem = "write the scheme and host in lower case, with no user, default port or final dot";
+        Err(Flaw::new("/provider_url".into(), problem.into()))
+    }
+
     /// Paths in the fault are those of the request.
     pub(crate) fn require_real_payment(&self, request: &Request) -> Result<(), Fault> {
         let provider_url = &*request.provider_url;
