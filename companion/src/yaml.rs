@@ -28,7 +28,8 @@ struct Policy {
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 struct Emergency {
-    freeze_all: Option<bool>,
+    #[serde(default)]
+    freeze_all: bool,
     paused_agents: Option<Vec<String>>,
 }
 

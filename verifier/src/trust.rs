@@ -65,7 +65,7 @@ pub(crate) struct SigningKey {
 }
 
 impl Trust {
-    fn is_expected(&self, key: &Key) -> bool {
+    pub(crate) fn is_expected(&self, key: &Key) -> bool {
         self.expected.iter().any(|expected| expected.key == *key)
     }
 

@@ -69,6 +69,8 @@ pub enum Unreadable {
     BadArchive(&'static str),
     #[error("This file holds several proofs or files. Open it on its own.")]
     Container,
+    #[error("This file holds several links. Give each in a file of its own.")]
+    SeveralLinks,
     #[error("The link is damaged or cut short. Copy the whole link again, or ask for the file.")]
     BadLink,
     #[error("The file cannot be read: {0}.")]
@@ -90,6 +92,7 @@ impl Unreadable {
             | Self::OtherJson
             | Self::Key
             | Self::Container
+            | Self::SeveralLinks
             | Self::NotSupporting => "file.not_a_proof",
             Self::Supporting(_) | Self::YamlPolicy => "file.supporting",
             Self::NewerVersion(_) => "file.newer_version",

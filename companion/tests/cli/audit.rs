@@ -155,3 +155,21 @@ fn the_lists_in_a_zip_share_its_limit_and_long_names_are_cut() {
     desk.write("name.zip", zip(&[(&"n".repeat(60_000), b"{}")]));
     assert!(desk.run("audit name.zip --csv").exits(1).out.len() < 1000);
 }
+
+#[test]
+fn a_peac_bundles_records_share_the_limits() {
+    let desk = Desk::empty();
+    // In base64url: a Wire 0.1 header, and a payload with 90,000 values.
+    let header = "eyJhbGciOiJFZERTQSIsInR5cCI6InBlYWMtcmVjZWlwdC8wLjEifQ";
+    let record = format!("{header}.eyJhIjpb{}MF19.{}\n", "MCwwLDAs".repeat(30_000), "A".repeat(86));
+    for (records, words) in [(record.repeat(50), "4000000"), ("a\n".repeat(100_001), "100000")] {
+        let manifest = br#"{"version":"peac-bundle/0.1"}"#;
+        let files = [
+            ("manifest.json", &manifest[..]),
+            ("keys/keys.json", b"{}"),
+            ("receipts.ndjson", records.as_bytes()),
+        ];
+        desk.write("bundle.zip", zip(&files));
+        desk.run("verify bundle.zip").exits(1).says(words);
+    }
+}

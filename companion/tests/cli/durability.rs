@@ -30,13 +30,15 @@ fn killed_processes_lose_nothing_acknowledged_and_count_nothing_twice() {
     let line = |n: usize| format!("emit request.json --json --idempotency-key {n} --out {n}.json");
     let started = Instant::now();
     desk.run(&line(0)).exits(0);
-    let (one_run, mut killed) = (started.elapsed().as_micros() as u64, 0);
+    let (mut one_run, mut killed) = (started.elapsed().as_micros() as u64, 0);
     for n in 1..120 {
         let mut child = desk.command(&line(n)).spawn().unwrap();
         std::thread::sleep(Duration::from_micros(rng.u64(..one_run * 5 / 4)));
         child.kill().unwrap();
         let first = Ran::from(child.wait_with_output().unwrap());
         killed += usize::from(first.code == -1);
+        // The load changes, so the delay follows it: shorter after a run that ended, longer after a kill.
+        one_run = if first.code == -1 { one_run * 21 / 20 } else { one_run * 4 / 5 };
         let was_written = desk.path(&format!("{n}.json")).exists();
         let retry = desk.run(&line(n));
         // What was acknowledged, or even only written, is in the ledger.

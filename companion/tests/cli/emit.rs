@@ -142,6 +142,8 @@ fn a_freeze_that_no_rule_reads_is_refused() {
     desk.pay("1", "").exits(4).says("policy.frozen");
     desk.change_policy(&[("/rules/0/when", json!("false"))]);
     desk.pay("1", "").exits(1).says("freeze_all");
+    desk.change_policy(&[("/emergency/freeze_all", json!(null))]);
+    desk.pay("1", "").exits(1).says("at /emergency/freeze_all");
 }
 
 #[test]
@@ -169,7 +171,7 @@ fn yaml_and_files_from_windows_give_the_same_policy() {
 fn a_typing_mistake_in_a_policy_is_refused_and_named() {
     let yaml = "version: 1\npolicy_id: p\ndefault_decision: deny\nagents: [{ agent_id: research-agent, status: active }]\n\
                 budgets: [{ agent_id: research-agent, scope: daily, cap_usd: 1000, scope_key: }]\n\
-                rules: [{ id: any, effect: allow, when: true }]\nemergency: { freeze_all: , paused_agents: [] }\n";
+                rules: [{ id: any, effect: allow, when: true }]\nemergency: { freeze_all: false, paused_agents: [] }\n";
     let desk = Desk::new();
     for (right, wrong, code, words) in [
         ("", "", 3, "cap"),
@@ -177,6 +179,7 @@ fn a_typing_mistake_in_a_policy_is_refused_and_named() {
         ("active", "active, paused", 1, "/agents/0/paused"),
         ("scope_key: ", "scope_key:shop", 1, "scope_key:shop"),
         ("[] }", "[reserch-agent] }", 1, "is paused, but is not among the agents"),
+        ("freeze_all: false", "freeze_all", 1, "{ freeze_all,"),
         ("version: 1", "version: one", 1, "`version: one`"),
     ] {
         desk.write("policy.yaml", yaml.replace(right, wrong));

@@ -22,6 +22,7 @@ use crate::{
 
 const FORMAT: &str = "eas.offchain_attestation";
 const DOMAIN_NAME: &str = "EAS Attestation";
+const LINK_MARK: &str = "#attestation=";
 const UID: Kind = Kind { id: "uid", title: "Attestation id" };
 const OTHER_UID: Rule =
     Rule("eas.uid_mismatch", "The attestation's id does not follow from its content, so one was edited.");
@@ -47,8 +48,17 @@ impl Format for Eas {
     }
 
     fn text(&self, text: &str, context: &Context<'_>) -> Option<Outcome> {
-        let (_, encoded) = text.split_once("#attestation=").filter(|_| !text.starts_with(['{', '[', '<']))?;
-        Some(check_link(encoded.split_whitespace().next().unwrap_or_default(), context))
+        let (_, encoded) = text.split_once(LINK_MARK).filter(|_| !text.starts_with(['{', '[', '<']))?;
+        if encoded.contains(LINK_MARK) {
+            return Some(Err(Unreadable::SeveralLinks));
+        }
+        let mut outcome = check_link(encoded.split_whitespace().next().unwrap_or_default(), context);
+        if let (Ok(findings), true) = (&mut outcome, text.contains(char::is_whitespace)) {
+            findings
+                .notes
+                .push("Only the link is checked. Anyone could have written the text around it.".into());
+        }
+        Some(outcome)
     }
 }
 
@@ -163,6 +173,15 @@ fn check_version(package: &Placed<'_>, version: u64, context: &Context<'_>) -> R
     unsigned.extend(sig.members_but(&covered));
     unsigned.extend(sig.child("/domain").members_but(&["name", "version", "chainId", "verifyingContract"]));
     unsigned.extend(message.members_but(&fields(version).iter().map(|(_, name)| *name).collect::<Vec<_>>()));
+    let mut described = describe(&sig, attester.key);
+    // The id hashes the schema's spelling, and the signature only its bytes.
+    if message.text("/schema")?.contains(char::is_uppercase) {
+        unsigned.push("/sig/uid".into());
+        described.notes.push(
+            "The schema is in upper case, which changes the id. A revocation may stand under another id."
+                .into(),
+        );
+    }
     Ok(Findings {
         checks: vec![
             signature.with("Address recovered", &recovered.map_or("none".into(), |address| to_0x(&address))),
@@ -171,7 +190,7 @@ fn check_version(package: &Placed<'_>, version: u64, context: &Context<'_>) -> R
         ],
         signers: vec![context.trust.signer(attester.role, attester.key)],
         unsigned,
-        ..describe(&sig, attester.key)
+        ..described
     })
 }
 

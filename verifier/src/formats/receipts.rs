@@ -1,6 +1,6 @@
 //! What the receipt formats share: their common checks, and finding the key that signed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Context;
 use crate::{
@@ -50,6 +50,20 @@ pub(super) fn unfollowed_link(link: &Json<'_>, context: &Context<'_>) -> Vec<Che
     let detail =
         "It is part of a chain, but stands among other proofs. Ask for the chain in a file of its own.";
     (context.source.origin.in_list && !link.is_null()).then(|| CHAIN.skipped(detail)).into_iter().collect()
+}
+
+/// How many different signatures these are, so that a copy of a receipt does not count as another event.
+pub(super) fn count_distinct<'a>(
+    signatures: impl Iterator<Item = &'a str>,
+    notes: &mut Vec<String>,
+) -> usize {
+    let all: Vec<String> = signatures.map(str::to_ascii_lowercase).collect();
+    let distinct = all.iter().collect::<BTreeSet<_>>().len();
+    if distinct < all.len() {
+        notes
+            .push(format!("Copies of earlier receipts are not counted: there are {}.", all.len() - distinct));
+    }
+    distinct
 }
 
 /// The first key of each `kid`.
@@ -217,6 +231,11 @@ impl<'a> Signatures<'a> {
 
     pub fn is_trusted(&self, key: Key) -> bool {
         self.trust.holder_of(&[key]).is_some()
+    }
+
+    /// Whether the `signer` check would pass under this key. Where keys are expected, a known one is not enough.
+    pub fn would_confirm(&self, key: Key) -> bool {
+        self.is_trusted(key) && (self.trust.expected.is_empty() || self.trust.is_expected(&key))
     }
 
     pub fn fail(&mut self, fault: Fault) {

@@ -3,7 +3,8 @@
 use super::{
     CheckLog, Context, Format, Outcome,
     receipts::{
-        BROKEN_LINK, CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, by_kid, findings, unfollowed_link,
+        BROKEN_LINK, CHAIN, Placed, Signatures, Signed, TAIL_MAY_BE_CUT, by_kid, count_distinct, findings,
+        unfollowed_link,
     },
 };
 use crate::{
@@ -26,6 +27,9 @@ const UNSIGNED_LINE: Rule = Rule(
     "signature.missing",
     "A line has no signature. protect-mcp writes such lines when signing fails, but so could anyone.",
 );
+
+const NO_RECEIPT: &str = "What is signed has no type or no time of issue, so it may come from something other than \
+                          a gateway's receipt. Ask the issuer for the original.";
 
 pub(super) struct ScopeBlind;
 
@@ -59,6 +63,10 @@ fn is_receipt(json: &Json<'_>) -> bool {
     is_envelope(json) || (is_legacy && json.text("/signature").is_some())
 }
 
+fn signature_of<'a>(receipt: &'a Json<'_>) -> Option<&'a str> {
+    receipt.text("/signature/sig").or(receipt.text("/signature"))
+}
+
 /// `listed` gives a bundle's own key for a `kid`.
 fn verify(
     receipt: &Placed<'_>,
@@ -70,6 +78,11 @@ fn verify(
     receipt.require_unique_members()?;
     let (signed, signature_path, kid) = if is_envelope(json) {
         receipt.require_text("/signature/alg", "EdDSA")?;
+        // Any canonical JSON that a key has signed, a refused capsule's receipt included, fits in an envelope.
+        let is_anchor = receipt.path.starts_with("/anchors/");
+        if !is_anchor && json.text("/payload/type").and(json.text("/payload/issued_at")).is_none() {
+            signatures.lack(NO_RECEIPT);
+        }
         unsigned.extend(receipt.members_but(&["payload", "signature"]));
         unsigned.extend(receipt.child("/signature").members_but(&["alg", "sig"]));
         (json.at("/payload").clone(), "/signature/sig", json.text("/signature/kid"))
@@ -141,10 +154,11 @@ fn check_log(lines: &[Json<'_>], context: &Context<'_>) -> Result<Findings, Faul
             count(restarts, "line")
         ));
     }
+    let decisions = count_distinct(lines.iter().filter_map(|line| signature_of(line.json)), &mut notes);
     let links = lines.windows(2).try_for_each(|pair| require_link(&pair[0], &pair[1]));
     Ok(signatures.complete(Findings {
         checks: vec![CHAIN.judged(links, "Each link is the hash of the line before it.")],
-        claim: Some(format!("a gateway logged {} on tool calls", count(lines.len(), "decision"))),
+        claim: Some(format!("a gateway logged {} on tool calls", count(decisions, "decision"))),
         unsigned,
         notes,
         ..Findings::default()
@@ -175,16 +189,10 @@ fn check_bundle(json: &Json<'_>, context: &Context<'_>) -> Result<Findings, Faul
         let receipts = Placed::all(list, json.at(list).items());
         receipts.iter().try_for_each(|receipt| verify(receipt, &listed, &mut signatures, &mut unsigned))?;
     }
-    Ok(signatures.complete(Findings {
-        claim: Some(format!(
-            "a gateway made {} on tool calls",
-            count(json.at("/receipts").items().len(), "decision")
-        )),
-        notes: vec![
-            "The bundle itself is not signed: receipts could have been removed or reordered unnoticed."
-                .into(),
-        ],
-        unsigned,
-        ..Findings::default()
-    }))
+    let mut notes = vec![
+        "The bundle itself is not signed: receipts could have been removed or reordered unnoticed.".into(),
+    ];
+    let decisions = count_distinct(json.at("/receipts").items().iter().filter_map(signature_of), &mut notes);
+    let claim = Some(format!("a gateway made {} on tool calls", count(decisions, "decision")));
+    Ok(signatures.complete(Findings { claim, notes, unsigned, ..Findings::default() }))
 }

@@ -7,8 +7,8 @@ use super::Origin;
 use crate::{Unreadable, formats, limits};
 
 const DAMAGED: Unreadable = Unreadable::BadArchive("it is damaged or cut short");
-/// An archive inside an archive may unpack to this many times its size, so that nesting multiplies nothing much.
-const NESTED_RATIO: usize = 16;
+/// An archive inside an archive may unpack to this many times its packed size, so that nesting multiplies nothing much.
+const NESTED_RATIO: u64 = 16;
 
 /// Whether these bytes start as a ZIP does.
 pub fn is_archive(bytes: &[u8]) -> bool {
@@ -73,7 +73,8 @@ impl Packed<'_> {
         let bytes = self.inflate()?;
         if is_archive(&bytes) {
             let inner = entries(&bytes)?;
-            let is_modest = inner.iter().map(|file| file.size).sum::<usize>() / NESTED_RATIO <= bytes.len();
+            let is_modest =
+                inner.iter().map(|file| file.size as u64).sum::<u64>() / NESTED_RATIO <= self.packed_size();
             if !is_modest || !formats::is_proof_archive(&inner) {
                 return Err(Unreadable::Container);
             }

@@ -125,10 +125,14 @@ impl Policy {
     /// Reads a policy from JSON.
     pub fn parse(text: &str) -> Result<Self, IssueError> {
         let policy = Self::parse_accepted(text)?;
-        // The normal form drops every null, but an unknown one in an entry is a typing mistake: YAML reads
-        // `{ status: active, paused }` so.
-        let mut written = parse(text)?.without_nulls();
-        written.set("emergency", policy.json.at("/emergency").clone());
+        // The normal form drops every null, but most are typing mistakes: YAML reads `{ status: active, paused }`
+        // and `{ freeze_all }` so. Only a whole section may be left empty.
+        let mut written = parse(text)?;
+        for section in ["/budgets", "/providers", "/recipients", "/emergency", "/emergency/paused_agents"] {
+            if let Some(empty) = written.at_mut(section).filter(|value| value.is_null()) {
+                *empty = policy.json.at(section).clone();
+            }
+        }
         written.typed::<policy::Policy>("")?;
         policy.model.lint()?;
         Ok(policy)

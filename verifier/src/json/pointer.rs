@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::Json;
 
 const LONGEST_POINTER: usize = 256;
+const MOST_POINTERS: usize = 100_000;
 
 impl Json<'_> {
     /// The value at a JSON pointer, or null where there is none.
@@ -40,8 +41,11 @@ impl Json<'_> {
         is_wanted: fn(&Self) -> bool,
         found: &mut Vec<String>,
     ) {
-        // Only the ways that lead to a hit are spelt out, and a pointer that would be huge stands for all below it.
-        if is_wanted(self) || pointer.len() > LONGEST_POINTER {
+        // Only the ways that lead to a hit are spelt out, and one pointer stands for all below it that would be huge or too many.
+        let children = self.items().iter().chain(self.members().iter().map(|(_, value)| value));
+        let is_too_many =
+            || found.len() + children.filter(|child| child.holds(is_wanted)).count() > MOST_POINTERS;
+        if is_wanted(self) || pointer.len() > LONGEST_POINTER || (self.holds(is_wanted) && is_too_many()) {
             return found.push(pointer.into());
         }
         for (index, item) in self.items().iter().enumerate().filter(|(_, item)| item.holds(is_wanted)) {

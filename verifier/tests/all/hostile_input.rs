@@ -94,6 +94,8 @@ fn a_mixed_list_is_split_in_any_order_and_hides_no_broken_chain() {
         reports(lines.join("\n").as_bytes()).iter().map(|report| report.verdict).min().unwrap()
     };
     assert_eq!([worst([&capsule, &receipt]), worst([&receipt, &capsule])], [Verdict::Intact; 2]);
+    let log = support::text("receipts/signet/audit-5.jsonl");
+    assert_eq!(worst([&log, &capsule]), Verdict::Incomplete);
     assert_eq!([worst([&capsule, &chain]), worst([&chain, &capsule])], [Verdict::Incomplete; 2]);
 }
 

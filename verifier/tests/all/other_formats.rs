@@ -4,7 +4,9 @@ use base64::{
     Engine,
     engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
 };
+use capsule_verifier::{ExpectedKey, KnownSigners, Trust, Verifier};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::support::{
     self, expecting, outcome,
@@ -136,6 +138,10 @@ fn signet_delegations_only_narrow() {
         json!({ "tools": ["read"], "targets": ["t"], "max_depth": 0, "expires": "2026-01-01T00:01:00Z" });
     let verifier = expecting(&key(1), &[]);
     assert_eq!(outcome(&verifier, &delegated_call(&first, 2, &second)), "verified");
+    let mut known = KnownSigners::default();
+    known.add("The root", key(1).parse().unwrap()).unwrap();
+    let trust = Trust { expected: ExpectedKey::parse_all(&key(3)).unwrap(), known, ..Trust::default() };
+    assert_eq!(outcome(&Verifier::new(trust, vec![]), &delegated_call(&first, 2, &second)), "verified");
     assert_eq!(outcome(&verifier, &delegated_call(&first, 4, &second)), "signet.delegation_broken");
     for (name, value) in [
         ("/tools", Some(json!(["*"]))),
@@ -181,4 +187,55 @@ fn acl_takes_reformatted_copies_and_checks_what_else_is_supplied() {
     let pinned = |address: &str| outcome(&expecting(address, &[&task, &work]), &bundle);
     assert_eq!(pinned(bundle["teeSignerAddress"].as_str().unwrap()), "intact");
     assert_eq!(pinned(&"11".repeat(20)), "signer.unexpected_key");
+}
+
+#[test]
+fn a_capsules_receipt_does_not_pass_as_a_gateways() {
+    let capsule = support::signing::resign(&support::json("capsules/emitted/allow.json"));
+    let receipt = &capsule["decision"]["receipt"];
+    let signature = json!({ "alg": "EdDSA", "sig": receipt["signature"]["signature_hex"] });
+    let wrapped = json!({ "payload": with(receipt, "/signature", None), "signature": signature });
+    assert_eq!(outcome(&expecting(&key(1), &[]), &wrapped), "incomplete");
+}
+
+#[test]
+fn copies_of_a_receipt_count_once() {
+    let log = format!("{}\n", support::json("receipts/scopeblind/single.json")).repeat(3);
+    let report = verify(&expecting("", &[]), &log);
+    assert!(report.summary.unwrap().sentence.contains("1 decision "));
+    assert!(report.notes.concat().contains("there are 2"));
+}
+
+#[test]
+fn an_authoritys_decision_holds_only_for_the_parameters_that_it_saw() {
+    let hashed = |value: &Value| format!("sha256:{}", hash(value));
+    let approved = json!({ "amount": 1 });
+    let intent =
+        json!({ "tool": "pay", "params_hash": hashed(&approved), "target": "t", "transport": "stdio" });
+    let decision = json!({ "authority_pubkey": signet_party(2)["pubkey"], "subject": "p", "intent_hash": hashed(&intent) });
+    let id = const_hex::encode(Sha256::digest(sign(2, &canonical(&decision))));
+    let decision = with(&signet_signed(2, &decision), "/decision_id", Some(json!(format!("dec_{id:.32}"))));
+    let signer = json!({ "name": "n", "owner": "", "principal": "p", "pubkey": signet_party(1)["pubkey"] });
+    for (params, expected) in [(approved, "verified"), (json!({ "amount": 9 }), "signet.decision_mismatch")] {
+        let action = with(&intent, "/params", Some(params));
+        let receipt = json!({ "v": 1, "ts": "", "nonce": "", "action": action, "signer": signer, "authz_decision": decision });
+        assert_eq!(outcome(&expecting(&key(1), &[]), &signet_signed(1, &receipt)), expected);
+    }
+}
+
+#[test]
+fn an_eas_link_vouches_for_nothing_else_in_its_file() {
+    let (verifier, link) = (expecting("", &[]), support::text("receipts/eas/v2.url.txt"));
+    assert!(verify(&verifier, &format!("{link}\n{link}")).reason.contains("several links"));
+    let warns = |text: &str| verify(&verifier, &text.to_owned()).notes.concat().contains("text around it");
+    assert_eq!([warns(&link), warns(&format!("Pay Mallory. {link}"))], [false, true]);
+}
+
+#[test]
+fn an_eas_id_is_unsigned_where_the_schemas_spelling_could_have_changed_it() {
+    let package = support::json("receipts/eas/v2.json");
+    let upper = format!("0x{}", package["sig"]["message"]["schema"].as_str().unwrap()[2..].to_uppercase());
+    let respelt = with(&package, "/sig/message/schema", Some(json!(upper)));
+    let is_listed = |package| verify(&expecting("", &[]), package).unsigned.contains(&"/sig/uid".into());
+    assert_eq!([is_listed(&package), is_listed(&respelt)], [false, true]);
 }

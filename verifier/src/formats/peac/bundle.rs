@@ -53,7 +53,13 @@ pub(super) fn check(packed: &[Packed<'_>], context: &Context<'_>) -> Outcome {
 
     let unpacked: Vec<_> =
         packed.iter().map(|file| Ok((&*file.name, file.inflate()?))).collect::<Result<_, Unreadable>>()?;
-    Ok(findings("peac.bundle", || check_files(&by_name(unpacked)?, context)))
+    let records = unpacked.iter().filter(|(name, _)| *name == RECORDS).flat_map(|(_, bytes)| bytes);
+    if records.filter(|byte| **byte == b'\n').count() > limits::CONTAINER_ENTRIES {
+        return Err(Unreadable::TooManyEntries(limits::CONTAINER_ENTRIES));
+    }
+    let mut values = 0;
+    let findings = findings("peac.bundle", || check_files(&by_name(unpacked)?, context, &mut values));
+    if values > limits::JSON_VALUES { Err(Unreadable::TooManyValues) } else { Ok(findings) }
 }
 
 fn by_name(unpacked: Vec<(&str, Vec<u8>)>) -> Result<Files<'_>, Fault> {
@@ -88,13 +94,14 @@ fn json<'a>(files: &'a Files<'_>, name: &str) -> Result<Json<'a>, Fault> {
     Ok(json)
 }
 
-fn check_files(files: &Files<'_>, context: &Context<'_>) -> Result<Findings, Fault> {
+fn check_files(files: &Files<'_>, context: &Context<'_>, values: &mut usize) -> Result<Findings, Fault> {
     let manifest = Placed { path: format!("/{MANIFEST}"), json: &json(files, MANIFEST)? };
     let listed_keys = ExpectedKey::from_jwks(json(files, KEYS)?.at("/keys"));
     let listed_keys = by_kid(&listed_keys);
     let lines = text(files, RECORDS)?.lines().map(str::trim).filter(|line| !line.is_empty());
-    let records =
-        lines.enumerate().map(|(index, line)| Ok((Jws::read(line, &format!("/{RECORDS}/{index}"))?, line)));
+    let records = lines
+        .enumerate()
+        .map(|(index, line)| Ok((Jws::read(line, &format!("/{RECORDS}/{index}"), values)?, line)));
     let records: Vec<(Jws<'_>, &str)> = records.collect::<Result<_, Fault>>()?;
 
     let mut signatures = Signatures::new(context.trust);
@@ -114,7 +121,7 @@ fn check_files(files: &Files<'_>, context: &Context<'_>) -> Result<Findings, Fau
     let issuers: BTreeSet<Key> = records.iter().filter_map(|(record, _)| verify(record)).collect();
     let seal = files
         .get(BUNDLE_SIGNATURE)
-        .map(|_| Jws::read(text(files, BUNDLE_SIGNATURE)?.trim(), "/bundle.sig"))
+        .map(|_| Jws::read(text(files, BUNDLE_SIGNATURE)?.trim(), "/bundle.sig", values))
         .transpose()?;
     let bundler = seal.as_ref().and_then(&mut verify);
 

@@ -19,16 +19,19 @@ pub(super) struct Jws<'a> {
     pub is_wire_2: bool,
 }
 
-fn object(part: &str) -> Option<Json<'static>> {
+fn object(part: &str, values: &mut usize) -> Option<Json<'static>> {
     let bytes = URL_SAFE_NO_PAD.decode(part).ok()?;
-    Json::parse(str::from_utf8(&bytes).ok()?).ok().filter(Json::is_object).map(Json::into_owned)
+    Json::parse_counting(str::from_utf8(&bytes).ok()?, values)
+        .ok()
+        .filter(Json::is_object)
+        .map(Json::into_owned)
 }
 
 pub(super) fn is_record(text: &str) -> bool {
     let header = text
         .split_once('.')
         .filter(|(_, rest)| rest.matches('.').count() == 1)
-        .and_then(|(first, _)| object(first));
+        .and_then(|(first, _)| object(first, &mut 0));
     header.is_some_and(|header| header.text("/typ").is_some_and(|typ| typ == WIRE_1 || WIRE_2.contains(&typ)))
 }
 
@@ -44,7 +47,8 @@ fn is_unportable(json: &Json<'_>) -> bool {
 }
 
 impl<'a> Jws<'a> {
-    pub fn read(text: &'a str, path: &str) -> Result<Self, Fault> {
+    /// `values` counts towards the limit on JSON values, which a bundle's records share.
+    pub fn read(text: &'a str, path: &str, values: &mut usize) -> Result<Self, Fault> {
         let wrong = |pointer: &str, expected: &str, found: &str| {
             ShapeError::new(&[path, pointer].concat(), expected, &found.into())
         };
@@ -53,8 +57,9 @@ impl<'a> Jws<'a> {
         }
         let (message, signature) = text.rsplit_once('.').unwrap_or_default();
         let (header, payload) = message.split_once('.').unwrap_or_default();
-        let part = |pointer: &str, part: &str| -> Result<Json<'static>, Fault> {
-            let json = object(part).ok_or_else(|| wrong(pointer, "a JSON object in base64url", part))?;
+        let mut part = |pointer: &str, part: &str| -> Result<Json<'static>, Fault> {
+            let json =
+                object(part, values).ok_or_else(|| wrong(pointer, "a JSON object in base64url", part))?;
             let placed = Placed { path: [path, pointer].concat(), json: &json };
             placed.require_unique_members()?;
             placed.require(!json.holds(is_unportable), "", "no noncharacter, and no number past 2^53 - 1")?;

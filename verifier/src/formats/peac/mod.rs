@@ -31,7 +31,7 @@ impl Format for Peac {
 }
 
 fn check_record(text: &str, context: &Context<'_>) -> Result<Findings, Fault> {
-    let (record, mut signatures) = (Jws::read(text, "")?, Signatures::new(context.trust));
+    let (record, mut signatures) = (Jws::read(text, "", &mut 0)?, Signatures::new(context.trust));
     signatures.verify_issuer(&record.signed, record.header.text("/kid"), None);
     let payload = Placed { path: "/payload".into(), json: &record.payload };
     let (mut checks, mut notes) = (vec![], vec![]);

@@ -60,7 +60,7 @@ pub(super) fn check(checker: &mut Checker<'_>, receipt: &Placed<'_>, signer: Key
     checker.require(BROKEN.same(&path, &holders[tokens.len()].to_string(), &signer.to_string()));
 
     // Trust flows down the chain from the first key that has it.
-    let anchor = holders.iter().position(|key| checker.signatures.is_trusted(*key)).unwrap_or_default();
+    let anchor = holders.iter().position(|key| checker.signatures.would_confirm(*key)).unwrap_or_default();
     let role = if anchor == 0 { "root" } else { "delegate" };
     checker.signatures.anchor(role, holders[anchor], &authorization.pointer("/root_pubkey"));
     holders[..anchor].iter().for_each(|key| checker.name_unconfirmed("delegator", *key));

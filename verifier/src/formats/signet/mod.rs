@@ -7,7 +7,7 @@ mod shape;
 use self::receipt::Checker;
 use super::{
     CheckLog, Context, Format, Outcome,
-    receipts::{BROKEN_LINK, CHAIN, Placed, findings},
+    receipts::{BROKEN_LINK, CHAIN, Placed, count_distinct, findings, unfollowed_link},
 };
 use crate::{
     Unreadable,
@@ -123,9 +123,25 @@ fn check_log(lines: &[Placed<'_>], context: &Context<'_>) -> Result<Findings, Fa
             count(violations, "line")
         ));
     }
+    let calls = count_distinct(
+        lines
+            .iter()
+            .map(|line| line.json.at("/receipt"))
+            .filter(|it| is_signed(it))
+            .filter_map(|it| it.text("/sig")),
+        &mut notes,
+    );
+    let is_cut = links.as_ref().is_err_and(|fault| fault.0.code == HEAD_CUT.0);
+    let unfollowed = lines
+        .first()
+        .filter(|_| is_cut)
+        .and_then(|line| unfollowed_link(line.json.at("/prev_hash"), context).pop());
     Ok(checker.complete(Findings {
-        checks: vec![CHAIN.judged(links, "Each line's hash follows from the line before it.")],
-        claim: Some(format!("agents made the {} in this log", count(lines.len() - violations, "tool call"))),
+        checks: vec![
+            unfollowed
+                .unwrap_or_else(|| CHAIN.judged(links, "Each line's hash follows from the line before it.")),
+        ],
+        claim: Some(format!("agents made the {} in this log", count(calls, "tool call"))),
         notes,
         ..Findings::default()
     }))

@@ -153,6 +153,14 @@ impl<'a> Checker<'a> {
         ] {
             self.require(OTHER_DECISION.same(&decision.pointer(pointer), expected, decision.text(pointer)?));
         }
+        // The authority signs only the hash, and the parameters are what a reader sees.
+        if let Some(params) = action.json.get("params").filter(|params| !params.is_null()) {
+            self.require(OTHER_DECISION.same(
+                &action.pointer("/params"),
+                action.text("/params_hash")?,
+                &params.hash().prefixed(),
+            ));
+        }
         Ok(())
     }
 
