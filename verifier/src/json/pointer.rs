@@ -41,7 +41,7 @@ impl Json<'_> {
         is_wanted: fn(&Self) -> bool,
         found: &mut Vec<String>,
     ) {
-        // Only the ways that lead to a hit are spelt out, and one pointer stands for all below it that would be huge or too many.
+        // Where the pointers below would be huge or too many, this one stands for them all.
         let children = self.items().iter().chain(self.members().iter().map(|(_, value)| value));
         let is_too_many =
             || found.len() + children.filter(|child| child.holds(is_wanted)).count() > MOST_POINTERS;

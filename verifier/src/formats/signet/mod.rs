@@ -123,14 +123,9 @@ fn check_log(lines: &[Placed<'_>], context: &Context<'_>) -> Result<Findings, Fa
             count(violations, "line")
         ));
     }
-    let calls = count_distinct(
-        lines
-            .iter()
-            .map(|line| line.json.at("/receipt"))
-            .filter(|it| is_signed(it))
-            .filter_map(|it| it.text("/sig")),
-        &mut notes,
-    );
+    let signed = lines.iter().map(|line| line.json.at("/receipt")).filter(|receipt| is_signed(receipt));
+    let calls = count_distinct(signed.filter_map(|receipt| receipt.text("/sig")), &mut notes);
+    // A line that stands among other proofs is cut from its log, which is no fault of its own.
     let is_cut = links.as_ref().is_err_and(|fault| fault.0.code == HEAD_CUT.0);
     let unfollowed = lines
         .first()
