@@ -19,7 +19,6 @@ pub struct Demo {
 
 pub struct Proof {
     pub file: Loaded,
-
     pub demo: Option<Demo>,
     /// The edited copies, the latest last.
     pub edits: ArcRwSignal<Vec<Loaded>>,

@@ -100,11 +100,7 @@ impl Part<'_> {
             Self::Proof(source) => visit(Ok(&source)),
             Self::Broken(name, why) => visit(Err(Report::unreadable(&name, &why))),
             Self::Packed(packed) => match packed.unpack() {
-                Ok(bytes) => {
-                    let text = super::decode(&bytes);
-                    split(&Source::new(&packed.name, &bytes, &text).with_origin(packed.origin))
-                        .for_each(|part| part.visit(visit));
-                }
+                Ok(bytes) => visit_file(&packed.name, &bytes, packed.origin, visit),
                 Err(why) => visit(Err(Report::unreadable(&packed.name, &why))),
             },
         }
@@ -119,6 +115,11 @@ pub fn for_each_proof(
     among_several: bool,
     visit: &mut dyn FnMut(Result<&Source<'_>, Report>),
 ) {
+    visit_file(name, bytes, Origin { among_several, ..Origin::default() }, visit);
+}
+
+#[cfg(feature = "decode")]
+fn visit_file(name: &str, bytes: &[u8], origin: Origin, visit: &mut dyn FnMut(Result<&Source<'_>, Report>)) {
     let text = super::decode(bytes);
-    split(&Source::new(name, bytes, &text).among_several(among_several)).for_each(|part| part.visit(visit));
+    split(&Source::new(name, bytes, &text).with_origin(origin)).for_each(|part| part.visit(visit));
 }

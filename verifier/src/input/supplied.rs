@@ -48,7 +48,7 @@ impl Role {
         match file.parse() {
             Ok(json) if looks_like_bundle(&json) => Self::Bundle,
             Ok(json) if formats::supporting(&json).is_some() => Self::Supporting,
-            _ if is_key_file(file.text) => Self::Keys,
+            _ if file.text.len() <= LARGEST_KEY_FILE && is_key_file(file.text) => Self::Keys,
             _ => Self::Proof,
         }
     }
@@ -58,5 +58,5 @@ impl Role {
 fn is_key_file(text: &str) -> bool {
     let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
     let is_quoted = text.contains("-----BEGIN") && !first.is_some_and(|line| line.starts_with("-----BEGIN"));
-    text.len() <= LARGEST_KEY_FILE && !is_quoted && ExpectedKey::parse_all(text).is_ok()
+    !is_quoted && ExpectedKey::parse_all(text).is_ok()
 }

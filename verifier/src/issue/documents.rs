@@ -124,10 +124,10 @@ pub struct Policy {
 impl Policy {
     /// Reads a policy from JSON.
     pub fn parse(text: &str) -> Result<Self, IssueError> {
-        let policy = Self::parse_accepted(text)?;
+        let mut written = parse(text)?;
+        let policy = Self::from_json(&written)?;
         // The normal form drops every null, but most are typing mistakes: YAML reads `{ status: active, paused }`
         // and `{ freeze_all }` so. Only a whole section may be left empty.
-        let mut written = parse(text)?;
         for section in ["/budgets", "/providers", "/recipients", "/emergency", "/emergency/paused_agents"] {
             if let Some(empty) = written.at_mut(section).filter(|value| value.is_null()) {
                 *empty = policy.json.at(section).clone();
@@ -140,7 +140,11 @@ impl Policy {
 
     /// Reads a policy that was accepted before, without holding it to checks that may have grown since.
     pub fn parse_accepted(text: &str) -> Result<Self, IssueError> {
-        let json = normal_form(&parse(text)?).into_owned();
+        Self::from_json(&parse(text)?)
+    }
+
+    fn from_json(written: &Json<'_>) -> Result<Self, IssueError> {
+        let json = normal_form(written).into_owned();
         Ok(Self { model: json.typed("")?, hash: json.hash().hex(), json })
     }
 

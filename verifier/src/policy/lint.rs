@@ -41,13 +41,10 @@ impl Policy {
         Ok(())
     }
 
-    fn lists_agent(&self, id: &str) -> bool {
-        self.agents.iter().any(|agent| agent.agent_id == id)
-    }
-
     /// A misspelt name would silently pause nobody.
     fn require_effective_pauses(&self) -> Result<(), Flaw> {
-        let unlisted = self.emergency.paused_agents.iter().enumerate().find(|(_, id)| !self.lists_agent(id));
+        let unlisted =
+            self.emergency.paused_agents.iter().enumerate().find(|(_, id)| self.agent_named(id).is_none());
         unlisted.map_or(Ok(()), |(index, id)| {
             let problem = format!("\"{id}\" is paused, but is not among the agents");
             Err(Flaw::new(format!("/emergency/paused_agents/{index}"), problem))
@@ -58,7 +55,7 @@ impl Policy {
     fn require_effective_budgets(&self) -> Result<(), Flaw> {
         for (index, budget) in self.budgets.iter().enumerate() {
             let flaw = |member, problem| Err(Flaw::new(format!("/budgets/{index}/{member}"), problem));
-            if !self.lists_agent(&budget.agent_id) {
+            if self.agent_named(&budget.agent_id).is_none() {
                 return flaw(
                     "agent_id",
                     format!("the budget is for \"{}\", who is not among the agents", budget.agent_id),

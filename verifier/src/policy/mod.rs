@@ -5,7 +5,6 @@ pub(crate) mod engine;
 pub(crate) mod explain;
 mod expression;
 mod input;
-
 pub(crate) mod lint;
 pub(crate) mod payment_match;
 
@@ -145,7 +144,11 @@ struct Emergency {
 
 impl Policy {
     fn agent(&self, request: &Request) -> Option<&Agent> {
-        self.agents.iter().find(|agent| agent.agent_id == *request.agent_id)
+        self.agent_named(&request.agent_id)
+    }
+
+    fn agent_named(&self, id: &str) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.agent_id == id)
     }
 
     fn provider(&self, request: &Request) -> Option<&Provider> {
