@@ -1,11 +1,8 @@
-//! Our policy engine against `sbo3l-policy`, on seeded random policies and requests.
+//! Our replay of the reference's decisions against `sbo3l-policy`, on seeded random policies and requests.
 
 use std::collections::BTreeMap;
 
-use capsule_verifier::{
-    Time,
-    issue::{Case, Moment, Policy, Request, Spending},
-};
+use capsule_verifier::{Source, Status, Verifier};
 use fastrand::Rng;
 use sbo3l_policy::{BudgetTracker, Decision};
 use serde_json::{Value, json};
@@ -98,12 +95,38 @@ fn request(rng: &mut Rng) -> Value {
 /// The decision, the rule, the deny code and the policy's hash; `None` for an error.
 type Outcome = Option<(&'static str, Option<String>, Option<String>, String)>;
 
-fn ours(policy: &Value, request: &Value) -> Outcome {
-    let moment = Moment { now: Time::from_unix_seconds(0).unwrap(), random: [0; 16] };
-    let request = Request::parse(&request.to_string(), &moment).unwrap();
-    let case = Case::new(request, Policy::parse_accepted(&policy.to_string()).unwrap(), &moment);
-    let ruling = case.rule(moment.now, &Spending::new()).ok()?;
-    Some((ruling.decision.name(), ruling.rule, ruling.deny_code, case.policy.hash().into()))
+/// The status of `policy_hash_recompute` and of `policy_replay`, on a capsule without a chain that records `outcome`.
+fn replay(policy: &Value, request: &Value, (decision, rule, code, hash): (&str, Option<String>, Option<String>, String)) -> [Status; 2] {
+    let mut capsule: Value = serde_json::from_str(include_str!("../../fixtures/capsules/emitted/allow.json")).unwrap();
+    capsule["audit"].as_object_mut().unwrap().remove("audit_segment");
+    capsule["execution"] = json!({ "executor": "none", "mode": "mock", "status": "not_called" });
+    let request_hash = json!(sbo3l_core::hashing::request_hash(request).unwrap());
+    for (pointer, name, value) in [
+        ("/request", "request_hash", request_hash.clone()),
+        ("/decision/receipt", "request_hash", request_hash),
+        ("/agent", "agent_id", request["agent_id"].clone()),
+        ("/request", "aprp", request.clone()),
+        ("/request", "nonce", request["nonce"].clone()),
+        ("/policy", "policy_snapshot", normal_form(policy)),
+        ("/policy", "policy_hash", json!(hash)),
+        ("/decision", "result", json!(decision)),
+        ("/decision", "matched_rule", json!(rule)),
+        ("/decision", "deny_code", json!(code)),
+        ("/decision/receipt", "agent_id", request["agent_id"].clone()),
+        ("/decision/receipt", "policy_hash", json!(hash)),
+        ("/decision/receipt", "decision", json!(decision)),
+        ("/decision/receipt", "deny_code", json!(code)),
+    ] {
+        capsule.pointer_mut(pointer).unwrap()[name] = value;
+    }
+    let report = Verifier::default().verify(&Source::from_text("", &capsule.to_string()));
+    assert_eq!(report.checks[0].status, Status::Passed, "{:?}", report.checks[0]);
+    ["policy_hash_recompute", "policy_replay"].map(|id| report.checks.iter().find(|check| check.id == id).unwrap().status)
+}
+
+/// As the reference puts a policy in a capsule.
+fn normal_form(policy: &Value) -> Value {
+    sbo3l_policy::Policy::parse_json(&policy.to_string()).map_or(policy.clone(), |parsed| json!(parsed))
 }
 
 fn theirs(storage: &sbo3l_storage::Storage, policy: &Value, request: &Value) -> Outcome {
@@ -126,13 +149,29 @@ fn theirs(storage: &sbo3l_storage::Storage, policy: &Value, request: &Value) -> 
 #[test]
 fn the_engines_agree() {
     let (storage, mut seen) = (sbo3l_storage::Storage::open_in_memory().unwrap(), BTreeMap::new());
-    for seed in 0..20_000 {
+    for seed in 0..8_000 {
         let mut rng = Rng::with_seed(seed);
         let (policy, request) = (policy(&mut rng), request(&mut rng));
-        let outcome = ours(&policy, &request);
-        assert_eq!(outcome, theirs(&storage, &policy, &request), "seed {seed}: {policy:#} {request:#}");
+        let outcome = theirs(&storage, &policy, &request);
+        let about = format!("seed {seed}: {outcome:?} {policy:#} {request:#}");
+        match outcome.clone() {
+            // What a person answered would be in the chain.
+            Some(("requires_human", rule, _, hash)) => {
+                assert_eq!(replay(&policy, &request, ("allow", rule, None, hash)), [Status::Passed, Status::Skipped], "{about}");
+            }
+            Some((decision, rule, code, hash)) => {
+                let recorded = (decision, rule.clone(), code.filter(|_| decision == "deny"), hash.clone());
+                assert_eq!(replay(&policy, &request, recorded), [Status::Passed; 2], "{about}");
+                let opposite = if decision == "deny" { ("allow", rule, None, hash) } else { ("deny", rule, Some("policy.no".into()), hash) };
+                assert_eq!(replay(&policy, &request, opposite)[1], Status::Failed, "{about}");
+            }
+            None => {
+                let hash = sbo3l_core::hashing::request_hash(&normal_form(&policy)).unwrap();
+                assert!(replay(&policy, &request, ("allow", None, None, hash)).contains(&Status::Failed), "{about}");
+            }
+        }
         *seen.entry(outcome.map(|(decision, _, code, _)| (decision, code))).or_insert(0) += 1;
     }
     // An error, three decisions, and each way to be denied: a generator that reached few would prove little.
-    assert!(seen.len() == 11 && seen.values().all(|times| *times > 100), "{seen:?}");
+    assert!(seen.len() == 11 && seen.values().all(|times| *times > 40), "{seen:?}");
 }

@@ -2,7 +2,7 @@
 
 use capsule_verifier::{
     Execution, ExecutionState, Time,
-    issue::{Answer, Case, Head, Issuer, Moment, Policy, Request, STARTER_POLICY, STARTER_REQUEST, Spending},
+    issue::{Answer, Case, Head, Issuer, Moment, Policy, Reply, Request, STARTER_POLICY, STARTER_REQUEST, Tally},
 };
 use sbo3l_core::passport::{StrictVerifyOpts, verify_capsule_strict};
 
@@ -17,13 +17,11 @@ fn moment() -> Moment {
 
 fn emit(issuer: &Issuer, change: (&str, &str), approved: Option<bool>) -> String {
     let request = Request::parse(&STARTER_REQUEST.replace(change.0, change.1), &moment()).unwrap();
-    let mut case = Case::new(request, Policy::parse(STARTER_POLICY).unwrap(), &moment());
-    let mut writer = issuer.writer(moment(), Head::default());
-    writer.receive(&mut case);
-    if let Some(approved) = approved {
-        writer.answer(&mut case, Answer { approved, by: "Finance désk", reason: Some("a \"quote\"\n") });
-    }
-    writer.decide(&case, &case.rule(moment().now, &Spending::new()).unwrap()).unwrap()
+    let case = Case::new(request, Policy::parse(STARTER_POLICY).unwrap(), &moment());
+    let reply = approved.map(|approved| if approved { Reply::Approve } else { Reply::Reject });
+    let answer = reply.map(|reply| Answer { reply, by: "Finance désk", reason: Some("a \"quote\"\n") });
+    let mut writer = issuer.writer(moment(), Head::new("ledger")).unwrap();
+    writer.decide(&case, answer, &Tally::default()).unwrap().capsule.unwrap().0
 }
 
 #[test]
@@ -58,12 +56,9 @@ fn executed_in_each_state() {
                 block_number: None,
                 transfer: None,
             };
-            assert_six_of_six(
-                &issuer
-                    .writer(moment(), Head { index: 2, ..Head::default() })
-                    .record(&allowed, &execution)
-                    .unwrap(),
-            );
+            let mut head = Head::new("ledger");
+            head.index = 2;
+            assert_six_of_six(&issuer.writer(moment(), head).unwrap().record(&allowed, &execution).unwrap().0);
         }
     }
     assert_six_of_six(include_str!("../../fixtures/samples/settled.json"));

@@ -2,8 +2,9 @@
 #![no_main]
 
 use capsule_verifier::{
-    Json, Time,
-    issue::{Case, Moment, Policy, Request, STARTER_POLICY, STARTER_REQUEST, Spending},
+    Time,
+    internals::Json,
+    issue::{Case, Head, Issuer, Moment, Policy, Request, STARTER_POLICY, STARTER_REQUEST, Tally},
 };
 
 libfuzzer_sys::fuzz_target!(|when: &str| {
@@ -17,5 +18,7 @@ libfuzzer_sys::fuzz_target!(|when: &str| {
         &moment,
     );
     case.trace();
-    assert!(case.rule(moment.now, &Spending::new()).is_ok() || Policy::parse(&text).is_err());
+    let issuer = Issuer::from_seed(&[1; 32]);
+    let decided = issuer.writer(moment, Head::new("fuzz")).unwrap().decide(&case, None, &Tally::default());
+    assert!(decided.is_ok() || Policy::parse(&text).is_err());
 });

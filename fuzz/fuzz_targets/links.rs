@@ -1,7 +1,7 @@
 //! Share links, read and made.
 #![no_main]
 
-use capsule_verifier::input::link;
+use capsule_verifier::internals::link;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let _ = link::read(text);

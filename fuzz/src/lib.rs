@@ -1,22 +1,21 @@
 //! What the fuzz targets share.
 
 use capsule_verifier::{
-    Json, Status, Supplied, Trust, Verdict, Verifier, audit::Audit, input::for_each_proof,
+    Report, Status, Supplied, Trust, Verdict, Verifier, audit::Audit, input::for_each_proof, internals::{Explanation, Json, Outline},
 };
 
 /// Runs a file through everything that reads proofs. With no trust given, nothing may come out verified.
 pub fn check(bytes: &[u8], supplied: Vec<Supplied>) {
     let (verifier, mut audit) = (Verifier::new(Trust::default(), supplied), Audit::default());
-    for_each_proof("fuzz", bytes, false, &mut |found| {
+    for_each_proof::<Report>("fuzz", bytes, false, &mut |found| {
         let Ok(proof) = found else { return };
-        let (report, _) = verifier.explain(proof);
+        let (report, ..): (Report, Outline, Explanation) = verifier.check(proof, &[]);
         assert_ne!(report.verdict, Verdict::Verified);
         assert_eq!(
             report.verdict == Verdict::Failed,
             report.checks.iter().any(|check| check.status == Status::Failed)
         );
         assert!(Json::parse(&report.to_json()).is_ok());
-        report.unsigned_patterns();
         audit.add(verifier.examine(proof));
     });
     audit.finish().to_csv();

@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let report = Verifier::default().verify(&Source::from_text("", black_box(&text)));
         times.push(start.elapsed());
         if !report.verdict.is_sound() {
-            return Err(report.reason.into());
+            return Err(report.reason.as_str().into());
         }
     }
     times.sort();

@@ -4,7 +4,9 @@ use std::{fmt, str::FromStr};
 
 use base64::{Engine as _, engine::general_purpose::STANDARD_NO_PAD};
 
-use crate::{crypto::from_hex, json::Json};
+use serde::{Deserialize, Serialize};
+
+use crate::{crypto::from_hex, json::Json, time::Time};
 
 /// What stands before the 32 bytes in an Ed25519 `PUBLIC KEY` (RFC 8410) and in a `did:key`.
 const SPKI_PREFIX: [u8; 12] = [0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00];
@@ -25,6 +27,8 @@ pub struct ExpectedKey {
     /// The key.
     pub key: Key,
     pub(crate) kid: Option<String>,
+    valid_from: Option<Time>,
+    valid_until: Option<Time>,
 }
 
 /// Text that is no public key.
@@ -42,20 +46,22 @@ pub enum KeyError {
     )]
     OtherKind,
     #[error(
-        "This is not a public key. Give hex, base64, PEM, a JWK or JWKS, a did:key or an Ethereum address."
+        "This is not a public key. Give hex, base64, PEM, a JWK or JWKS, multibase, a did:key, a DID document or an Ethereum address."
     )]
     Unknown,
+    #[error("A root is 0x and 64 hex digits.")]
+    NotARoot,
 }
 
 impl ExpectedKey {
-    /// Reads one key or several: a JWKS, PEM blocks, or keys apart by white space or commas.
+    /// Reads one key or several: a JWKS, a DID document, a `signers.json`, PEM blocks, or keys apart by white space or commas.
     /// Lines that start with `#` are comments.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, KeyError> {
         let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         let keys = if text.contains("PRIVATE KEY") {
             return Err(KeyError::Private);
         } else if text.starts_with('{') {
-            from_jwk_or_set(&Json::parse(text).map_err(|_| KeyError::Unknown)?)?
+            KeyDocument::keys(&Json::parse(text).map_err(|_| KeyError::Unknown)?)?
         } else if text.contains("-----BEGIN") {
             text.split("-----BEGIN").skip(1).map(from_pem_block).collect::<Result<_, _>>()?
         } else {
@@ -69,11 +75,15 @@ impl ExpectedKey {
         if keys.is_empty() { Err(KeyError::Empty) } else { Ok(keys) }
     }
 
-    /// The Ed25519 keys in a list of JWKs.
-    pub(crate) fn from_jwks(keys: &Json<'_>) -> Vec<Self> {
-        let labelled =
-            |jwk: &Json<'_>| Some(Self { key: from_jwk(jwk)?, kid: jwk.text("/kid").map(Into::into) });
-        keys.items().iter().filter_map(labelled).collect()
+    /// A window's start counts, and its end does not.
+    pub(crate) fn is_valid_at(&self, time: Option<Time>) -> bool {
+        self.valid_from.is_none_or(|from| time >= Some(from))
+            && self.valid_until.is_none_or(|until| time.is_some_and(|time| time < until))
+    }
+
+    pub(crate) fn window(&self) -> String {
+        let bound = |word, time: Option<Time>| time.map(|time| format!(" {word} {time}")).unwrap_or_default();
+        format!("a time{}{}", bound("from", self.valid_from), bound("before", self.valid_until))
     }
 
     pub(crate) fn answers_to(&self, kid: Option<&str>) -> bool {
@@ -83,26 +93,93 @@ impl ExpectedKey {
 
 impl From<Key> for ExpectedKey {
     fn from(key: Key) -> Self {
-        Self { key, kid: None }
+        Self { key, kid: None, valid_from: None, valid_until: None }
     }
 }
 
-fn from_jwk_or_set(json: &Json<'_>) -> Result<Vec<ExpectedKey>, KeyError> {
-    let set = json.at("/keys");
-    if set.items().iter().chain([json]).any(|jwk| jwk.get("kty").is_some() && jwk.get("d").is_some()) {
-        return Err(KeyError::Private);
-    }
-    let keys = match json.get("kty") {
-        Some(_) => from_jwk(json).map(ExpectedKey::from).into_iter().collect(),
-        None if set.items().iter().any(|jwk| jwk.get("kty").is_some()) => ExpectedKey::from_jwks(set),
-        None => return Err(KeyError::Unknown),
-    };
-    if keys.is_empty() { Err(KeyError::OtherKind) } else { Ok(keys) }
+/// A JSON Web Key.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Jwk<'a> {
+    kty: Option<&'a str>,
+    crv: Option<&'a str>,
+    x: Option<&'a str>,
+    d: Option<&'a str>,
+    kid: Option<&'a str>,
+    valid_from: Option<Time>,
+    valid_until: Option<Time>,
 }
 
-pub(crate) fn from_jwk(jwk: &Json<'_>) -> Option<Key> {
-    let is_ed25519 = jwk.text("/kty") == Some("OKP") && jwk.text("/crv") == Some("Ed25519");
-    any_base64(jwk.text("/x").filter(|_| is_ed25519)?)?.try_into().ok().map(Key::Ed25519)
+impl Jwk<'_> {
+    pub fn key(&self) -> Option<ExpectedKey> {
+        let is_ed25519 = self.kty == Some("OKP") && self.crv == Some("Ed25519");
+        let key = Key::Ed25519(any_base64(self.x.filter(|_| is_ed25519)?)?.try_into().ok()?);
+        Some(ExpectedKey {
+            key,
+            kid: self.kid.map(Into::into),
+            valid_from: self.valid_from,
+            valid_until: self.valid_until,
+        })
+    }
+}
+
+/// A JWKS, a DID document or a `signers.json`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct KeyDocument<'a> {
+    #[serde(borrow)]
+    keys: Vec<Jwk<'a>>,
+    verification_method: Vec<VerificationMethod<'a>>,
+    signers: Option<Vec<ListedSigner<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct VerificationMethod<'a> {
+    #[serde(borrow)]
+    public_key_jwk: Option<Jwk<'a>>,
+    public_key_multibase: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct ListedSigner<'a> {
+    #[serde(borrow)]
+    keys: Vec<&'a str>,
+}
+
+impl KeyDocument<'_> {
+    fn keys(json: &Json<'_>) -> Result<Vec<ExpectedKey>, KeyError> {
+        let (lone, document): (Jwk<'_>, KeyDocument<'_>) =
+            json.typed("").ok().zip(json.typed("").ok()).ok_or(KeyError::Unknown)?;
+        if let Some(signers) = document.signers {
+            return signers
+                .iter()
+                .flat_map(|signer| &signer.keys)
+                .map(|key| key.parse::<Key>().map(Into::into))
+                .collect();
+        }
+        let methods = &document.verification_method;
+        // A lone key is given for this one check, so its id need not be the proof's.
+        let lone = Jwk { kid: None, ..lone };
+        let of_methods = methods.iter().filter_map(|method| method.public_key_jwk.as_ref());
+        let jwks: Vec<&Jwk<'_>> = [&lone]
+            .into_iter()
+            .chain(&document.keys)
+            .chain(of_methods)
+            .filter(|jwk| jwk.kty.is_some())
+            .collect();
+        if jwks.iter().any(|jwk| jwk.d.is_some()) {
+            return Err(KeyError::Private);
+        }
+        let multibase = methods.iter().filter_map(|method| method.public_key_multibase?.parse::<Key>().ok());
+        let keys: Vec<ExpectedKey> =
+            jwks.iter().filter_map(|jwk| jwk.key()).chain(multibase.map(Into::into)).collect();
+        match keys.is_empty() {
+            true if jwks.is_empty() && methods.is_empty() => Err(KeyError::Unknown),
+            true => Err(KeyError::OtherKind),
+            false => Ok(keys),
+        }
+    }
 }
 
 /// Line breaks may be missing: a one-line text field drops them from what is pasted.
@@ -132,7 +209,9 @@ impl FromStr for Key {
     /// Reads one key that is written as one word.
     fn from_str(word: &str) -> Result<Self, KeyError> {
         let word = word.trim().trim_matches(['"', '\'', '`', '“', '”', '\u{200b}']);
-        if let Some(encoded) = word.strip_prefix("did:key:z") {
+        // Multibase is longer than a bare key in base64, and shorter than one in SPKI.
+        let multibase = word.strip_prefix('z').filter(|encoded| (46..=50).contains(&encoded.len()));
+        if let Some(encoded) = word.strip_prefix("did:key:z").or(multibase) {
             // A fixed buffer, because base58 takes quadratic time on long input.
             let mut bytes = [0; 34];
             let decoded = bs58::decode(encoded.split('#').next().unwrap_or_default()).onto(&mut bytes);
@@ -159,7 +238,13 @@ impl fmt::Display for Key {
     }
 }
 
-impl serde::Serialize for Key {
+impl<'de> Deserialize<'de> for Key {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&str>::deserialize(deserializer)?.parse().map_err(|_| serde::de::Error::custom("a public key"))
+    }
+}
+
+impl Serialize for Key {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.to_string())
     }
@@ -189,6 +274,9 @@ mod tests {
             "did:key:z6MktwupdmLXVVqTzCw4i46r4uGyosGXRnR3XjN4Zq7oMMsw#key-1".into(),
             format!("-----BEGIN PUBLIC KEY-----\r\n{SPKI}\r\n-----END PUBLIC KEY-----\r\n"),
             format!("-----BEGIN PUBLIC KEY-----{SPKI}-----END PUBLIC KEY-----"),
+            "z6MktwupdmLXVVqTzCw4i46r4uGyosGXRnR3XjN4Zq7oMMsw".into(),
+            format!(r#"{{"id":"did:web:a","verificationMethod":[{{"publicKeyJwk":{JWK}}}]}}"#),
+            format!(r#"{{"format":"capsule.signers.v1","signers":[{{"name":"A","keys":["{HEX}"]}}]}}"#),
             JWK.into(),
             format!(r#"{{"keys":[{{"kty":"RSA"}},{JWK}]}}"#),
         ] {

@@ -24,51 +24,88 @@
 //! |---|---|
 //! | verify one proof | [`Verifier`] |
 //! | read a file that may be UTF-16, a ZIP or a list of proofs | [`input`] |
-//! | find replays, forks and passed caps across many capsules | [`audit`] |
+//! | find replays, forks and exceeded caps across many capsules | [`audit`] |
 //! | decide requests and sign capsules | [`issue`] |
+
+// Without `internals`, and without some formats, parts of the crate have no caller.
+#![cfg_attr(
+    not(all(feature = "internals", feature = "all-formats", feature = "issue")),
+    allow(dead_code, unused_imports)
+)]
 
 pub mod audit;
 pub mod input;
+#[cfg(feature = "issue")]
 pub mod issue;
 pub mod limits;
 pub mod text;
 
-mod capsule;
-mod chains;
 mod check;
 mod crypto;
 mod formats;
 mod json;
 mod key;
 mod policy;
+mod read_only;
 mod report;
-mod request;
-mod signers;
+mod source;
 mod time;
 mod trust;
-mod unreadable;
-mod verdict;
-mod verifier;
+#[cfg(test)]
+mod typescript;
 
-pub use capsule::{
-    ChainEvent, Explanation, Payment, Step,
-    execution::{Execution, ExecutionState, Transfer},
-};
-pub use check::{Check, Fact, Status};
-pub use input::{Source, Supplied};
-pub use json::{Json, child_pointer};
+pub use check::{Check, Fact, Fault, Status, Verdict};
+pub use crypto::address::Address;
+pub use formats::Supplied;
+pub use formats::sbo3l::execution::{Execution, ExecutionState, Paid, Share, Transfer};
 pub use key::{ExpectedKey, Key, KeyError};
-pub use policy::{
-    Decision,
-    explain::{CapUse, RuleResult, RuleTrace},
-};
-pub use report::{Report, Signer, Summary};
-pub use signers::{KnownSigner, KnownSigners, SignersError};
+pub use policy::{Decision, asset::MoneyKind, terms::Terms};
+pub use report::{Payment, Report, Step, Summary, Verifier};
+pub use source::{Source, Unreadable};
 pub use time::Time;
-pub use trust::{Root, RootError, Trust};
-pub use unreadable::Unreadable;
-pub use verdict::Verdict;
-pub use verifier::Verifier;
+pub use trust::{KnownSigners, Root, Signer, SignersError, Trust};
+
+/// What this project's own command and page need beyond the documented interface. It changes without notice.
+#[cfg(feature = "internals")]
+pub mod internals {
+    pub use crate::{
+        audit::{
+            budgets::{Bar, Series},
+            report::AuditFields,
+        },
+        formats::sbo3l::version::is_later_version,
+        input::{
+            diagnose::PassedOver,
+            link,
+            pile::{Held, Place},
+            sorting::{Role, Sorted},
+            split::{Found, HEAD_BYTES, Piece, is_clutter, size_limit, split},
+        },
+        json::{Json, child_pointer},
+        policy::{
+            asset::Units,
+            explain::{CapUse, RuleResult, RuleTrace},
+            starter::{STARTER_POLICY, STARTER_REQUEST},
+        },
+        report::{
+            ReportFields,
+            explain::{ChainEvent, Explanation},
+            gathering::{Gathered, Gathering},
+            outline::{Outline, OutlineRow, Section, SectionKind, Tone},
+            verifier::Derived,
+        },
+        source::Origin,
+    };
+    #[cfg(feature = "issue")]
+    pub use crate::{
+        issue::{case::RulingFields, head::LedgerEvent, stored::Booked},
+        policy::{
+            budget::{Cap, Scope},
+            chain::Chain,
+            spending::{Bucket, Spend},
+        },
+    };
+}
 
 /// The version that reports name.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,10 +8,16 @@ pub const PROOF_BYTES: usize = 64 * MIB;
 pub const CONTAINER_BYTES: usize = 256 * MIB;
 /// Bytes that a ZIP may unpack to.
 pub const UNPACKED_BYTES: usize = 512 * MIB;
+/// Bytes in a ZIP and in one of its files, together. Both are in memory at once.
+pub const OPEN_ZIP_BYTES: usize = 288 * MIB;
 /// Entries in a ZIP, a JSON array or JSON Lines.
 pub const CONTAINER_ENTRIES: usize = 100_000;
-/// Values in one JSON document. It bounds memory; 64 MiB of audit events hold about half as many.
-pub const JSON_VALUES: usize = 4_000_000;
+/// Bytes in the files of one set that wait for each other: policies, bundles and the proofs that need them.
+pub const HELD_BYTES: usize = 128 * MIB;
+/// Values in one proof and the files that go with it. It bounds memory; 64 MiB of audit events hold 2 million.
+pub const JSON_VALUES: usize = 2_200_000;
+/// Values in one audit event. Its metadata is copied to be hashed.
+pub const EVENT_VALUES: usize = 10_000;
 /// Bytes of text that the rules may read in one decision. It bounds the time of comparing long values over and over.
 pub const RULE_TEXT_BYTES: usize = 2048 * MIB;
 /// Nested parentheses and `not`s in a policy rule.

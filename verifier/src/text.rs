@@ -22,6 +22,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     if copied == 0 { text.into() } else { (shown + &text[copied..]).into() }
 }
 
+/// One line of JSON that is safe to print on a terminal.
+pub(crate) fn to_json_line(value: &impl serde::Serialize) -> String {
+    visible(&serde_json::to_string(value).unwrap_or_default()).into_owned()
+}
+
 fn is_hidden(character: char) -> bool {
     matches!(character,
         '\0'..'\u{20}' | '\u{7f}'..='\u{9f}' | '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}'
@@ -30,6 +35,7 @@ fn is_hidden(character: char) -> bool {
 }
 
 /// At most `most` characters of `text`, and an ellipsis if there were more.
+#[doc(hidden)]
 pub fn clip(text: &str, most: usize) -> String {
     match (text.len() > most).then(|| text.char_indices().nth(most)).flatten() {
         Some((end, _)) => [&text[..end], "…"].concat(),
@@ -38,6 +44,7 @@ pub fn clip(text: &str, most: usize) -> String {
 }
 
 /// The two ends of a long key, hash or address.
+#[doc(hidden)]
 pub fn abbreviate(text: &str) -> String {
     match (text.get(..8), text.get(text.len().saturating_sub(6)..)) {
         (Some(head), Some(tail)) if text.len() > 20 => [head, "…", tail].concat(),
@@ -46,6 +53,7 @@ pub fn abbreviate(text: &str) -> String {
 }
 
 /// "1 event", "2 events".
+#[doc(hidden)]
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

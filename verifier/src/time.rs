@@ -5,8 +5,11 @@ use std::fmt;
 use chrono::{DateTime, Datelike, SecondsFormat, TimeDelta, Timelike, Utc};
 use serde::de::{Deserialize, Deserializer, Error as _};
 
+/// Two clocks, or two readings of one, may differ by this many seconds.
+pub(crate) const CLOCK_TOLERANCE: i32 = 120;
+
 /// A point in time. It prints as signatures cover it: UTC, with 0, 3, 6 or 9 fraction digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(DateTime<Utc>);
 
 impl Time {
@@ -34,6 +37,11 @@ impl Time {
     #[must_use]
     pub fn plus_seconds(self, seconds: i32) -> Self {
         Self(self.0.checked_add_signed(TimeDelta::seconds(seconds.into())).unwrap_or(self.0))
+    }
+
+    /// Whether this is before `other` by more than clocks may differ.
+    pub(crate) fn is_well_before(self, other: Self) -> bool {
+        self.plus_seconds(CLOCK_TOLERANCE) < other
     }
 
     /// The UTC day, as `2026-11-03`.

@@ -1,11 +1,11 @@
 //! An audit as CSV, a row a proof.
 
-use super::report::{AuditReport, Row};
+use super::{Row, report::AuditFields};
 use crate::text::visible;
 
 type Column = (&'static str, fn(&Row) -> Option<String>);
 
-const COLUMNS: [Column; 16] = [
+const COLUMNS: [Column; 18] = [
     ("file", |row| Some(row.file.clone())),
     ("verdict", |row| Some(row.verdict.name().into())),
     ("decision", |row| Some(row.decision?.name().into())),
@@ -20,11 +20,13 @@ const COLUMNS: [Column; 16] = [
     ("counted", |row| Some(row.counted.to_string())),
     ("findings", |row| Some(row.findings.join(" "))),
     ("problem", |row| row.problem.clone()),
-    ("format", |row| row.format.map(Into::into)),
+    ("format", |row| row.format.clone()),
     ("sha256", |row| row.sha256.clone()),
+    ("paid_usd", |row| Some(row.paid?.usd.to_string())),
+    ("paid_in", |row| Some(row.paid?.money.name().into())),
 ];
 
-impl AuditReport {
+impl AuditFields {
     /// CSV in which no cell can run as a formula.
     pub fn to_csv(&self) -> String {
         let header = COLUMNS.map(|(name, _)| name.to_owned());

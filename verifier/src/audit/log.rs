@@ -1,100 +1,148 @@
-//! One issuer's log, pieced together from the capsules, and its forks and gaps.
+//! One log of one issuer, pieced together from the capsules: its forks, its gaps and its clock.
 
 use std::collections::BTreeMap;
 
 use super::{
-    builder::Builder,
-    entry::{Place, PlacedEvent},
-    report::Weight,
+    entry::PlacedEvent,
+    findings::{Problem, Problems},
 };
-use crate::text::count;
+use crate::{text::count, time::Time};
 
 #[derive(Default)]
-pub(super) struct Log(BTreeMap<Place, Slot>);
+pub(super) struct Log(BTreeMap<u64, Slot>);
 
 #[derive(Default)]
 struct Slot {
     /// Two make a fork, so no more are kept.
     versions: Vec<PlacedEvent>,
-    has_decision: bool,
     /// The rows that hold an event of this place.
     holders: Vec<usize>,
-    /// The rows whose own decision is here.
+    /// Whether a capsule is among those. A bare bundle shows no amount, so it fills no gap.
+    is_covered: bool,
+    /// The capsules whose own decision is here.
     decided_by: Vec<usize>,
 }
 
 impl Log {
-    pub fn add(&mut self, row: usize, events: &[PlacedEvent], decision: Place) {
-        for event in events {
-            let slot = self.0.entry(event.place).or_default();
-            slot.has_decision |= event.is_decision;
-            if slot.versions.len() < 2 && slot.versions.iter().all(|version| version.hash != event.hash) {
-                slot.versions.push(*event);
-            }
-            slot.holders.push(row);
+    pub fn add(&mut self, row: usize, event: &PlacedEvent, is_of_capsule: bool) {
+        let slot = self.0.entry(event.place).or_default();
+        if slot.versions.len() < 2 && slot.versions.iter().all(|version| version.hash != event.hash) {
+            slot.versions.push(*event);
         }
-        self.0.entry(decision).or_default().decided_by.push(row);
+        slot.holders.push(row);
+        slot.is_covered |= is_of_capsule;
     }
 
-    pub fn find_forks_and_gaps(&self, report: &mut Builder) {
-        let slots: Vec<(Place, &Slot)> = self.0.iter().map(|(place, slot)| (*place, slot)).collect();
-        for alike in slots.chunk_by(|(a, _), (b, _)| a.distance_to(*b).is_some()) {
-            find_forks(alike, report);
-            find_gaps(alike, report);
-        }
+    pub fn add_decision(&mut self, row: usize, place: u64) {
+        self.0.entry(place).or_default().decided_by.push(row);
     }
-}
 
-fn find_forks(slots: &[(Place, &Slot)], report: &mut Builder) {
-    let is_forked = |slot: &Slot| slot.versions.len() > 1;
-    for run in slots.chunk_by(|(_, a), (_, b)| is_forked(a) && is_forked(b)).filter(|run| is_forked(run[0].1))
-    {
-        let detail = format!(
-            "Different events hold {} of the issuer's log. The log was rewritten, restored from an old copy, or \
-             kept in two versions for different readers.",
-            places(run[0].0.number(), run[run.len() - 1].0.number())
-        );
-        let holders = run.iter().flat_map(|(_, slot)| slot.holders.iter().copied());
-        report.find("set.fork", Weight::Error, detail, holders.collect());
+    pub fn start(&self) -> Option<Time> {
+        self.events().next().map(|event| event.time)
     }
-    for pair in slots.windows(2) {
-        let [(place, earlier), (next, later)] = *pair else { continue };
-        let ([before], [after]) = (&earlier.versions[..], &later.versions[..]) else { continue };
-        if place.distance_to(next) == Some(1) && after.ledger_prev.is_some_and(|named| named != before.hash) {
+
+    /// In the log's order.
+    pub fn events(&self) -> impl Iterator<Item = &PlacedEvent> {
+        self.0.values().filter_map(|slot| slot.versions.first())
+    }
+
+    pub fn find_forks(&self, problems: &mut Problems) {
+        let slots: Vec<(&u64, &Slot)> = self.0.iter().collect();
+        let is_forked = |slot: &Slot| slot.versions.len() > 1;
+        for run in
+            slots.chunk_by(|(_, a), (_, b)| is_forked(a) && is_forked(b)).filter(|run| is_forked(run[0].1))
+        {
             let detail = format!(
-                "The event at place {} follows another event than the one at place {} here, so these capsules \
-                 come from two versions of the issuer's ledger.",
-                next.number(),
-                place.number()
+                "Different events hold {} of the issuer's log. The log was rewritten, restored from an old copy, or \
+                 kept in two versions for different readers.",
+                places(*run[0].0, *run[run.len() - 1].0)
             );
-            report.find("set.fork", Weight::Error, detail, [&earlier.holders[..], &later.holders].concat());
+            problems.add(
+                Problem::Fork,
+                detail,
+                run.iter().flat_map(|(_, slot)| slot.holders.clone()).collect(),
+            );
+        }
+        for pair in slots.windows(2) {
+            let [(place, earlier), (next, later)] = *pair else { continue };
+            let ([before], [after]) = (&earlier.versions[..], &later.versions[..]) else { continue };
+            if next - place == 1 && after.ledger_prev.is_some_and(|named| named != before.hash) {
+                let detail = format!(
+                    "The event at place {next} follows another event than the one at place {place} here, so these \
+                     capsules come from two versions of the issuer's ledger."
+                );
+                problems.add(Problem::Fork, detail, [&earlier.holders[..], &later.holders].concat());
+            }
         }
     }
-}
 
-fn find_gaps(slots: &[(Place, &Slot)], report: &mut Builder) {
-    let mut gap = |what: String, around: [&[usize]; 2]| {
-        let detail =
-            format!("No capsule here covers {what} of the issuer's log, so the totals are a lower bound.");
-        report.find("set.gap", Weight::Note, detail, around.concat());
-    };
-    for pair in slots.windows(2) {
-        let [(place, earlier), (next, later)] = *pair else { continue };
-        if place.distance_to(next) > Some(1) {
-            gap(places(place.number() + 1, next.number() - 1), [&earlier.holders, &later.holders]);
+    /// `follows_another_log` says that the issuer's capsules here begin before this log's do.
+    pub fn find_gaps(&self, follows_another_log: bool, problems: &mut Problems) {
+        let mut gap = |what: String, around: [&[usize]; 2]| {
+            let detail = format!(
+                "No capsule here covers {what} of the issuer's log, so the totals are a lower bound."
+            );
+            problems.add(Problem::Gap, detail, around.concat());
+        };
+        let covered: Vec<(&u64, &Slot)> = self.0.iter().filter(|(_, slot)| slot.is_covered).collect();
+        if let Some((first, slot)) = covered.first().filter(|(first, _)| follows_another_log && **first > 1) {
+            gap(format!("what came before place {first}"), [&slot.holders, &[]]);
+        }
+        for pair in covered.windows(2) {
+            let [(place, earlier), (next, later)] = *pair else { continue };
+            if next - place > 1 {
+                gap(places(place + 1, next - 1), [&earlier.holders, &later.holders]);
+            }
+        }
+        let mut latest_capsule: Option<&Slot> = None;
+        let mut missing = vec![];
+        for (place, slot) in covered {
+            if slot.decided_by.is_empty() {
+                missing.extend(slot.versions.iter().any(|event| event.is_decision).then_some(*place));
+                continue;
+            }
+            if let (Some(earlier), Some(first), Some(last)) =
+                (latest_capsule, missing.first(), missing.last())
+            {
+                let what = format!("{} at {}", count(missing.len(), "decision"), places(*first, *last));
+                gap(what, [&earlier.decided_by, &slot.decided_by]);
+            }
+            latest_capsule = Some(slot);
+            missing.clear();
         }
     }
-    let (mut latest_capsule, mut missing): (Option<&Slot>, Vec<u64>) = (None, vec![]);
-    for &(place, slot) in slots {
-        if slot.decided_by.is_empty() {
-            missing.extend(slot.has_decision.then(|| place.number()));
-            continue;
+
+    pub fn find_steps_back(&self, problems: &mut Problems) {
+        let mut latest: Option<(&PlacedEvent, &Slot)> = None;
+        let mut is_corrected = false;
+        let mut correction = None;
+        for slot in self.0.values() {
+            // A fork is found apart, and its two sides have no one order.
+            let [event] = &slot.versions[..] else { continue };
+            is_corrected |= event.clock_corrected_at.is_some() && event.clock_corrected_at != correction;
+            correction = event.clock_corrected_at.or(correction);
+            match latest {
+                Some((before, earlier)) if event.time.is_well_before(before.time) => {
+                    let (problem, remark) = match is_corrected {
+                        true => (Problem::ClockCorrected, "The issuer signed that its clock had run ahead."),
+                        false => (
+                            Problem::ClockReversed,
+                            "Setting a clock back reopens daily caps and revives expired requests.",
+                        ),
+                    };
+                    let (from, to) = (before.time.readable(), event.time.readable());
+                    let detail = format!(
+                        "At place {}, the issuer's clock goes back from {from} to {to}. {remark}",
+                        event.place
+                    );
+                    problems.add(problem, detail, [&earlier.holders[..], &slot.holders].concat());
+                }
+                Some((before, _)) if event.time <= before.time => continue,
+                _ => {}
+            }
+            latest = Some((event, slot));
+            is_corrected = false;
         }
-        if let (Some(earlier), Some(first), Some(last)) = (latest_capsule, missing.first(), missing.last()) {
-            let what = format!("{} at {}", count(missing.len(), "decision"), places(*first, *last));
-            gap(what, [&earlier.decided_by, &slot.decided_by]);
-        }
-        (latest_capsule, missing) = (Some(slot), vec![]);
     }
 }
 

@@ -1,4 +1,4 @@
-//! What only a set of capsules shows: a nonce used twice, a rewritten log, a cap passed over many payments.
+//! What only a set of capsules shows: a nonce used twice, a rewritten log, a cap exceeded over many payments.
 //!
 //! ```
 //! use capsule_verifier::{Source, Verifier, audit::Audit};
@@ -11,90 +11,169 @@
 //! assert_eq!(audit.finish().findings[0].code, "set.duplicate");
 //! ```
 
-mod builder;
+pub(crate) mod budgets;
+mod conclusion;
 mod csv;
 mod entry;
+mod findings;
+mod issuers;
 mod log;
 mod payments;
-mod report;
+pub(crate) mod report;
+mod row;
+mod totals;
 
-use std::{
-    collections::BTreeMap,
-    pin::pin,
-    task::{Context, Poll, Waker},
+pub use findings::{Finding, Weight};
+pub use report::AuditReport;
+pub use row::Row;
+pub use totals::Total;
+
+use self::{
+    entry::Entry,
+    findings::{Problem, Problems},
+    issuers::Member,
+    report::{AuditFields, Comparison, Counts},
+    totals::Totals,
+};
+use crate::{
+    check::Verdict,
+    input::diagnose::PassedOver,
+    read_only::ReadOnly,
+    report::{
+        Report, ReportFields, Verifier,
+        verifier::{Checked, Derived},
+    },
+    source::Source,
 };
 
-pub(crate) use entry::Entry;
-pub use report::{AuditReport, Counts, Finding, Point, Row, Series, Total, Weight};
-
-use self::{entry::KeyPair, log::Log, payments::Decided};
-use crate::{Report, Source, Verifier, formats::Wanted};
-
 /// One proof, verified and reduced to what an audit needs. It can be made on any thread.
+#[cfg_attr(feature = "workers", derive(serde::Serialize, serde::Deserialize))]
 pub struct Examined {
-    report: Report,
+    row: Row,
     entry: Option<Entry>,
+}
+
+impl Derived for Examined {
+    fn from_checked(checked: &Checked<'_>) -> Self {
+        let entry = checked.evidence.as_ref().ok().and_then(|evidence| Entry::of(evidence, checked.trust));
+        let rests_on_root =
+            checked.evidence.as_ref().is_ok_and(|it| it.claim().is_some_and(|claim| claim.rests_on_root));
+        Self { row: Row { rests_on_root, ..Row::of(&ReportFields::brief(checked)) }, entry }
+    }
 }
 
 impl Verifier {
     /// Verifies one proof of a set. An event's signature is verified once, however many capsules repeat it.
     pub fn examine(&self, proof: &Source<'_>) -> Examined {
-        let mut outcome = self.check(proof, Wanted::AuditEntry(Entry::of));
-        let entry = outcome.as_mut().ok().and_then(|findings| findings.entry.take());
-        let report = Report::new(proof, outcome);
-        Examined { entry: entry.filter(|_| report.verdict.is_sound()), report }
+        self.check(proof, &[])
     }
 }
 
 impl From<Report> for Examined {
     /// A file that could not be read takes a row too.
     fn from(report: Report) -> Self {
-        Self { report, entry: None }
+        Self { row: Row::of(&report), entry: None }
     }
 }
 
 /// An audit in progress. Its result does not depend on the order in which proofs are added.
 #[derive(Default)]
 pub struct Audit {
-    rows: Vec<Row>,
-    /// Apart by their keys, so that a forgery cannot disturb a genuine issuer's findings.
-    issuers: BTreeMap<KeyPair, (Log, Vec<Decided>)>,
+    proofs: Vec<Examined>,
+    passed_over: Vec<PassedOver>,
 }
 
 impl Audit {
     /// Takes one more proof.
-    pub fn add(&mut self, Examined { report, entry }: Examined) {
-        let row = self.rows.len();
-        self.rows.push(Row::new(row, report));
-        if let Some(Entry { keys, events, decision }) = entry {
-            let (log, decisions) = self.issuers.entry(keys).or_default();
-            log.add(row, &events, decision.place);
-            decisions.push(Decided { row, decision });
-        }
+    pub fn add(&mut self, mut proof: Examined) {
+        proof.row.id = self.proofs.len();
+        self.proofs.push(proof);
+    }
+
+    /// An audit of these proofs, which lists these other files.
+    #[doc(hidden)]
+    pub fn of(proofs: impl IntoIterator<Item = Examined>, passed_over: Vec<PassedOver>) -> Self {
+        let mut audit = Self { proofs: vec![], passed_over };
+        proofs.into_iter().for_each(|proof| audit.add(proof));
+        audit
     }
 
     /// Compares the capsules with each other, and adds them up.
-    pub fn finish(self) -> AuditReport {
-        let mut finishing = pin!(self.finish_with_pauses(async || {}));
-        loop {
-            if let Poll::Ready(report) = finishing.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                return report;
-            }
-        }
-    }
+    pub fn finish(mut self) -> AuditReport {
+        self.proofs.sort_unstable_by(|a, b| (&a.row.file, &a.row.sha256).cmp(&(&b.row.file, &b.row.sha256)));
+        let (mut rows, entries): (Vec<Row>, Vec<_>) =
+            self.proofs.into_iter().map(|it| (it.row, it.entry)).unzip();
+        number_namesakes(&mut rows);
+        let members: Vec<Member<'_>> =
+            entries.iter().enumerate().filter_map(|(row, it)| Some((row, it.as_ref()?))).collect();
+        let issuers = issuers::by_issuer(&members);
 
-    /// The same for a thread that has other work: it awaits `pause` between its steps.
-    pub async fn finish_with_pauses(self, mut pause: impl AsyncFnMut()) -> AuditReport {
-        let mut report = builder::Builder::new(self.rows);
-        let mut transfers = payments::Transfers::default();
-        for (keys, (log, decisions)) in self.issuers {
-            pause().await;
-            log.find_forks_and_gaps(&mut report);
-            pause().await;
-            payments::tally(keys, decisions, &mut transfers, &mut report, &mut pause).await;
+        let mut problems = Problems::default();
+        let mut series = vec![];
+        for members in &issuers {
+            let compared = payments::compare(members, &mut problems);
+            for row in compared.distinct {
+                rows[row].counted = rows[row].verdict.is_sound();
+            }
+            series.extend(compared.series);
         }
-        pause().await;
-        transfers.find_reuse(&mut report);
-        report.finish()
+        series.sort_by_key(|series| series.bars.iter().all(|bar| !bar.is_over));
+        let totals = Totals::of(&rows, &mut problems);
+        let has_gap = problems.has(Problem::Gap);
+        let mut fields = AuditFields {
+            verdict: Verdict::Unreadable,
+            headline: String::new(),
+            reason: String::new(),
+            counts: Counts::of(&rows),
+            comparison: comparison(&rows, &issuers),
+            total: totals.all,
+            findings: findings(problems, &mut rows),
+            by_signer: totals.by_signer,
+            by_agent: totals.by_agent,
+            by_day: totals.by_day,
+            by_payee: totals.by_payee,
+            proofs: rows,
+            passed_over: self.passed_over,
+            series,
+            verifier: crate::VERSION,
+        };
+        fields.conclude(has_gap);
+        ReadOnly(fields)
     }
+}
+
+fn number_namesakes(rows: &mut [Row]) {
+    for namesakes in rows.chunk_by_mut(|a, b| a.file == b.file) {
+        for (row, nth) in namesakes.iter_mut().zip(1..).skip(1) {
+            row.file += &format!(" ({nth})");
+        }
+    }
+}
+
+fn comparison(rows: &[Row], issuers: &[Vec<Member<'_>>]) -> Comparison {
+    let taking_part: usize = issuers.iter().map(Vec::len).sum();
+    let alone = issuers.iter().filter(|members| members.len() == 1).count();
+    let other_formats = rows.iter().filter(|row| row.verdict.is_sound() && row.decision.is_none()).count();
+    let unchecked = rows.len() - taking_part - other_formats;
+    Comparison { compared: taking_part - alone, issuers: issuers.len(), alone, other_formats, unchecked }
+}
+
+/// Also marks each row with its findings.
+fn findings(problems: Problems, rows: &mut [Row]) -> Vec<Finding> {
+    let mut findings = vec![];
+    for (problem, detail, involved) in problems.0 {
+        let (code, weight) = problem.code_and_weight();
+        let mut files = vec![];
+        for &index in &involved {
+            let row = &mut rows[index];
+            if row.findings.iter().all(|known| known != code) {
+                row.findings.push(code.into());
+            }
+            row.weight = Some(row.weight.map_or(weight, |other| other.min(weight)));
+            files.push(row.file.clone());
+        }
+        findings.push(Finding { code, weight, detail, files, rows: involved });
+    }
+    findings.sort_by_key(|finding| finding.weight);
+    findings
 }

@@ -1,147 +1,141 @@
-//! One issuer's decisions: duplicates, replayed nonces, cumulative caps, and transfers claimed twice.
+//! Compares one issuer's capsules with each other.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use rust_decimal::Decimal;
-
 use super::{
-    builder::Builder,
-    entry::{KeyPair, SignedDecision},
-    report::{Point, Weight},
+    budgets::{Budgets, Series},
+    entry::Requested,
+    findings::{Problem, Problems},
+    issuers::{LogId, Member, log_id, logs_of},
+    log::Log,
 };
-use crate::{
-    Decision, Verdict,
-    policy::budget::{Bucket, Cap, Scope},
-};
+use crate::{key::Key, text::abbreviate, time::Time};
 
-pub(super) struct Decided {
-    pub row: usize,
-    pub decision: SignedDecision,
+/// What one issuer's capsules come to.
+pub(super) struct Compared {
+    /// The rows of the latest version of each capsule.
+    pub distinct: Vec<usize>,
+    pub series: Vec<Series>,
 }
 
-pub(super) async fn tally(
-    keys: KeyPair,
-    decisions: Vec<Decided>,
-    transfers: &mut Transfers,
-    report: &mut Builder,
-    pause: &mut impl AsyncFnMut(),
-) {
-    let mut decisions = without_duplicates(&decisions, report);
-    pause().await;
-    decisions.sort_unstable_by(|a, b| a.decision.nonce.cmp(&b.decision.nonce));
-    for same in decisions.chunk_by(|a, b| a.decision.nonce == b.decision.nonce).filter(|same| same.len() > 1)
-    {
-        let (times, nonce) = (same.len(), &same[0].decision.nonce);
+pub(super) fn compare(members: &[Member<'_>], problems: &mut Problems) -> Compared {
+    let log_keys = logs_of(members);
+    let logs = piece_together(members, &log_keys);
+    let first_start = logs.values().filter_map(Log::start).min();
+    for log in logs.values() {
+        log.find_forks(problems);
+        log.find_gaps(log.start() > first_start, problems);
+        log.find_steps_back(problems);
+    }
+    let capsules = latest_versions(members, problems);
+    find_replayed_nonces(&capsules, problems);
+    let signer = match members.first() {
+        Some((_, entry)) if entry.holder.is_some() => {
+            format!("key {}", abbreviate(&entry.receipt_key.to_string()))
+        }
+        Some((_, entry)) => format!("unconfirmed key {}", abbreviate(&entry.receipt_key.to_string())),
+        None => String::new(),
+    };
+    let series = add_up(&capsules, &logs, &log_keys).finish(&signer, problems);
+    Compared { distinct: capsules.iter().map(|((row, _), _)| *row).collect(), series }
+}
+
+fn piece_together(members: &[Member<'_>], log_keys: &BTreeMap<Key, Key>) -> BTreeMap<LogId, Log> {
+    let mut logs: BTreeMap<LogId, Log> = BTreeMap::new();
+    for &(row, entry) in members {
+        let is_capsule = entry.requested.is_some();
+        for event in &entry.events {
+            logs.entry(log_id(log_keys, entry, event.counting)).or_default().add(row, event, is_capsule);
+        }
+        if is_capsule {
+            logs.entry(log_id(log_keys, entry, entry.decision.counting))
+                .or_default()
+                .add_decision(row, entry.decision.place);
+        }
+    }
+    logs
+}
+
+type Capsules<'a> = Vec<(Member<'a>, &'a Requested)>;
+
+/// One capsule for each signed receipt.
+fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsules<'a> {
+    let mut sorted = members.to_vec();
+    sorted
+        .sort_unstable_by_key(|(row, entry)| (entry.version.receipt, Reverse(entry.version.length()), *row));
+    let mut capsules = vec![];
+    for same in sorted.chunk_by(|(_, a), (_, b)| a.version.receipt == b.version.receipt) {
+        let rows = || same.iter().map(|(row, _)| *row).collect();
+        if !same.iter().all(|(_, entry)| same[0].1.version.continues(&entry.version)) {
+            let detail = "One payment has two versions, and neither continues the other, so the issuer told it in two ways.";
+            problems.add(Problem::Fork, detail.into(), rows());
+        } else if same.len() > 1 {
+            let detail = format!(
+                "One signed receipt appears {} times. It counts once, in its latest version.",
+                same.len()
+            );
+            problems.add(Problem::Duplicate, detail, rows());
+        }
+        capsules
+            .extend(same.iter().find_map(|&(row, entry)| Some(((row, entry), entry.requested.as_ref()?))));
+    }
+    capsules
+}
+
+fn find_replayed_nonces(capsules: &Capsules<'_>, problems: &mut Problems) {
+    let mut rows_of: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for ((row, _), requested) in capsules {
+        rows_of.entry(&requested.nonce).or_default().push(*row);
+    }
+    for (nonce, rows) in rows_of.into_iter().filter(|(_, rows)| rows.len() > 1) {
+        let times = rows.len();
         let detail = format!(
             "{times} decisions share the request nonce {nonce}, so one request may be paid {times} times."
         );
-        report.find("set.nonce_replay", Weight::Error, detail, rows(same));
+        problems.add(Problem::NonceReplay, detail, rows);
     }
-    decisions.sort_unstable_by_key(|it| (it.decision.place, it.decision.time, it.decision.receipt));
-    let mut spending = Spending::default();
-    for Decided { row, decision } in decisions {
-        pause().await;
-        let is_first_claim = transfers.claim(keys, *row, report);
-        report.count(*row, decision.usd, is_first_claim);
-        if report.row(*row).decision == Some(Decision::Allow) {
-            spending.add(*row, decision, report);
-        }
-    }
-    spending.find_passed_caps(report);
 }
 
-fn rows(decisions: &[&Decided]) -> Vec<usize> {
-    decisions.iter().map(|decided| decided.row).collect()
+/// What changes the budgets, as the issuer met it.
+enum Change<'a> {
+    ClockCorrected(Time),
+    Allowed(usize, &'a Requested),
+    Overpaid(usize, &'a Requested),
 }
 
-/// The latest version of each signed receipt.
-fn without_duplicates<'a>(decisions: &'a [Decided], report: &mut Builder) -> Vec<&'a Decided> {
-    let mut sorted: Vec<&Decided> = decisions.iter().collect();
-    sorted.sort_unstable_by_key(|it| {
-        (it.decision.receipt, Reverse(it.decision.chain_length), report.rank(it.row))
-    });
-    let versions = sorted.chunk_by(|a, b| a.decision.receipt == b.decision.receipt);
-    for same in versions.clone().filter(|same| same.len() > 1) {
-        let detail = format!(
-            "One signed receipt appears {} times. It counts once, in its latest version.",
-            same.len()
-        );
-        report.find("set.duplicate", Weight::Note, detail, rows(same));
-    }
-    versions.map(|same| same[0]).collect()
-}
-
-#[derive(Default)]
-struct Spending<'a>(BTreeMap<&'a Bucket, Spent<'a>>);
-
-#[derive(Default)]
-struct Spent<'a> {
-    usd: Decimal,
-    rows: Vec<usize>,
-    /// The latest cap that an allow passed, the total then, and how many rows led to it.
-    passed: Option<(&'a Cap, Decimal, usize)>,
-}
-
-impl<'a> Spending<'a> {
-    fn add(&mut self, row: usize, decision: &'a SignedDecision, report: &mut Builder) {
-        for bucket in &decision.buckets {
-            let spent = self.0.entry(bucket).or_default();
-            let cap =
-                decision.cumulative_caps.iter().filter(|cap| cap.bucket == *bucket).min_by_key(|cap| cap.usd);
-            let passed = cap.filter(|cap| cap.is_passed_by(spent.usd, decision.usd));
-            spent.usd = spent.usd.saturating_add(decision.usd.unwrap_or(Decimal::MAX));
-            spent.rows.push(row);
-            spent.passed = passed.map(|cap| (cap, spent.usd, spent.rows.len())).or(spent.passed);
-            if cap.is_some() || (decision.cumulative_caps.is_empty() && bucket.scope == Scope::Daily) {
-                let cap_usd = cap.map(|cap| cap.usd);
-                let point = Point {
-                    time: decision.time,
-                    spent_usd: spent.usd,
-                    cap_usd,
-                    is_first: spent.rows.len() == 1,
-                };
-                report.plot(row, bucket, point);
+/// Each log counts in its own order. Several are merged by the latest time that each has reached.
+fn add_up(capsules: &Capsules<'_>, logs: &BTreeMap<LogId, Log>, log_keys: &BTreeMap<Key, Key>) -> Budgets {
+    let mut reached: BTreeMap<(LogId, u64), Time> = BTreeMap::new();
+    let mut changes = vec![];
+    for (id, log) in logs {
+        let mut latest = Time::default();
+        let mut correction = None;
+        for event in log.events() {
+            latest = latest.max(event.time);
+            reached.insert((*id, event.place), latest);
+            if let Some(time) =
+                event.clock_corrected_at.filter(|time| correction.replace(*time) != Some(*time))
+            {
+                changes.push(((*id, event.place), Change::ClockCorrected(time)));
             }
         }
     }
+    for &((row, entry), requested) in capsules {
+        let place_of =
+            |event: &super::entry::PlacedEvent| (log_id(log_keys, entry, event.counting), event.place);
+        changes.push((place_of(&entry.decision), Change::Allowed(row, requested)));
+        changes.extend(entry.events.last().map(|last| (place_of(last), Change::Overpaid(row, requested))));
+    }
+    changes.sort_by_cached_key(|(place, _)| (reached.get(place).copied(), *place));
 
-    fn find_passed_caps(self, report: &mut Builder) {
-        for Spent { mut rows, passed, .. } in self.0.into_values() {
-            let Some((Cap { bucket, usd }, total, counted)) = passed else { continue };
-            let detail = format!(
-                "{} was allowed {total} USD, more than the {} of {usd} USD.",
-                bucket.agent,
-                bucket.cap_name()
-            );
-            rows.truncate(counted);
-            report.find("set.budget_exceeded", Weight::Error, detail, rows);
+    let mut budgets = Budgets::default();
+    for (_, change) in changes {
+        match change {
+            Change::ClockCorrected(time) => budgets.correct_clock(time),
+            Change::Allowed(row, Requested { spend: Some(spend), caps, .. }) => budgets.add(row, spend, caps),
+            Change::Overpaid(row, Requested { excess: Some(excess), .. }) => budgets.add(row, excess, &[]),
+            Change::Allowed(..) | Change::Overpaid(..) => {}
         }
     }
-}
-
-/// The rows that claim each confirmed transfer. Trusted issuers share one list, since one may have changed keys.
-#[derive(Default)]
-pub(super) struct Transfers(BTreeMap<(Option<KeyPair>, String), Vec<usize>>);
-
-impl Transfers {
-    /// Whether the row is confirmed by a transfer that no earlier one claims.
-    fn claim(&mut self, keys: KeyPair, row: usize, report: &Builder) -> bool {
-        let Some(transfer) = report.row(row).transfer.clone() else { return false };
-        let claims = self
-            .0
-            .entry(((report.row(row).verdict != Verdict::Verified).then_some(keys), transfer))
-            .or_default();
-        claims.push(row);
-        claims.len() == 1
-    }
-
-    pub fn find_reuse(self, report: &mut Builder) {
-        for ((_, transfer), rows) in self.0.into_iter().filter(|(_, rows)| rows.len() > 1) {
-            let detail = format!(
-                "{} payments claim the one transfer {transfer}. It counts as confirmed once.",
-                rows.len()
-            );
-            report.find("set.transfer_reused", Weight::Error, detail, rows);
-        }
-    }
+    budgets
 }

@@ -1,24 +1,31 @@
 //! An audit's result.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
-use rust_decimal::Decimal;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use crate::{Decision, ExecutionState, Key, Report, Time, Verdict, report::to_json_line};
+use super::{Finding, Row, Total, budgets::Series};
+use crate::{check::Verdict, input::diagnose::PassedOver, read_only::ReadOnly, text::to_json_line};
 
-const MOST_FILES_NAMED: usize = 6;
+/// What a set of proofs comes to. It has the members of `capsule audit --json`, with the sums under `total`.
+/// Only the verifier can make or alter one.
+pub type AuditReport = ReadOnly<AuditFields>;
 
-/// What a set of proofs comes to.
+/// What `capsule audit --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "AuditReport"))]
 #[non_exhaustive]
-pub struct AuditReport {
+pub struct AuditFields {
     /// The most urgent verdict of any proof; `failed` too when a finding is an error.
     pub verdict: Verdict,
-    /// Why, in a sentence.
+    /// The words to lead with: the verdict, and whether there are gaps.
+    pub headline: String,
+    /// Why, in a sentence or two.
     pub reason: String,
     /// How many proofs got each verdict.
     pub counts: Counts,
+    /// What was compared with what.
+    pub comparison: Comparison,
     /// The totals of the whole set.
     #[serde(flatten)]
     pub total: Total,
@@ -34,7 +41,9 @@ pub struct AuditReport {
     pub by_payee: BTreeMap<String, Total>,
     /// A row a proof, by name.
     pub proofs: Vec<Row>,
-    /// Spending over time, to draw.
+    /// The files that are plainly no proofs.
+    pub passed_over: Vec<PassedOver>,
+    /// Spending against the caps, to draw. Those with an overrun come first.
     #[serde(skip)]
     pub series: Vec<Series>,
     /// The verifier's version.
@@ -43,6 +52,7 @@ pub struct AuditReport {
 
 /// How many proofs got each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[allow(missing_docs, reason = "each is a verdict's name")]
 pub struct Counts {
     pub verified: usize,
@@ -53,175 +63,56 @@ pub struct Counts {
 }
 
 impl Counts {
+    pub(super) fn of(rows: &[Row]) -> Self {
+        let number = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
+        Self {
+            verified: number(Verdict::Verified),
+            intact: number(Verdict::Intact),
+            incomplete: number(Verdict::Incomplete),
+            failed: number(Verdict::Failed),
+            unreadable: number(Verdict::Unreadable),
+        }
+    }
+
     /// Each verdict that occurs, the best first.
     pub fn occurring(self) -> impl Iterator<Item = (Verdict, usize)> {
-        let Self { verified, intact, incomplete, failed, unreadable } = self;
-        let all =
-            [Verdict::Verified, Verdict::Intact, Verdict::Incomplete, Verdict::Unreadable, Verdict::Failed];
-        all.into_iter()
-            .zip([verified, intact, incomplete, unreadable, failed])
-            .filter(|(_, number)| *number > 0)
+        let all = [
+            (Verdict::Verified, self.verified),
+            (Verdict::Intact, self.intact),
+            (Verdict::Incomplete, self.incomplete),
+            (Verdict::Unreadable, self.unreadable),
+            (Verdict::Failed, self.failed),
+        ];
+        all.into_iter().filter(|(_, number)| *number > 0)
     }
 }
 
 /// As in "7 verified, 1 failed".
-impl fmt::Display for Counts {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl std::fmt::Display for Counts {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let counts = self.occurring().map(|(verdict, number)| format!("{number} {}", verdict.name()));
         formatter.write_str(&counts.collect::<Vec<_>>().join(", "))
     }
 }
 
-/// Sums over distinct, sound capsules.
+/// How many proofs were compared with another, and why the rest were not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[non_exhaustive]
-pub struct Total {
-    /// How many allow.
-    pub allows: usize,
-    /// How many deny.
-    pub denials: usize,
-    /// What verified capsules allow.
-    #[serde(serialize_with = "as_text")]
-    pub allowed_usd: Decimal,
-    /// The part of `allowed_usd` whose transfer is confirmed.
-    #[serde(serialize_with = "as_text")]
-    pub confirmed_usd: Decimal,
-    /// What intact capsules allow. Nothing confirms who signed those.
-    #[serde(serialize_with = "as_text")]
-    pub intact_usd: Decimal,
+pub struct Comparison {
+    /// Those that were compared with the others of their issuer.
+    pub compared: usize,
+    /// How many issuers there are. No two issuers' proofs are compared.
+    pub issuers: usize,
+    /// Those that are their issuer's only one.
+    pub alone: usize,
+    /// Those of formats that have no log to compare.
+    pub other_formats: usize,
+    /// Those that are unreadable, incomplete, or fail more than replay.
+    pub unchecked: usize,
 }
 
-fn as_text<S: Serializer>(usd: &Decimal, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&usd.to_string())
-}
-
-/// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Weight {
-    /// The set cannot be honest.
-    Error,
-    /// Worth knowing.
-    Note,
-}
-
-/// Something that only several capsules together show.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// A stable name, such as `set.fork`.
-    pub code: &'static str,
-    /// How much it matters.
-    pub weight: Weight,
-    /// What it means.
-    pub detail: String,
-    /// The files involved.
-    pub files: Vec<String>,
-}
-
-impl Finding {
-    /// The first few files, and how many more there are.
-    pub fn some_files(&self) -> String {
-        let named = self.files[..self.files.len().min(MOST_FILES_NAMED)].join(", ");
-        match self.files.len().saturating_sub(MOST_FILES_NAMED) {
-            0 => named,
-            others => format!("{named} and {others} more"),
-        }
-    }
-}
-
-/// One proof of the set. The payment's values are mere claims unless the verdict is sound.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "most are as in a report and its payment")]
-pub struct Row {
-    /// How many proofs were added before this one.
-    #[serde(skip)]
-    pub id: usize,
-    /// Its name, numbered where several files share one.
-    pub file: String,
-    pub verdict: Verdict,
-    pub format: Option<&'static str>,
-    pub decision: Option<Decision>,
-    pub time: Option<Time>,
-    pub agent: Option<String>,
-    pub payee: Option<String>,
-    pub amount_usd: Option<String>,
-    pub execution: Option<ExecutionState>,
-    pub transfer: Option<String>,
-    pub signer_key: Option<Key>,
-    pub signer_name: Option<String>,
-    /// Whether it is in the totals: a sound capsule, and no duplicate.
-    pub counted: bool,
-    /// The codes of the findings that involve it.
-    pub findings: Vec<&'static str>,
-    /// The weightiest of those.
-    #[serde(skip)]
-    pub weight: Option<Weight>,
-    /// Why it is not sound.
-    pub problem: Option<String>,
-    pub sha256: Option<String>,
-}
-
-impl Row {
-    pub(super) fn new(id: usize, report: Report) -> Self {
-        let (payment, signer) = (report.payment(), report.signers.first());
-        let execution = payment.and_then(|payment| payment.execution.as_ref());
-        Self {
-            id,
-            verdict: report.verdict,
-            format: report.format,
-            decision: payment.map(|payment| payment.decision),
-            time: payment.map(|payment| payment.time),
-            agent: payment.map(|payment| payment.agent.clone()),
-            payee: payment.and_then(|payment| payment.payee.clone()),
-            amount_usd: payment.and_then(|payment| payment.amount_usd.clone()),
-            execution: execution.map(|execution| execution.state),
-            transfer: execution.and_then(|execution| execution.transfer_id()),
-            signer_key: signer.map(|signer| signer.key),
-            signer_name: signer
-                .and_then(|it| it.confirmed_as.clone())
-                .filter(|_| report.verdict == Verdict::Verified),
-            counted: false,
-            findings: vec![],
-            weight: None,
-            problem: Some(report.reason).filter(|_| !report.verdict.is_sound()),
-            sha256: report.sha256,
-            file: report.file,
-        }
-    }
-
-    pub(super) fn signer(&self) -> String {
-        let key = self.signer_key.map(|key| key.to_string()).unwrap_or_default();
-        format!("{}: {key}", self.signer_name.as_deref().unwrap_or("unconfirmed"))
-    }
-}
-
-/// One agent's running total under one kind of cap.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Series {
-    /// Whose spending, counted how.
-    pub title: String,
-    /// A point an allowed payment, in the log's order.
-    pub points: Vec<Point>,
-}
-
-/// The running total after one payment.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Point {
-    /// When it was allowed.
-    pub time: Time,
-    /// The total in its day, its month or with its provider.
-    pub spent_usd: Decimal,
-    /// The cap then in force.
-    pub cap_usd: Option<Decimal>,
-    /// Whether the total starts from nothing here.
-    pub is_first: bool,
-}
-
-impl AuditReport {
+impl AuditFields {
     /// One line of JSON that is safe to print on a terminal.
     pub fn to_json(&self) -> String {
         to_json_line(self)

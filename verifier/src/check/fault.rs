@@ -1,38 +1,72 @@
 //! Why a check fails: a code, a place, the two values and a sentence.
 
-use crate::json::{Json, ShapeError};
+use std::ops::Deref;
 
-/// Why a check fails. Boxed, because every `?` moves one.
-#[derive(Clone, Debug)]
-pub(crate) struct Fault(pub Box<Evidence>);
+use serde::Serialize;
 
-#[derive(Clone, Debug)]
-pub(crate) struct Evidence {
+use crate::{
+    json::{Json, ShapeError},
+    text::clip,
+};
+
+/// Why a check fails: its stable `code`, the `path` of the value at fault, and what was `expected` and `found` there.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+// Boxed, because every `?` moves one.
+pub struct Fault(Box<FaultFields>);
+
+/// What a failed check says of its fault.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Fault"))]
+pub struct FaultFields {
+    /// A stable name.
     pub code: &'static str,
+    /// The JSON pointer of the value at fault.
     pub path: String,
+    /// What belongs there.
     pub expected: String,
+    /// What is there.
     pub found: String,
-    pub detail: String,
+    #[serde(skip)]
+    pub(crate) detail: String,
+    /// Whether `path` leads to a whole block, of which only a hash is signed.
+    #[serde(skip)]
+    pub(crate) is_of_block: bool,
+}
+
+impl Deref for Fault {
+    type Target = FaultFields;
+
+    fn deref(&self) -> &FaultFields {
+        &self.0
+    }
 }
 
 impl Fault {
-    pub fn new(code: &'static str, path: &str, expected: &str, found: &str, detail: &str) -> Self {
-        Self(Box::new(Evidence {
+    pub(crate) fn new(code: &'static str, path: &str, expected: &str, found: &str, detail: &str) -> Self {
+        Self(Box::new(FaultFields {
             code,
             path: path.into(),
             expected: expected.into(),
             found: found.into(),
             detail: detail.into(),
+            is_of_block: false,
         }))
     }
 
-    pub fn malformed(code: &'static str, ShapeError(error): ShapeError) -> Self {
+    pub(crate) fn malformed(code: &'static str, ShapeError(error): ShapeError) -> Self {
         let detail = "A value is missing, or does not have the form that the format asks for. The file was \
                       edited or wrongly made: ask the issuer for the original.";
         Self::new(code, &error.path, &error.expected, &error.found, detail)
     }
 
-    pub fn bad_signature(code: &'static str, path: &str, subject: &str, key: &str, signature: &str) -> Self {
+    pub(crate) fn bad_signature(
+        code: &'static str,
+        path: &str,
+        subject: &str,
+        key: &str,
+        signature: &str,
+    ) -> Self {
         let detail = match is_placeholder(signature) {
             true => {
                 format!("The signature on {subject} is one digit repeated: a placeholder, not a signature.")
@@ -44,8 +78,30 @@ impl Fault {
         Self::new(code, path, &format!("a signature by {key}"), signature, &detail)
     }
 
+    /// The same fault, laid at the door of a file that was supplied with the proof.
+    pub(crate) fn blaming(mut self, file: &str) -> Self {
+        let file = if file.is_empty() { String::new() } else { format!(", {},", clip(file, 120)) };
+        self.0.detail =
+            format!("The fault is in the file that was supplied{file} and not in the proof. {}", self.detail);
+        self
+    }
+
+    /// The same fault, with the name of the supplied file that does not fit the proof. Either may be the wrong one.
+    pub(crate) fn naming(mut self, file: &str) -> Self {
+        self.0.detail = format!("The supplied file {} does not fit. {}", clip(file, 120), self.detail);
+        self
+    }
+
+    pub(super) fn clipped(mut self, most: usize) -> Self {
+        let FaultFields { path, expected, found, .. } = &mut *self.0;
+        for text in [path, expected, found] {
+            *text = clip(text, most);
+        }
+        self
+    }
+
     /// The same fault, seen from the document that holds this one at `parent`.
-    pub fn under(mut self, parent: &str) -> Self {
+    pub(crate) fn under(mut self, parent: &str) -> Self {
         self.0.path.insert_str(0, parent);
         self
     }
@@ -58,9 +114,9 @@ pub(crate) fn is_placeholder(hex: &str) -> bool {
 
 /// A code and a sentence, for faults that differ only in their place and values.
 #[derive(Clone, Copy)]
-pub(crate) struct Rule(pub &'static str, pub &'static str);
+pub(crate) struct Requirement(pub &'static str, pub &'static str);
 
-impl Rule {
+impl Requirement {
     pub fn broken(self, path: &str, expected: &str, found: &str) -> Fault {
         Fault::new(self.0, path, expected, found, self.1)
     }
@@ -71,6 +127,12 @@ impl Rule {
 
     pub fn same(self, path: &str, expected: &str, found: &str) -> Result<(), Fault> {
         self.require(expected == found, path, expected, found)
+    }
+
+    /// A block has the hash that was signed.
+    pub fn same_hash(self, path: &str, signed: &str, computed: &str) -> Result<(), Fault> {
+        self.same(path, signed, computed)
+            .map_err(|fault| Fault(Box::new(FaultFields { is_of_block: true, ..*fault.0 })))
     }
 
     pub fn same_or_absent(

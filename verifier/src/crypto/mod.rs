@@ -1,6 +1,8 @@
 //! Hashes and signatures, each behind one small door to its library.
 
+pub(crate) mod address;
 pub(crate) mod ed25519;
+#[cfg(feature = "ethereum")]
 pub(crate) mod ethereum;
 
 use std::fmt;

@@ -1,10 +1,7 @@
 //! Links that hold a proof. A link holds the proof alone: never a key, and never an address to fetch.
 
 use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
-use miniz_oxide::{
-    deflate::compress_to_vec,
-    inflate::{DecompressError, TINFLStatus, decompress_to_vec_with_limit},
-};
+use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limit};
 use percent_encoding::percent_decode_str;
 
 use crate::{Unreadable, key::any_base64, limits};
@@ -20,10 +17,9 @@ pub fn read(link: &str) -> Option<Result<Vec<u8>, Unreadable>> {
     let (address, fragment) = link.trim().split_once('#').unwrap_or((link.trim(), ""));
     if let Some(encoded) = parameter(fragment, "proof") {
         let deflated = any_base64(encoded).ok_or(Unreadable::BadLink);
-        return Some(
-            deflated
-                .and_then(|it| decompress_to_vec_with_limit(&it, limits::PROOF_BYTES).map_err(not_inflated)),
-        );
+        return Some(deflated.and_then(|it| {
+            decompress_to_vec_with_limit(&it, limits::PROOF_BYTES).map_err(Unreadable::of_link)
+        }));
     }
     let value = parameter(address.split_once('?')?.1, "capsule")?;
     let decoded = percent_decode_str(value).decode_utf8_lossy();
@@ -37,13 +33,6 @@ pub fn read(link: &str) -> Option<Result<Vec<u8>, Unreadable>> {
 
 fn parameter<'a>(list: &'a str, name: &str) -> Option<&'a str> {
     list.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
-}
-
-pub(crate) fn not_inflated(error: DecompressError) -> Unreadable {
-    match error.status {
-        TINFLStatus::HasMoreOutput => Unreadable::UnpacksTooLarge(limits::PROOF_BYTES),
-        _ => Unreadable::BadLink,
-    }
 }
 
 #[cfg(test)]

@@ -1,23 +1,27 @@
-//! From a user's file to the proofs in it.
+//! From a user's files to the proofs in them. This layer only recognises: it verifies nothing.
 
-pub(crate) mod archive;
-mod clutter;
+pub(crate) mod diagnose;
+#[doc(hidden)]
 pub mod link;
-pub(crate) mod sequence;
-mod source;
-mod split;
-mod supplied;
+pub(crate) mod open;
+pub(crate) mod pairing;
+pub(crate) mod pile;
+pub(crate) mod sorting;
+pub(crate) mod split;
 
-pub use archive::{Packed, is_archive};
-pub use clutter::is_clutter;
-pub use source::{Origin, Source};
-#[cfg(feature = "decode")]
-pub use split::for_each_proof;
-pub use split::{HEAD_BYTES, Part, size_limit, split};
-pub use supplied::{Role, Supplied};
+pub use crate::source::decode;
+use crate::source::{Source, Unreadable};
 
-/// Bytes to text, honouring a byte-order mark. A ZIP gives no text.
-#[cfg(feature = "decode")]
-pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    if is_archive(bytes) { "".into() } else { encoding_rs::UTF_8.decode(bytes).0 }
+/// Decodes and splits a file, and calls `visit` on each proof, or on the [`crate::Report`] of a piece that cannot
+/// be read.
+pub fn for_each_proof<R: for<'a> From<(&'a str, Unreadable)>>(
+    name: &str,
+    bytes: &[u8],
+    among_several: bool,
+    visit: &mut dyn FnMut(Result<&Source<'_>, R>),
+) {
+    let text = decode(bytes);
+    for piece in split::split(&Source::new(name, bytes, &text).among_several(among_several)) {
+        piece.visit(&mut |found| visit(found.map_err(R::from)));
+    }
 }

@@ -3,70 +3,100 @@
 use std::iter::once;
 
 use super::{
-    Origin, Source,
-    archive::{self, Packed, is_archive},
-    is_clutter,
-    sequence::Sequence,
+    diagnose::is_office_document,
+    open::{format_of, log_format},
 };
-#[cfg(feature = "decode")]
-use crate::Report;
-use crate::{Unreadable, formats, json::Json, limits, text::clip};
+use crate::{
+    formats::Content,
+    json::{Json, JsonError},
+    limits,
+    source::{
+        Origin, Source, Unreadable,
+        archive::{self, Packed, is_archive},
+        decode,
+        sequence::Sequence,
+    },
+    text::clip,
+};
 
 /// How much of a large file's start [`size_limit`] should see.
-pub const HEAD_BYTES: usize = 4 << 20;
+pub const HEAD_BYTES: usize = 1 << 16;
 /// A name in a ZIP is cut to this, because every row and finding repeats it.
 const LONGEST_NAME: usize = 400;
+/// An archive inside an archive may unpack to this many times its packed size, so that nesting multiplies nothing much.
+const NESTED_RATIO: u64 = 16;
+const CLUTTER: [&str; 8] =
+    [".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".git", ".gitkeep", ".gitignore", ".localized"];
+
+/// Whether a path inside a folder or archive is an operating system's or a tool's own, and no user's file.
+pub fn is_clutter(path: &str) -> bool {
+    path.split(['/', '\\']).any(|part| {
+        part.starts_with("._")
+            || part.ends_with(":Zone.Identifier")
+            || CLUTTER.iter().any(|name| name.eq_ignore_ascii_case(part))
+    })
+}
 
 /// The most bytes that a file which starts so may have, or why it is refused already. It lets a reader stop early.
-pub fn size_limit(head: &Source<'_>) -> Result<usize, Unreadable> {
-    if is_archive(head.bytes) || Sequence::of(head.text).is_some() {
-        return Ok(limits::CONTAINER_BYTES);
+pub fn size_limit(head: &[u8]) -> Result<usize, Unreadable> {
+    let text = decode(head);
+    if Json::parse(&text) == Err(JsonError::TooDeep) && Sequence::of(&text).is_none() {
+        return Err(Unreadable::TooDeep);
     }
-    match Json::parse(&clip(head.text, 1 << 16)) {
-        Err(Unreadable::TooDeep) => Err(Unreadable::TooDeep),
-        _ => Ok(limits::PROOF_BYTES),
-    }
+    // How long a list's first entry is cannot be told from its start.
+    let may_be_list =
+        is_archive(head) || text.lines().take(2).any(|line| line.trim_start().starts_with(['{', '[']));
+    Ok(if may_be_list { limits::CONTAINER_BYTES } else { limits::PROOF_BYTES })
 }
 
 /// One piece of a file.
-pub enum Part<'a> {
+pub enum Piece<'a> {
     /// A proof, or a file that is given as one.
     Proof(Source<'a>),
-    /// A file in a ZIP. Unpack it, decode it and split it in turn.
+    /// A file in a ZIP, which may itself be a list.
     Packed(Packed<'a>),
     /// A piece that cannot be read, with its name.
     Broken(String, Unreadable),
 }
 
-/// The proofs in a file: itself, or the entries of a ZIP, a JSON array or JSON Lines. It works as it is asked.
-pub fn split<'a>(file: &Source<'a>) -> Box<dyn Iterator<Item = Part<'a>> + Send + 'a> {
+type Pieces<'a> = Box<dyn Iterator<Item = Piece<'a>> + Send + 'a>;
+
+/// The pieces of a file: itself, or the entries of a ZIP or a list. It works as it is asked.
+pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
     let (file, name) = (file.clone(), file.name.to_string());
-    if file.bytes.len() > limits::CONTAINER_BYTES {
-        return Box::new(once(Part::Broken(name, Unreadable::TooLarge(limits::CONTAINER_BYTES))));
+    let is_decoded = !is_archive(file.bytes) && file.text.is_empty();
+    let limit = if is_decoded { limits::PROOF_BYTES } else { limits::CONTAINER_BYTES };
+    if file.bytes.len() > limit {
+        return Box::new(once(Piece::Broken(name, Unreadable::TooLarge(limit))));
     }
     if is_archive(file.bytes) {
         return match archive::entries(file.bytes) {
-            Err(why) => Box::new(once(Part::Broken(name, why))),
-            Ok(entries) if formats::is_proof_archive(&entries) => Box::new(once(Part::Proof(file))),
+            Err(why) => Box::new(once(Piece::Broken(name, why))),
+            Ok(entries) if is_one_file(&entries) => Box::new(once(Piece::Proof(file))),
             Ok(entries) => split_archive(name, entries),
         };
     }
-    let Some(sequence) = Sequence::of(file.text).filter(|sequence| !formats::is_log(sequence)) else {
-        return Box::new(once(Part::Proof(file)));
+    let Some(sequence) = Sequence::of(file.text).filter(|sequence| log_format(sequence).is_none()) else {
+        return Box::new(once(Piece::Proof(file)));
     };
-    let (suffix, most) = (sequence.suffix(), file.origin.most_entries.unwrap_or(limits::CONTAINER_ENTRIES));
-    Box::new(sequence.take(most + 1).enumerate().map(move |(index, entry)| {
-        let name = name.clone() + &suffix(entry.place);
-        match entry.text {
-            _ if index == most => Part::Broken(name, Unreadable::TooManyEntries(index)),
+    let most = file.origin.most_entries.unwrap_or(limits::CONTAINER_ENTRIES);
+    Box::new(sequence.clone().take(most + 1).enumerate().map(move |(index, item)| {
+        let name = sequence.name(&name, item.place);
+        match item.text {
+            _ if index == most => Piece::Broken(name, Unreadable::TooManyEntries(index)),
             Ok(text) => {
                 let garbled = file.origin.garbled && text.contains(char::REPLACEMENT_CHARACTER);
                 let origin = Origin { garbled, among_several: true, in_list: true, most_entries: None };
-                Part::Proof(Source { name: name.into(), bytes: text.as_bytes(), text, origin })
+                Piece::Proof(Source { name: name.into(), bytes: text.as_bytes(), text, origin })
             }
-            Err(why) => Part::Broken(name, why),
+            Err(why) => Piece::Broken(name, why.into()),
         }
     }))
+}
+
+/// Whether a ZIP is a proof or a document, and no folder of files.
+fn is_one_file(entries: &[Packed<'_>]) -> bool {
+    is_office_document(entries) || format_of(&Content::Archive(entries.to_vec())).is_some()
 }
 
 /// The lists in one ZIP share its limit on entries. A running count would depend on which is unpacked first.
@@ -76,50 +106,59 @@ fn share_of_entries(packed: u64, all_packed: u64) -> usize {
     (limit * packed).div_ceil(all_packed.max(1)).max(packed / 64).min(limit) as usize
 }
 
-fn split_archive<'a>(
-    name: String,
-    mut entries: Vec<Packed<'a>>,
-) -> Box<dyn Iterator<Item = Part<'a>> + Send + 'a> {
+fn split_archive(name: String, mut entries: Vec<Packed<'_>>) -> Pieces<'_> {
     entries.retain(|entry| !is_clutter(&entry.name));
     if entries.is_empty() {
-        return Box::new(once(Part::Broken(name, Unreadable::BadArchive("it holds no file"))));
+        return Box::new(once(Piece::Broken(name, Unreadable::BadArchive("it holds no file"))));
     }
     let packed: u64 = entries.iter().map(Packed::packed_size).sum();
     Box::new(entries.into_iter().map(move |mut entry| {
         entry.origin.most_entries = Some(share_of_entries(entry.packed_size(), packed));
         entry.name = format!("{name}/{}", clip(&entry.name, LONGEST_NAME));
-        Part::Packed(entry)
+        Piece::Packed(entry)
     }))
 }
 
-#[cfg(feature = "decode")]
-impl Part<'_> {
-    /// Calls `visit` on each proof in this part, or on the report of a piece that cannot be read.
-    pub fn visit(self, visit: &mut dyn FnMut(Result<&Source<'_>, Report>)) {
+/// Of archives in an archive, only one that is itself a proof or a document is taken.
+fn unpack(packed: &Packed<'_>) -> Result<Vec<u8>, Unreadable> {
+    let bytes = packed.inflate(limits::CONTAINER_BYTES)?;
+    if is_archive(&bytes) {
+        let inner = archive::entries(&bytes)?;
+        let is_modest =
+            inner.iter().map(|file| file.size as u64).sum::<u64>() / NESTED_RATIO <= packed.packed_size();
+        if !is_office_document(&inner) && !(is_modest && is_one_file(&inner)) {
+            return Err(Unreadable::Container);
+        }
+    }
+    Ok(bytes)
+}
+
+/// A proof, or the name of a piece that cannot be read and why.
+pub type Found<'a> = Result<&'a Source<'a>, (&'a str, Unreadable)>;
+
+impl Piece<'_> {
+    /// How many bytes it is, once unpacked.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Proof(source) => source.bytes.len(),
+            Self::Packed(packed) => packed.size,
+            Self::Broken(..) => 0,
+        }
+    }
+
+    /// Calls `visit` on each proof in this piece.
+    pub fn visit(self, visit: &mut dyn FnMut(Found<'_>)) {
         match self {
             Self::Proof(source) => visit(Ok(&source)),
-            Self::Broken(name, why) => visit(Err(Report::unreadable(&name, &why))),
-            Self::Packed(packed) => match packed.unpack() {
-                Ok(bytes) => visit_file(&packed.name, &bytes, packed.origin, visit),
-                Err(why) => visit(Err(Report::unreadable(&packed.name, &why))),
+            Self::Broken(name, why) => visit(Err((&name, why))),
+            Self::Packed(packed) => match unpack(&packed) {
+                Ok(bytes) => {
+                    let text = decode(&bytes);
+                    let file = Source::new(&packed.name, &bytes, &text).with_origin(packed.origin);
+                    split(&file).for_each(|piece| piece.visit(visit));
+                }
+                Err(why) => visit(Err((&packed.name, why))),
             },
         }
     }
-}
-
-/// Decodes and splits a file, and calls `visit` on each proof, or on the report of a piece that cannot be read.
-#[cfg(feature = "decode")]
-pub fn for_each_proof(
-    name: &str,
-    bytes: &[u8],
-    among_several: bool,
-    visit: &mut dyn FnMut(Result<&Source<'_>, Report>),
-) {
-    visit_file(name, bytes, Origin { among_several, ..Origin::default() }, visit);
-}
-
-#[cfg(feature = "decode")]
-fn visit_file(name: &str, bytes: &[u8], origin: Origin, visit: &mut dyn FnMut(Result<&Source<'_>, Report>)) {
-    let text = super::decode(bytes);
-    split(&Source::new(name, bytes, &text).with_origin(origin)).for_each(|part| part.visit(visit));
 }

@@ -1,20 +1,21 @@
 //! One request on its way to a decision.
 
-use std::collections::BTreeMap;
-
 use rust_decimal::Decimal;
 
-use super::{Bucket, IssueError, Moment, Policy, Request};
+use super::{IssueError, Moment, Policy, Request, Spending};
 use crate::{
-    CapUse, Decision, RuleTrace, Time,
+    Address, Decision, Terms, Time,
     json::Json,
-    policy::{budget::BUDGET_EXCEEDED, engine::amount_readings},
+    policy::{
+        Rules,
+        budget::Cap,
+        engine::{BUDGET_EXCEEDED, PERSON_REJECTED, amount_readings},
+        explain::{CapUse, RuleTrace},
+        review::Review,
+        spending::Spend,
+    },
+    read_only::ReadOnly,
 };
-
-const HUMAN_REJECTED: &str = "policy.human_rejected";
-
-/// What has been allowed so far, in US dollars. A bucket that is absent is empty.
-pub type Spending = BTreeMap<Bucket, Decimal>;
 
 /// A request, its policy, and its events so far.
 #[derive(Clone, Debug)]
@@ -29,77 +30,151 @@ pub struct Case {
     pub ens_name: Option<String>,
     /// The caller's name for this payment.
     pub idempotency_key: Option<String>,
+    /// The one wallet that may pay, if the terms are to name one.
+    pub payer: Option<Address>,
     pub(super) chain: Vec<Json<'static>>,
-    pub(super) approved: Option<bool>,
 }
 
-/// A decision that is not yet signed.
+/// A person's answer to a request that waits for one.
+#[derive(Clone, Copy, Debug)]
+pub struct Answer<'a> {
+    /// Yes or no.
+    pub reply: Reply,
+    /// The person's name.
+    pub by: &'a str,
+    /// Why.
+    pub reason: Option<&'a str>,
+}
+
+/// What a person can answer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reply {
+    /// Yes, if the budgets fit.
+    Approve,
+    /// Yes, also beyond the caps that the policy lets a person exceed.
+    ApproveOverBudget,
+    /// No.
+    Reject,
+}
+
+/// What was decided, and why: its `decision`, `rule`, `deny_code`, `terms` and `caps`. Only the verifier can make
+/// or alter one.
+pub type Ruling = ReadOnly<RulingFields>;
+
+/// The members of a [`Ruling`].
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Ruling {
+pub struct RulingFields {
     /// What is decided.
     pub decision: Decision,
     /// By which rule.
     pub rule: Option<String>,
     /// The code that goes in the receipt.
     pub deny_code: Option<String>,
+    /// What may be paid, unless it is denied before that is worked out.
+    pub terms: Option<Terms>,
     /// The amount against each cap, unless it is denied before any is looked at.
     pub caps: Vec<CapUse>,
-    /// The buckets' new totals, if it is allowed.
-    pub spending: Spending,
+    /// Each soft cap that this allow exceeds, in words.
+    pub soft_caps_exceeded: Vec<String>,
+    /// What an allow adds to the budgets.
+    pub spend: Option<Spend>,
+    /// The caps that a person lets it exceed, and the total under each.
+    pub(super) accepted: Vec<(Cap, Decimal)>,
+}
+
+impl RulingFields {
+    fn denied(self, code: &str) -> Self {
+        Self { decision: Decision::Deny, deny_code: Some(code.into()), terms: None, ..self }
+    }
 }
 
 impl Case {
     /// A case with a new id and no event.
     pub fn new(request: Request, policy: Policy, moment: &Moment) -> Self {
         let id = format!("pr-{}", moment.ulid("payment"));
-        Self { id, request, policy, ens_name: None, idempotency_key: None, chain: vec![], approved: None }
+        Self { id, request, policy, ens_name: None, idempotency_key: None, payer: None, chain: vec![] }
     }
 
-    /// The buckets whose spending [`Case::rule`] needs.
-    pub fn buckets(&self, now: Time) -> [Bucket; 3] {
-        self.policy.model.buckets(&self.request.model, now)
+    fn review(&self) -> Review<'_> {
+        self.policy.model.review(&self.request.model, Rules::Ours)
     }
 
     /// How each rule fares.
     pub fn trace(&self) -> Vec<RuleTrace> {
-        self.policy.model.trace(&self.request.model, amount_readings(&self.request.model)[0])
+        self.review().trace(amount_readings(&self.request.model)[0])
     }
 
-    /// Decides by the rules, any person's answer and the budgets. It refuses what replay would not pass.
-    pub fn rule(&self, now: Time, spent: &Spending) -> Result<Ruling, IssueError> {
-        let (policy, request) = (&self.policy.model, &self.request.model);
-        if now > request.expiry && self.approved != Some(false) {
-            return Err(IssueError::Expired(request.expiry));
+    /// Decides by the rules, any person's reply and the budgets, and signs nothing. It refuses what replay would
+    /// not pass.
+    pub(super) fn rule<S>(
+        &self,
+        now: Time,
+        reply: Option<Reply>,
+        spending: &S,
+    ) -> Result<RulingFields, IssueError>
+    where
+        S: Spending<Error: Into<IssueError>>,
+    {
+        let (review, request) = (self.review(), &self.request.model);
+        if reply != Some(Reply::Reject) {
+            self.require_decidable(now)?;
         }
-        let outcome = policy.decide(request, amount_readings(request)[0])?;
-        let (decision, rule, deny_code) = (outcome.decision, outcome.rule, outcome.deny_code);
-        let mut ruling = Ruling { decision, rule, deny_code, caps: vec![], spending: Spending::new() };
-        let denied =
-            |ruling, code: &str| Ruling { decision: Decision::Deny, deny_code: Some(code.into()), ..ruling };
-        match (decision, self.approved) {
+        let outcome = review.decide(amount_readings(request)[0])?;
+        let mut ruling = RulingFields {
+            decision: outcome.decision,
+            rule: outcome.rule,
+            deny_code: outcome.deny_code,
+            terms: None,
+            caps: vec![],
+            soft_caps_exceeded: vec![],
+            spend: None,
+            accepted: vec![],
+        };
+        match (ruling.decision, reply) {
             (Decision::Deny, _) => return Ok(ruling),
-            (Decision::RequiresHuman, Some(false)) => return Ok(denied(ruling, HUMAN_REJECTED)),
-            (Decision::RequiresHuman, Some(true)) => ruling.decision = Decision::Allow,
+            (_, Some(Reply::Reject)) => return Ok(ruling.denied(PERSON_REJECTED)),
+            (_, Some(_)) => ruling.decision = Decision::Allow,
+            (_, None) => {}
+        }
+        let with_spent = |cap: Cap| Ok((cap.spent(spending).map_err(Into::into)?, cap));
+        let caps: Vec<(Decimal, Cap)> =
+            review.caps(now)?.into_iter().map(with_spent).collect::<Result<_, IssueError>>()?;
+        ruling.caps = caps.iter().map(|(spent, cap)| CapUse::new(cap, request, Some(*spent))).collect();
+        let exceeded = || caps.iter().filter(|(spent, cap)| cap.is_exceeded_by(*spent, request.usd()));
+        if ruling.decision == Decision::Allow && exceeded().any(|(_, cap)| !cap.asks_person) {
+            return Ok(ruling.denied(BUDGET_EXCEEDED));
+        }
+        review.require_real_payment()?;
+        ruling.terms = Some(self.policy.model.terms(request, self.payer)?);
+        match (exceeded().next(), reply) {
+            _ if ruling.decision == Decision::RequiresHuman => return Ok(ruling),
+            (Some(_), None) => return Ok(RulingFields { decision: Decision::RequiresHuman, ..ruling }),
+            (Some((_, cap)), Some(Reply::Approve)) => return Err(IssueError::OverBudget(cap.name())),
             _ => {}
         }
-        let spent_in = |bucket: &Bucket| spent.get(bucket).copied().unwrap_or_default();
-        let caps = policy.caps(request, now)?;
-        ruling.caps = caps.iter().map(|cap| CapUse::new(cap, request, Some(spent_in(&cap.bucket)))).collect();
-        if ruling.decision == Decision::Allow && ruling.caps.iter().any(|cap| cap.exceeded) {
-            return Ok(denied(ruling, BUDGET_EXCEEDED));
+
+        let usd = request.usd().ok_or(IssueError::AmountTooLarge)?;
+        for (spent, cap) in caps {
+            let total = spent.checked_add(usd).ok_or(IssueError::AmountTooLarge)?;
+            if let Some(soft) = cap.soft_usd.filter(|soft| total > *soft) {
+                ruling
+                    .soft_caps_exceeded
+                    .push(format!("{total} USD is over the soft limit of {soft} USD on the {}", cap.name()));
+            }
+            if total > cap.usd {
+                ruling.accepted.push((cap, total));
+            }
         }
-        policy.require_real_payment(request)?;
-        policy.require_plain_provider(request)?;
-        if ruling.decision == Decision::Allow {
-            let total = |bucket| request.usd()?.checked_add(spent_in(&bucket)).map(|total| (bucket, total));
-            ruling.spending = self
-                .buckets(now)
-                .into_iter()
-                .map(total)
-                .collect::<Option<_>>()
-                .ok_or(IssueError::AmountTooLarge)?;
+        Ok(RulingFields { spend: Some(review.spend(usd, now)), ..ruling })
+    }
+
+    fn require_decidable(&self, now: Time) -> Result<(), IssueError> {
+        if now > self.request.expiry() {
+            return Err(IssueError::Expired(self.request.expiry()));
+        } else if self.request.holds_credential() {
+            return Err(IssueError::HoldsCredential);
         }
-        Ok(ruling)
+        Ok(self.policy.model.asset_of(&self.request.model).map(drop)?)
     }
 }

@@ -1,17 +1,16 @@
 //! A request and a policy as an issuer takes them in: checked whole before anything is decided.
 
-use super::{Cap, IssueError, Moment};
+use super::{IssueError, Moment, plain};
 use crate::{
-    Time,
+    Address, Terms, Time,
     json::Json,
-    policy::{self, normal_form},
-    request,
+    policy::{Rulebook, Rules, budget::Cap, chain::Chain, normal_form, request::PaymentRequest},
 };
 
 /// A missing expiry is this many seconds away: long enough for a person to answer.
-const DEFAULT_LIFETIME: i32 = 24 * 60 * 60;
+pub(super) const DEFAULT_LIFETIME: i32 = 24 * 60 * 60;
 
-fn parse(text: &str) -> Result<Json<'_>, IssueError> {
+pub(super) fn parse(text: &str) -> Result<Json<'_>, IssueError> {
     let json = Json::parse(text.trim_start_matches('\u{feff}'))?;
     match json.repeated_member() {
         Some(path) => Err(IssueError::Invalid { path, problem: "this name occurs twice".into() }),
@@ -22,37 +21,43 @@ fn parse(text: &str) -> Result<Json<'_>, IssueError> {
 /// A valid payment request.
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub(super) model: request::Request,
+    pub(super) model: PaymentRequest,
     pub(super) json: Json<'static>,
     pub(super) hash: String,
-    submitted_hash: String,
+    pub(super) submitted_hash: String,
 }
 
 impl Request {
-    /// Reads a request, and fills in a missing nonce and expiry.
+    /// Reads a request. It fills in a missing nonce and expiry, spells chains and URLs plainly, and takes the
+    /// credentials out of the URLs.
     pub fn parse(text: &str, moment: &Moment) -> Result<Self, IssueError> {
-        let mut json = parse(text)?.into_owned();
+        let json = parse(text)?.into_owned();
         let submitted_hash = json.hash().hex();
+        Ok(Self { submitted_hash, ..Self::completed(json, moment)? })
+    }
+
+    pub(super) fn completed(mut json: Json<'static>, moment: &Moment) -> Result<Self, IssueError> {
         if json.at("/nonce").is_null() {
             json.set("nonce", moment.ulid("nonce"));
         }
         if json.at("/expiry").is_null() {
             json.set("expiry", moment.now.plus_seconds(DEFAULT_LIFETIME).to_string());
         }
-        Ok(Self { submitted_hash, ..Self::from_json(json)? })
+        plain::make_plain(&mut json)?;
+        Self::from_json(json)
     }
 
-    /// Reads a request that lacks nothing, such as a stored one.
+    /// Reads a stored request, and changes nothing in it.
     pub fn parse_complete(text: &str) -> Result<Self, IssueError> {
         Self::from_json(parse(text)?.into_owned())
     }
 
     pub(super) fn from_json(json: Json<'static>) -> Result<Self, IssueError> {
         let hash = json.hash().hex();
-        Ok(Self { model: request::Request::read(&json)?, json, submitted_hash: hash.clone(), hash })
+        Ok(Self { model: PaymentRequest::read(&json)?, json, submitted_hash: hash.clone(), hash })
     }
 
-    /// The hash of the request as it came, by which a retry is recognised.
+    /// The hash of the request as it came, secrets and all, by which a retry is recognised.
     pub fn submitted_hash(&self) -> &str {
         &self.submitted_hash
     }
@@ -65,6 +70,16 @@ impl Request {
     /// Who asks.
     pub fn agent(&self) -> &str {
         &self.model.agent_id
+    }
+
+    /// What for.
+    pub fn task(&self) -> &str {
+        &self.model.task_id
+    }
+
+    /// The endpoint, or for a plain transfer the provider's address.
+    pub fn url(&self) -> &str {
+        self.model.url()
     }
 
     /// What makes it unique.
@@ -82,65 +97,56 @@ impl Request {
         self.model.payee()
     }
 
-    /// The chain's name.
-    pub fn chain(&self) -> &str {
-        &self.model.chain
+    /// The chain to pay on.
+    pub fn chain(&self) -> Chain {
+        Chain::of(&self.model.chain)
     }
 
-    /// Until when it can be allowed.
+    /// Until when it can be allowed: its own expiry, or its challenge's if that is earlier.
     pub fn expiry(&self) -> Time {
-        self.model.expiry
+        self.model.deadline()
     }
 
-    /// Whether this transfer is in the requested token, as far as its name tells. A named contract settles it.
-    pub fn seems_paid_in(&self, transfer: &crate::Transfer) -> bool {
-        let asked = &*self.model.token;
-        match (&transfer.token_contract, &transfer.token_symbol) {
-            (None, _) => !asked.contains("USD"),
-            // A bridged or wrapped token adds to the name: USDC.e, WETH.
-            (Some(_), Some(symbol)) if self.model.to.token_contract.is_none() => {
-                symbol.to_uppercase().contains(asked)
-            }
-            (Some(_), _) => true,
-        }
-    }
-
-    /// Whether this transfer could be the payment that is asked for, and if not, why.
-    pub fn accepts(&self, transfer: &crate::Transfer) -> Result<(), IssueError> {
-        let refusal =
-            |crate::check::Fault(fault)| format!("expected {}, found {}", fault.expected, fault.found);
-        transfer.require_authorised(&self.model).map_err(|fault| IssueError::Unsound(refusal(fault)))
+    /// Whether one of its URLs holds a credential, as a request that was stored before they were taken out may.
+    pub fn holds_credential(&self) -> bool {
+        self.json.holds(|value| value.as_str().is_some_and(plain::holds_credential))
     }
 }
 
-/// A policy in normal form, each of whose rules parses and names only values that exist.
+/// A policy in normal form, each of whose entries can take effect.
 #[derive(Clone, Debug)]
 pub struct Policy {
-    pub(super) model: policy::Policy,
+    pub(super) model: Rulebook,
     pub(super) json: Json<'static>,
     hash: String,
 }
 
 impl Policy {
-    /// Reads a policy from JSON.
+    /// Reads a policy from JSON or YAML.
     pub fn parse(text: &str) -> Result<Self, IssueError> {
-        let mut written = parse(text)?;
+        let text = crate::policy::yaml::as_json(text)?;
+        let mut written = parse(&text)?;
         let policy = Self::from_json(&written)?;
         // The normal form drops every null, but most are typing mistakes: YAML reads `{ status: active, paused }`
         // and `{ freeze_all }` so. Only a whole section may be left empty.
-        for section in ["/budgets", "/providers", "/recipients", "/emergency", "/emergency/paused_agents"] {
-            if let Some(empty) = written.at_mut(section).filter(|value| value.is_null()) {
-                *empty = policy.json.at(section).clone();
+        for list in
+            ["/budgets", "/providers", "/recipients", "/assets", "/payers", "/emergency/paused_agents"]
+        {
+            if let Some(empty) = written.at_mut(list).filter(|value| value.is_null()) {
+                *empty = vec![].into();
             }
         }
-        written.typed::<policy::Policy>("")?;
+        if written.at("/emergency").is_null() {
+            written = written.without("emergency");
+        }
+        written.typed::<Rulebook>("")?;
         policy.model.lint()?;
         Ok(policy)
     }
 
     /// Reads a policy that was accepted before, without holding it to checks that may have grown since.
     pub fn parse_accepted(text: &str) -> Result<Self, IssueError> {
-        Self::from_json(&parse(text)?)
+        Self::from_json(&parse(&crate::policy::yaml::as_json(text)?)?)
     }
 
     fn from_json(written: &Json<'_>) -> Result<Self, IssueError> {
@@ -158,8 +164,24 @@ impl Policy {
         self.json.canonical()
     }
 
-    /// Every cap as it stands at `time`. One that holds for each provider alike has an empty key.
-    pub fn caps(&self, time: Time) -> Vec<Cap> {
-        self.model.all_caps(time).unwrap_or_default()
+    /// Every cap as it stands at `time`. One that holds for each provider alike is there for each of
+    /// `paid_providers`, which are keys of spending buckets.
+    pub fn caps(&self, time: Time, paid_providers: &[String]) -> Vec<Cap> {
+        self.model.all_caps(time, paid_providers).unwrap_or_default()
+    }
+
+    /// The issuer's wallets on this chain.
+    pub fn payers(&self, chain: &Chain) -> Vec<Address> {
+        self.model.payers_on(chain)
+    }
+
+    /// The terms that this policy's assets give a request.
+    pub fn terms(&self, request: &Request) -> Result<Terms, IssueError> {
+        Ok(self.model.terms(&request.model, None)?)
+    }
+
+    /// The deny code of a freeze, a pause or a denial that stands against this request, whatever the rules say.
+    pub fn stops(&self, request: &Request) -> Option<&'static str> {
+        self.model.review(&request.model, Rules::Ours).refusal()
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::{
     Time, Unreadable,
-    check::{Evidence, Fault},
-    json::ShapeError,
+    check::Fault,
+    json::{JsonError, ShapeError},
     policy::engine::Flaw,
 };
 
@@ -12,17 +12,27 @@ use crate::{
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum IssueError {
+    #[error("the text is not valid JSON: {0}")]
+    NotJson(#[from] JsonError),
     #[error(transparent)]
     Unreadable(#[from] Unreadable),
     /// A request or policy is invalid at this JSON pointer.
     #[error("at {}: {problem}", if path.is_empty() { "the top" } else { path })]
     Invalid { path: String, problem: String },
-    #[error("the request expired at {0}. Send a new one, or leave out its expiry")]
+    #[error("the request or its challenge expired at {0}. Send a new one")]
     Expired(Time),
     #[error("the amount is too large to add to the budgets")]
     AmountTooLarge,
-    #[error("a person must decide this request first")]
-    NeedsAnswer,
+    #[error("the request has a credential in a URL, which its capsule would show. Send it again")]
+    HoldsCredential,
+    /// A plain approval of a payment that exceeds this cap.
+    #[error("the payment exceeds the {0}, and a plain approval does not accept that")]
+    OverBudget(String),
+    #[error("the clock reads {clock}, over two minutes before the ledger's latest event at {latest}")]
+    ClockBehind { clock: Time, latest: Time },
+    /// Earlier spending could not be looked up.
+    #[error("the ledger cannot be read: {0}")]
+    Ledger(String),
     /// The result would not verify, or what is stored does not.
     #[error("{0}")]
     Unsound(String),
@@ -42,8 +52,16 @@ impl From<ShapeError> for IssueError {
 }
 
 impl From<Fault> for IssueError {
-    fn from(Fault(evidence): Fault) -> Self {
-        let Evidence { path, expected, found, detail, .. } = *evidence;
-        Self::Unsound(format!("{detail} At {path}: expected {expected}, found {found}"))
+    fn from(fault: Fault) -> Self {
+        Self::Unsound(format!(
+            "{} At {}: expected {}, found {}",
+            fault.detail, fault.path, fault.expected, fault.found
+        ))
+    }
+}
+
+impl From<std::convert::Infallible> for IssueError {
+    fn from(never: std::convert::Infallible) -> Self {
+        match never {}
     }
 }

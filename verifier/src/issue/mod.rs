@@ -8,42 +8,39 @@
 //!
 //! let moment = Moment { now: Time::parse("2026-11-03T09:00:00Z").unwrap(), random: [42; 16] };
 //! let request = Request::parse(STARTER_REQUEST, &moment)?;
-//! let mut case = Case::new(request, Policy::parse(STARTER_POLICY)?, &moment);
+//! let case = Case::new(request, Policy::parse(STARTER_POLICY)?, &moment);
 //!
 //! let issuer = Issuer::from_seed(&[1; 32]);
-//! let mut writer = issuer.writer(moment, Head::default());
-//! let ruling = case.rule(moment.now, &Spending::new())?;
-//! writer.receive(&mut case);
-//! let capsule = writer.decide(&case, &ruling)?;
+//! let mut writer = issuer.writer(moment, Head::new("my-ledger"))?;
+//! let decided = writer.decide(&case, None, &Tally::default())?;
 //!
-//! assert_eq!(issuer.key().inspect(&capsule)?.payment.decision, Decision::Allow);
+//! let (capsule, _report) = decided.capsule.unwrap();
+//! assert_eq!(issuer.key().inspect(&capsule)?.decision, Decision::Allow);
 //! assert_eq!(writer.into_events().len(), 2);
 //! # Ok::<(), IssueError>(())
 //! ```
 
-mod case;
+pub(crate) mod case;
 mod documents;
 mod error;
-mod stored;
+pub(crate) mod head;
+mod plain;
+mod signing;
+pub(crate) mod stored;
 mod wire;
 mod writer;
 
-pub use case::{Case, Ruling, Spending};
+pub use case::{Answer, Case, Reply, Ruling};
 pub use documents::{Policy, Request};
 pub use error::IssueError;
-pub use stored::{Booked, Head, LedgerEvent};
-pub use writer::{Answer, Issuer, Writer};
+pub use head::Head;
+pub use writer::{Decided, Issuer, Writer};
 
-use crate::{Time, crypto::Sha256};
-pub use crate::{
-    chains::Chain,
-    policy::budget::{Bucket, Cap, Scope},
+pub use crate::policy::{
+    spending::{Spending, Tally},
+    starter::{STARTER_POLICY, STARTER_REQUEST},
 };
-
-/// A small policy to start from.
-pub const STARTER_POLICY: &str = include_str!("starter-policy.json");
-/// A request that the starter policy allows.
-pub const STARTER_REQUEST: &str = include_str!("starter-request.json");
+use crate::{Time, crypto::Sha256};
 
 /// The time and the randomness of one operation.
 #[derive(Clone, Copy, Debug)]

@@ -1,136 +1,134 @@
 //! Reads back what an issuer stored, and trusts none of it unverified.
+//!
+//! Only signatures, seal and chain count here. A decision that replay now faults is still in the ledger.
 
-use rust_decimal::Decimal;
-
-use super::{Bucket, Case, IssueError, Policy, Request};
+use super::{Case, IssueError, Policy, Request, head::LedgerEvent};
 use crate::{
-    Decision, Key, Payment, Source, Status, Time, Trust, Verdict, Verifier,
-    capsule::{
-        bundle::{NO_PREVIOUS_EVENT, SignedEvent, strong_key},
+    Decision, Execution, Key, Paid, Terms, Time,
+    formats::sbo3l::{
+        authentic,
+        bundle::{SignedEvent, strong_key},
         chain::verify_events,
         envelope::REQUEST,
-        structure::Capsule,
+        execution,
     },
     json::Json,
+    policy::spending::Spend,
 };
 
-/// A ledger's latest event. Its hash commits to every event before it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Head {
-    /// Its place, from 1; 0 in an empty ledger.
-    pub index: u64,
-    /// Its hash.
-    pub hash: String,
-}
-
-impl Default for Head {
-    fn default() -> Self {
-        Self { index: 0, hash: NO_PREVIOUS_EVENT.into() }
-    }
-}
-
-/// A signed event, as a ledger stores it.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct LedgerEvent {
-    /// Its place in the ledger, from 1.
-    pub index: u64,
-    /// Its hash.
-    pub hash: String,
-    /// The hash of the ledger's previous event.
-    pub previous: String,
-    /// Event, hash and signature, as canonical JSON.
-    pub json: String,
-}
-
-impl LedgerEvent {
-    fn of(signed: &SignedEvent<'_>) -> Self {
-        Self {
-            index: signed.event.ledger_index().unwrap_or_default(),
-            hash: signed.event_hash.into(),
-            previous: signed.event.ledger_prev().unwrap_or_default().into(),
-            json: signed.normal_form().canonical(),
-        }
-    }
-}
-
-/// What a verified capsule says that its issuer's ledger must hold.
+/// What a genuine capsule says that its issuer's ledger must hold.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Booked {
     /// The payment's id.
     pub id: String,
-    /// The summary.
-    pub payment: Payment,
+    /// What was decided.
+    pub decision: Decision,
+    /// When.
+    pub time: Time,
     /// The request.
     pub request: Request,
+    /// The hash of the policy.
+    pub policy_hash: String,
     /// The caller's name for the payment.
     pub idempotency_key: Option<String>,
+    /// What may be paid, if the decision signs that.
+    pub terms: Option<Terms>,
+    /// The latest execution event.
+    pub execution: Option<Execution>,
+    /// The SHA-256 of the canonical signed receipt.
+    pub receipt_hash: [u8; 32],
     /// Its events.
     pub events: Vec<LedgerEvent>,
-    /// What it adds to each bucket; nothing for a denial.
-    pub spending: Vec<(Bucket, Decimal)>,
+    /// What it counts against the budgets, each with the place of the event at which it does.
+    pub spends: Vec<(u64, Spend)>,
 }
 
 impl Key {
-    /// Verifies a capsule that this key signed, and reads it for the ledger.
+    /// Verifies that this key signed and sealed a capsule, and reads it for the ledger.
     pub fn inspect(self, capsule: &str) -> Result<Booked, IssueError> {
-        let verifier = Verifier::new(Trust { expected: vec![self.into()], ..Trust::default() }, vec![]);
-        let report = verifier.verify(&Source::from_text("", capsule));
-        let refusal = || {
-            let unpassed = report.checks.iter().find(|check| check.status != Status::Passed);
-            IssueError::Unsound(format!(
-                "the capsule does not verify: {}",
-                unpassed.map_or(&report.reason, |it| &it.detail)
-            ))
-        };
-        let payment =
-            report.payment().filter(|_| report.verdict == Verdict::Verified).ok_or_else(refusal)?.clone();
         let json = Json::parse(capsule)?;
-        let Capsule { request, policy: Some(policy), bundle: Some(bundle), .. } = Capsule::read(&json)?
-        else {
-            return Err(refusal());
+        let unsound =
+            |fault| IssueError::Unsound(format!("the capsule does not verify: {}", IssueError::from(fault)));
+        let capsule = authentic::read(&json, self).map_err(unsound)?;
+        let (Some(bundle), Some(review)) = (&capsule.bundle, capsule.review()) else {
+            return Err(IssueError::Unsound("the capsule lacks its policy or its audit chain".into()));
         };
-        let usd = request.usd().filter(|_| payment.decision == Decision::Allow);
+        let (receipt, decided) = (&bundle.receipt, &bundle.audit_event.event);
+        let latest = execution::history(&capsule, bundle).map_err(unsound)?.pop();
+        let events: Vec<LedgerEvent> = bundle.chain.iter().map(LedgerEvent::of).collect();
+
+        let allowed = capsule.request.usd().filter(|_| receipt.decision == Decision::Allow);
+        let mut spends = Vec::from_iter(
+            decided.ledger_index().zip(allowed.map(|usd| review.spend(usd, receipt.issued_at))),
+        );
+        let paid = latest
+            .as_ref()
+            .and_then(|(_, execution)| Paid::of(execution, &capsule.request, Some(review.policy)));
+        if let (Some(excess), Some(last)) = (paid.and_then(|paid| paid.excess_over(allowed)), events.last()) {
+            spends.push((last.index, review.spend(excess, last.time)));
+        }
         Ok(Booked {
-            id: bundle.audit_event.event.subject_id.into(),
-            request: Request::from_json(json.at(REQUEST).clone().into_owned())?,
-            idempotency_key: json.text("/request/idempotency_key").map(Into::into),
-            events: bundle.chain.iter().map(LedgerEvent::of).collect(),
-            spending: policy
-                .buckets(&request, payment.time)
-                .into_iter()
-                .filter_map(|it| Some((it, usd?)))
-                .collect(),
-            payment,
+            id: decided.subject_id.into(),
+            decision: receipt.decision,
+            time: receipt.issued_at,
+            request: Request {
+                model: capsule.request.clone(),
+                json: json.at(REQUEST).clone().into_owned(),
+                hash: receipt.request_hash.into(),
+                submitted_hash: receipt.request_hash.into(),
+            },
+            policy_hash: receipt.policy_hash.into(),
+            idempotency_key: capsule.outer.request.idempotency_key.clone(),
+            terms: capsule.terms(),
+            execution: latest.map(|(_, execution)| execution),
+            receipt_hash: receipt.hash().0,
+            events,
+            spends,
         })
+    }
+
+    /// Verifies an event of the ledger's own, which belongs to no payment.
+    pub fn inspect_event(self, event: &str) -> Result<LedgerEvent, IssueError> {
+        let json = Json::parse(event)?;
+        let signed = SignedEvent::read(&json)?;
+        verify_events(std::slice::from_ref(&signed), &strong_key(&self.to_string(), "")?, None, None)?;
+        if Some(signed.event.subject_id) != signed.event.ledger() {
+            return Err(IssueError::Unsound("the event belongs to a payment that is not there".into()));
+        }
+        Ok(LedgerEvent::of(&signed))
     }
 }
 
 impl Case {
-    /// Takes up a case that waits for a person, if `key` signed its events for this request and policy.
-    /// It comes with those events, and the time of the first.
+    /// Takes up a case that waits for a person, if `key` signed its event for this request and policy.
     pub fn resume(
         request: Request,
         policy: Policy,
         events: &[String],
         key: Key,
-    ) -> Result<(Self, Vec<LedgerEvent>, Time), IssueError> {
+    ) -> Result<(Self, LedgerEvent), IssueError> {
         let chain = Json::Array(events.iter().map(|text| Json::parse(text)).collect::<Result<_, _>>()?);
-        let signed: Vec<SignedEvent<'_>> = chain.typed("")?;
+        let signed: Vec<SignedEvent<'_>> =
+            chain.items().iter().map(SignedEvent::read).collect::<Result<_, _>>()?;
         verify_events(&signed, &strong_key(&key.to_string(), "")?, None, None)?;
-        let [SignedEvent { event: first, .. }] = &signed[..] else {
+        let [received] = &signed[..] else {
             return Err(IssueError::Unsound("the payment has been decided".into()));
         };
-        if first.payload_hash != request.hash || first.policy_hash != Some(policy.hash()) {
+        if received.event.payload_hash != request.hash || received.event.policy_hash != Some(policy.hash()) {
             return Err(IssueError::Unsound(
                 "the stored request or policy is not the one that was signed".into(),
             ));
         }
-        let owned = chain.items().iter().map(|event| event.clone().into_owned()).collect();
-        let id = first.subject_id.into();
-        let case =
-            Self { id, request, policy, ens_name: None, idempotency_key: None, chain: owned, approved: None };
-        Ok((case, signed.iter().map(LedgerEvent::of).collect(), first.ts))
+        let case = Self {
+            id: received.event.subject_id.into(),
+            payer: received.event.payer(),
+            chain: chain.items().iter().map(|event| event.clone().into_owned()).collect(),
+            ens_name: None,
+            idempotency_key: None,
+            request,
+            policy,
+        };
+        Ok((case, LedgerEvent::of(received)))
     }
 }

@@ -2,17 +2,24 @@
 
 use super::{Case, Ruling};
 use crate::{
-    Execution, Key,
-    capsule::{
+    Key,
+    formats::sbo3l::{
         bundle::{BUNDLE_V1, Receipt},
         envelope::V2,
+        execution,
     },
     json::{Json, object},
 };
 
 /// The capsule before its decision event is added. Adding it fills in what is null here.
-pub(super) fn capsule(case: &Case, ruling: &Ruling, receipt: &Receipt<'_>, key: Key) -> Json<'static> {
-    let (now, chain) = (receipt.issued_at.to_string(), &case.chain);
+pub(super) fn capsule(
+    case: &Case,
+    chain: &[Json<'static>],
+    ruling: &Ruling,
+    receipt: &Receipt<'_>,
+    key: Key,
+) -> Json<'static> {
+    let now = receipt.issued_at.to_string();
     let hash_of =
         |event: Option<&Json<'static>>| event.map_or(Json::Null, |event| event.at("/event_hash").clone());
     let summary = object! {
@@ -31,7 +38,7 @@ pub(super) fn capsule(case: &Case, ruling: &Ruling, receipt: &Receipt<'_>, key: 
         "exported_at": now.as_str(),
         "receipt": receipt.normal_form(),
         "audit_event": Json::Null,
-        "audit_chain_segment": chain.clone(),
+        "audit_chain_segment": chain.to_vec(),
         "verification_keys": object! {
             "receipt_signer_pubkey_hex": key.to_string(),
             "audit_signer_pubkey_hex": key.to_string(),
@@ -65,7 +72,7 @@ pub(super) fn capsule(case: &Case, ruling: &Ruling, receipt: &Receipt<'_>, key: 
             "receipt": receipt.normal_form(),
             "receipt_signature": receipt.signature.signature_hex,
         },
-        "execution": object! { "executor": "none", "mode": "mock", "status": "not_called" },
+        "execution": execution::block(None),
         "audit": object! {
             "audit_event_id": receipt.audit_event_id,
             "prev_event_hash": hash_of(chain.last()),
@@ -76,24 +83,4 @@ pub(super) fn capsule(case: &Case, ruling: &Ruling, receipt: &Receipt<'_>, key: 
         "verification": object! { "doctor_status": "not_run", "offline_verifiable": true, "live_claims": vec![] },
     };
     capsule.into_owned()
-}
-
-/// The schema knows few executors and outcomes, so the whole account goes in `executor_evidence`.
-pub(super) fn execution_block(execution: &Execution) -> Json<'static> {
-    let (mode, status) = execution.mode_and_status();
-    let executor = ["keeperhub", "uniswap"].into_iter().find(|known| *known == execution.executor);
-    let live_evidence = object! {
-        "transport": execution.executor.clone(),
-        "response_ref": execution.tx_hash.clone(),
-        "block_ref": execution.chain_id.zip(execution.block_number).map(|(chain, block)| format!("eip155:{chain}:{block}")),
-    };
-    let block = object! {
-        "executor": executor.unwrap_or("none"),
-        "mode": mode,
-        "status": status,
-        "execution_ref": execution.reference.clone().or_else(|| execution.tx_hash.clone()),
-        "live_evidence": (mode == "live").then(|| live_evidence.without_nulls()),
-        "executor_evidence": execution.to_metadata(),
-    };
-    block.without_nulls()
 }

@@ -1,27 +1,34 @@
-//! Signs receipts and events, and seals capsules.
+//! The steps of a payment that an issuer signs: the decision, and what became of an allow.
 
-use ed25519_dalek::{Signer as _, SigningKey};
+use ed25519_dalek::SigningKey;
 
-use super::{Case, Head, IssueError, LedgerEvent, Moment, Ruling, wire};
+use super::{
+    Answer, Case, Head, IssueError, Moment, Reply, Ruling, Spending,
+    head::LedgerEvent,
+    signing::{Happening, ISSUER, Subject, put},
+    stored::Booked,
+    wire,
+};
 use crate::{
-    Decision, Execution, Key,
-    capsule::{
+    Decision, Execution, Key, Report, Source, Time, Trust, Verdict, Verifier,
+    formats::sbo3l::{
         bundle::{
-            Algorithm, CHAIN, Event, HUMAN_APPROVED, HUMAN_REJECTED, NO_PREVIOUS_EVENT, POLICY_DECIDED,
+            Algorithm, CHAIN, CLOCK_CORRECTED, HUMAN_APPROVED, HUMAN_REJECTED, POLICY_DECIDED, POLICY_ENGINE,
             REQUEST_RECEIVED, Receipt, ReceiptType, Signature,
         },
         envelope::SEGMENT,
-        seal::{self, SEAL},
+        execution::block,
+        metadata::{OUR_RULES, RULES, SOFT_CAPS, acceptance},
     },
-    crypto::Sha256,
     json::{Json, object},
-    request::VersionOne,
+    policy::request::VersionOne,
+    read_only::ReadOnly,
 };
 
 const EXECUTION_RECORDED: &str = "execution_recorded";
 
 /// The holder of the signing key.
-pub struct Issuer(SigningKey);
+pub struct Issuer(pub(super) SigningKey);
 
 impl Issuer {
     /// From an Ed25519 seed, which must come from a secure random source.
@@ -34,80 +41,101 @@ impl Issuer {
         Key::Ed25519(self.0.verifying_key().to_bytes())
     }
 
-    /// A writer of the events that follow `head` in this issuer's ledger.
-    pub fn writer(&self, moment: Moment, head: Head) -> Writer<'_> {
+    /// A writer of the events that follow `head` in this issuer's ledger. Their time is the later of the clock and
+    /// the head's, and a clock that is over two minutes behind the head is refused.
+    pub fn writer(&self, moment: Moment, head: Head) -> Result<Writer<'_>, IssueError> {
+        if moment.now.is_well_before(head.time) {
+            return Err(IssueError::ClockBehind { clock: moment.now, latest: head.time });
+        }
+        Ok(self.writer_at(Moment { now: moment.now.max(head.time), ..moment }, head))
+    }
+
+    /// Signs that the clock ran ahead and now stands right. `None` if it is not behind the ledger.
+    pub fn correct_clock(&self, moment: Moment, head: Head) -> Option<LedgerEvent> {
+        let metadata = object! { "corrected_from": head.time.to_string() };
+        let head = Some(head).filter(|head| moment.now.is_well_before(head.time))?;
+        let mut writer = self.writer_at(moment, Head { clock_corrected_at: Some(moment.now), ..head });
+        writer.append_to_ledger(Happening { kind: CLOCK_CORRECTED, actor: ISSUER, metadata });
+        writer.written.pop()
+    }
+
+    fn writer_at(&self, moment: Moment, head: Head) -> Writer<'_> {
         let key_id = format!("issuer-{:.8}", self.key().to_string());
         Writer { issuer: self, key_id, moment, head, written: vec![] }
     }
 }
 
-/// A person's answer to a request that the policy refers to one.
-#[derive(Clone, Copy, Debug)]
-pub struct Answer<'a> {
-    /// Yes or no.
-    pub approved: bool,
-    /// The person's name.
-    pub by: &'a str,
-    /// Why.
-    pub reason: Option<&'a str>,
-}
-
 /// Appends signed events to a ledger. Store all of [`Writer::into_events`] with the capsule, or nothing.
 pub struct Writer<'a> {
-    issuer: &'a Issuer,
-    key_id: String,
-    moment: Moment,
-    head: Head,
-    written: Vec<LedgerEvent>,
+    pub(super) issuer: &'a Issuer,
+    pub(super) key_id: String,
+    pub(super) moment: Moment,
+    pub(super) head: Head,
+    pub(super) written: Vec<LedgerEvent>,
 }
 
-/// What an event says; the writer adds where and when.
-struct Happening<'a> {
-    kind: &'a str,
-    actor: &'a str,
-    metadata: Json<'a>,
-}
-
-/// What all of a payment's events share.
-struct Subject<'a> {
-    id: &'a str,
-    request_hash: &'a str,
-    policy_hash: &'a str,
-    policy_version: Option<u32>,
-}
-
-impl<'a> Subject<'a> {
-    fn of(case: &'a Case) -> Self {
-        let (request_hash, policy_hash) = (&case.request.hash, case.policy.hash());
-        Self { id: &case.id, request_hash, policy_hash, policy_version: Some(case.policy.model.version) }
-    }
+/// What [`Writer::decide`] came to.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Decided {
+    /// What was decided, and why.
+    pub ruling: Ruling,
+    /// The sealed capsule's text and its report, unless a person must answer first.
+    pub capsule: Option<(String, Report)>,
 }
 
 impl Writer<'_> {
-    /// Records that a request has come. It is a case's first event.
-    pub fn receive(&mut self, case: &mut Case) {
-        let happening =
-            Happening { kind: REQUEST_RECEIVED, actor: case.request.agent(), metadata: object! {} };
-        let event = self.event(&Subject::of(case), case.chain.last(), happening);
-        case.chain.push(self.sign(&event));
+    /// The time of the events that it writes.
+    pub fn now(&self) -> Time {
+        self.moment.now
     }
 
-    /// Records a person's answer. [`Case::rule`] then takes it into account.
-    pub fn answer(&mut self, case: &mut Case, Answer { approved, by, reason }: Answer<'_>) {
-        let kind = if approved { HUMAN_APPROVED } else { HUMAN_REJECTED };
-        let happening = Happening { kind, actor: by, metadata: object! { "reason": reason }.without_nulls() };
-        let event = self.event(&Subject::of(case), case.chain.last(), happening);
-        case.chain.push(self.sign(&event));
-        case.approved = Some(approved);
-    }
-
-    /// Signs the decision, and gives the text of a sealed capsule that has been verified.
-    pub fn decide(&mut self, case: &Case, ruling: &Ruling) -> Result<String, IssueError> {
-        if ruling.decision == Decision::RequiresHuman {
-            return Err(IssueError::NeedsAnswer);
+    /// Receives a new request or takes a person's answer to a waiting one, rules on it, and signs the decision.
+    pub fn decide<S>(
+        &mut self,
+        case: &Case,
+        answer: Option<Answer<'_>>,
+        spending: &S,
+    ) -> Result<Decided, IssueError>
+    where
+        S: Spending<Error: Into<IssueError>>,
+    {
+        let ruling = ReadOnly(case.rule(self.now(), answer.map(|answer| answer.reply), spending)?);
+        let subject = Subject {
+            id: &case.id,
+            request_hash: &case.request.hash,
+            policy_hash: Some(case.policy.hash()),
+            policy_version: Some(case.policy.model.version),
+        };
+        let terms = ruling.terms.as_ref().map_or(object! {}, |terms| terms.to_metadata());
+        let mut chain = case.chain.clone();
+        if chain.is_empty() {
+            let received =
+                Happening { kind: REQUEST_RECEIVED, actor: case.request.agent(), metadata: terms.clone() };
+            self.append(&mut chain, &subject, received);
         }
-        let subject = Subject::of(case);
-        let (event_id, key_id) = (self.next_event_id(), self.key_id.clone());
+        if ruling.decision == Decision::RequiresHuman {
+            return Ok(Decided { ruling, capsule: None });
+        }
+        self.explain_step_back(&mut chain, &subject);
+        if let Some(answer) = answer {
+            self.append(&mut chain, &subject, answered(answer, &ruling));
+        }
+        let capsule = self.sign_decision(case, &ruling, &chain, &subject, terms);
+        let report = self.require_verified(&capsule)?;
+        Ok(Decided { ruling, capsule: Some((capsule, report)) })
+    }
+
+    fn sign_decision(
+        &mut self,
+        case: &Case,
+        ruling: &Ruling,
+        chain: &[Json<'static>],
+        subject: &Subject<'_>,
+        mut metadata: Json<'static>,
+    ) -> String {
+        let event_id = self.next_event_id();
+        let key_id = self.key_id.clone();
         let mut receipt = Receipt {
             receipt_type: ReceiptType::V1,
             version: VersionOne,
@@ -115,145 +143,76 @@ impl Writer<'_> {
             decision: ruling.decision,
             deny_code: ruling.deny_code.as_deref(),
             request_hash: subject.request_hash,
-            policy_hash: subject.policy_hash,
+            policy_hash: case.policy.hash(),
             policy_version: subject.policy_version,
             audit_event_id: &event_id,
             execution_ref: None,
-            issued_at: self.moment.now,
+            issued_at: self.now(),
             expires_at: None,
             signature: Signature { algorithm: Algorithm::Ed25519, key_id: &key_id, signature_hex: "" },
         };
         let signature = self.signature(&receipt.signed_form().canonical_bytes());
         receipt.signature.signature_hex = &signature;
-        let metadata = object! {
-            "decision": ruling.decision.name(),
-            "matched_rule_id": ruling.rule.as_deref(),
-            "deny_code": receipt.deny_code,
-        };
-        let happening =
-            Happening { kind: POLICY_DECIDED, actor: "policy_engine", metadata: metadata.without_nulls() };
-        self.append_and_seal(wire::capsule(case, ruling, &receipt, self.issuer.key()), &subject, happening)
+        metadata.set(RULES, OUR_RULES);
+        metadata.set("decision", ruling.decision.name());
+        metadata.set("matched_rule_id", ruling.rule.clone());
+        metadata.set("deny_code", ruling.deny_code.clone());
+        metadata.set(SOFT_CAPS, Some(ruling.soft_caps_exceeded.join("; ")).filter(|text| !text.is_empty()));
+        let capsule = wire::capsule(case, chain, ruling, &receipt, self.issuer.key());
+        self.seal(capsule, chain, subject, Happening { kind: POLICY_DECIDED, actor: POLICY_ENGINE, metadata })
+    }
+
+    fn require_verified(&self, capsule: &str) -> Result<Report, IssueError> {
+        let trust = Trust { expected: vec![self.issuer.key().into()], ..Trust::default() };
+        let report = Verifier::new(trust, vec![]).verify(&Source::from_text("", capsule));
+        match report.verdict {
+            Verdict::Verified => Ok(report),
+            _ => Err(IssueError::Unsound(format!("the capsule would not verify: {}", report.reason))),
+        }
     }
 
     /// Appends an execution event to one of this issuer's capsules, and seals it again.
-    pub fn record(&mut self, capsule: &str, execution: &Execution) -> Result<String, IssueError> {
+    pub fn record(&mut self, capsule: &str, execution: &Execution) -> Result<(String, Booked), IssueError> {
         let booked = self.issuer.key().inspect(capsule)?;
-        if booked.payment.decision != Decision::Allow {
+        if booked.decision != Decision::Allow {
             return Err(IssueError::Unsound(
                 "only an allowed payment can be executed, and this one was denied".into(),
             ));
         }
-        execution.require_possible(booked.payment.execution.as_ref(), &booked.request.model)?;
+        execution.require_possible(
+            booked.execution.as_ref(),
+            &booked.request.model,
+            booked.terms.as_ref(),
+        )?;
         let mut json = Json::parse(capsule)?;
         let subject = Subject {
             id: &booked.id,
-            request_hash: &booked.payment.request_hash,
-            policy_hash: &booked.payment.policy_hash,
+            request_hash: &booked.request.hash,
+            policy_hash: Some(&booked.policy_hash),
             policy_version: json.typed("/decision/receipt/policy_version")?,
         };
-        json.set("execution", wire::execution_block(execution));
-        json.set("generated_at", self.moment.now.to_string());
-        put(&mut json, &format!("{SEGMENT}/exported_at"), self.moment.now.to_string().into());
+        let mut chain: Vec<_> =
+            json.at(SEGMENT).at(CHAIN).items().iter().map(|event| event.clone().into_owned()).collect();
+        self.explain_step_back(&mut chain, &subject);
+        json.set("execution", block(Some(execution)));
+        json.set("generated_at", self.now().to_string());
+        put(&mut json, &format!("{SEGMENT}/exported_at"), self.now().to_string().into());
         let happening =
-            Happening { kind: EXECUTION_RECORDED, actor: "issuer", metadata: execution.to_metadata() };
-        self.append_and_seal(json, &subject, happening)
+            Happening { kind: EXECUTION_RECORDED, actor: ISSUER, metadata: execution.to_metadata() };
+        let capsule = self.seal(json, &chain, &subject, happening);
+        let booked = self.issuer.key().inspect(&capsule)?;
+        Ok((capsule, booked))
     }
 
     /// The events that were written, in order.
     pub fn into_events(self) -> Vec<LedgerEvent> {
         self.written
     }
-
-    fn append_and_seal(
-        &mut self,
-        mut capsule: Json<'_>,
-        subject: &Subject<'_>,
-        mut happening: Happening<'_>,
-    ) -> Result<String, IssueError> {
-        let (chain_path, is_decision) = ([SEGMENT, CHAIN].concat(), happening.kind == POLICY_DECIDED);
-        let earlier = capsule.at(&chain_path).items().to_vec();
-        let place = |capsule: &mut Json<'_>, signed: Json<'static>| {
-            let hash = signed.at("/event_hash");
-            put(capsule, &format!("{SEGMENT}/summary/audit_chain_latest"), hash.clone());
-            if is_decision {
-                put(capsule, &format!("{SEGMENT}/summary/audit_event_hash"), hash.clone());
-                put(capsule, "/audit/event_hash", hash.clone());
-                put(capsule, &format!("{SEGMENT}/audit_event"), signed.clone());
-            }
-            let chain = earlier.iter().cloned().chain([signed]).map(Json::into_owned);
-            put(capsule, &chain_path, chain.collect::<Vec<_>>().into());
-        };
-        happening.metadata.set(SEAL, "");
-        let mut event = self.event(subject, earlier.last(), happening);
-        place(&mut capsule, self.with_signature(&event, "", ""));
-        put(
-            &mut event,
-            "/metadata/capsule_seal",
-            seal::compute(&capsule, earlier.len(), is_decision).hex().into(),
-        );
-        place(&mut capsule, self.sign(&event));
-        let text = capsule.to_pretty();
-        self.issuer.key().inspect(&text)?;
-        Ok(text)
-    }
-
-    fn next_event_id(&self) -> String {
-        format!("evt-{}", self.moment.ulid(&format!("event {}", self.head.index + 1)))
-    }
-
-    /// The signed form of the ledger's next event, which follows `previous` in its payment's own chain.
-    fn event(
-        &self,
-        subject: &Subject<'_>,
-        previous: Option<&Json<'_>>,
-        happening: Happening<'_>,
-    ) -> Json<'static> {
-        let Happening { kind, actor, mut metadata } = happening;
-        metadata.set("ledger_index", self.head.index + 1);
-        metadata.set("ledger_prev", self.head.hash.clone());
-        let event = Event {
-            version: VersionOne,
-            seq: previous.and_then(|signed| signed.at("/event/seq").as_u64()).unwrap_or_default() + 1,
-            id: &self.next_event_id(),
-            ts: self.moment.now,
-            kind,
-            actor,
-            subject_id: subject.id,
-            payload_hash: subject.request_hash,
-            metadata,
-            policy_version: subject.policy_version,
-            policy_hash: Some(subject.policy_hash),
-            attestation_ref: None,
-            prev_event_hash: previous
-                .and_then(|signed| signed.text("/event_hash"))
-                .unwrap_or(NO_PREVIOUS_EVENT),
-        };
-        event.signed_form().into_owned()
-    }
-
-    /// Signs an event, and moves the head on to it.
-    fn sign(&mut self, event: &Json<'static>) -> Json<'static> {
-        let message = event.canonical_bytes();
-        let hash = Sha256::of(&message).hex();
-        let signed = self.with_signature(event, &hash, &self.signature(&message));
-        let index = self.head.index + 1;
-        let previous = std::mem::replace(&mut self.head, Head { index, hash: hash.clone() }).hash;
-        self.written.push(LedgerEvent { index, hash, previous, json: signed.canonical() });
-        signed
-    }
-
-    fn with_signature(&self, event: &Json<'static>, hash: &str, signature_hex: &str) -> Json<'static> {
-        let signature = Signature { algorithm: Algorithm::Ed25519, key_id: &self.key_id, signature_hex };
-        object! { "event": event.clone(), "event_hash": hash, "signature": signature.to_json() }.into_owned()
-    }
-
-    fn signature(&self, message: &[u8]) -> String {
-        const_hex::encode(self.issuer.0.sign(message).to_bytes())
-    }
 }
 
-fn put(document: &mut Json<'_>, pointer: &str, value: Json<'static>) {
-    if let Some(old) = document.at_mut(pointer) {
-        *old = value;
-    }
+fn answered<'a>(answer: Answer<'a>, ruling: &Ruling) -> Happening<'a> {
+    let mut metadata = object! { "reason": answer.reason };
+    metadata.extend(ruling.accepted.iter().flat_map(|(cap, total)| acceptance(cap, *total)));
+    let kind = if answer.reply == Reply::Reject { HUMAN_REJECTED } else { HUMAN_APPROVED };
+    Happening { kind, actor: answer.by, metadata }
 }

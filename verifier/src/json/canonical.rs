@@ -14,13 +14,20 @@ impl Json<'_> {
 
     pub(crate) fn canonical_bytes(&self) -> Vec<u8> {
         let mut out = Vec::with_capacity(768);
-        self.write_canonical(&mut out);
+        self.write_canonical(&[], &mut out);
         out
     }
 
     /// SHA-256 of the canonical text.
     pub(crate) fn hash(&self) -> Sha256 {
         Sha256::of(&self.canonical_bytes())
+    }
+
+    /// The same with `""` in place of each of these values, which must be parts of this one. It copies nothing.
+    pub(crate) fn hash_blanking(&self, blanked: &[&Self]) -> Sha256 {
+        let mut out = Vec::with_capacity(8192);
+        self.write_canonical(blanked, &mut out);
+        Sha256::of(&out)
     }
 
     /// The first integer that JCS would write as another one: its pointer, itself and the other.
@@ -34,12 +41,15 @@ impl Json<'_> {
         })
     }
 
-    fn write_canonical(&self, out: &mut Vec<u8>) {
+    fn write_canonical(&self, blanked: &[&Self], out: &mut Vec<u8>) {
         match self {
             Self::Null => out.extend_from_slice(b"null"),
             Self::Bool(value) => out.extend_from_slice(if *value { b"true" } else { b"false" }),
             Self::Number(value) => write_number(*value, out),
             Self::HugeInteger(digits) => write_number(nearest_double(digits).unwrap_or(f64::NAN), out),
+            Self::String(_) if blanked.iter().any(|value| std::ptr::eq(*value, self)) => {
+                write_string("", out)
+            }
             Self::String(text) => write_string(text, out),
             Self::Array(items) => {
                 out.push(b'[');
@@ -47,7 +57,7 @@ impl Json<'_> {
                     if index > 0 {
                         out.push(b',');
                     }
-                    item.write_canonical(out);
+                    item.write_canonical(blanked, out);
                 }
                 out.push(b']');
             }
@@ -61,7 +71,7 @@ impl Json<'_> {
                     }
                     write_string(name, out);
                     out.push(b':');
-                    value.write_canonical(out);
+                    value.write_canonical(blanked, out);
                 }
                 out.push(b'}');
             }

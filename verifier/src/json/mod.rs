@@ -1,6 +1,7 @@
 //! A JSON tree that keeps what `serde_json::Value` loses: repeated members and huge integers.
 
 mod canonical;
+mod error;
 mod parse;
 mod pointer;
 mod typed;
@@ -10,6 +11,7 @@ use std::borrow::Cow;
 use serde::{Serialize, Serializer, ser::Error as _};
 use serde_json::value::RawValue;
 
+pub use error::JsonError;
 pub use pointer::child_pointer;
 pub(crate) use pointer::first_repeat;
 pub(crate) use typed::{AnyObject, NotNull, ShapeError, text_type};
@@ -95,6 +97,14 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// Adds members that this object does not have yet.
+    #[cfg(feature = "issue")]
+    pub(crate) fn extend(&mut self, more: impl IntoIterator<Item = Member<'a>>) {
+        if let Self::Object(members) = self {
+            members.extend(more);
+        }
+    }
+
     pub(crate) fn without(mut self, name: &str) -> Self {
         if let Self::Object(members) = &mut self {
             members.retain(|(member, _)| member != name);
@@ -120,6 +130,16 @@ impl<'a> Json<'a> {
             }),
             _ => {}
         }
+    }
+
+    /// How many values it is made of.
+    pub(crate) fn count_values(&self) -> usize {
+        1 + self
+            .items()
+            .iter()
+            .chain(self.members().iter().map(|(_, value)| value))
+            .map(Self::count_values)
+            .sum::<usize>()
     }
 
     pub(crate) fn is_huge_integer(&self) -> bool {

@@ -4,24 +4,24 @@ use std::{borrow::Cow, fmt};
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::{FIRST_UNSAFE_INTEGER, Json};
-use crate::{Unreadable, limits};
+use super::{FIRST_UNSAFE_INTEGER, Json, JsonError};
+use crate::limits;
 
 impl<'a> Json<'a> {
     /// Reads one JSON document.
-    pub fn parse(text: &'a str) -> Result<Self, Unreadable> {
+    pub fn parse(text: &'a str) -> Result<Self, JsonError> {
         Self::parse_counting(text, &mut 0)
     }
 
     /// Reads one of several documents that share the limit on values.
-    pub(crate) fn parse_counting(text: &'a str, values: &mut usize) -> Result<Self, Unreadable> {
+    pub(crate) fn parse_counting(text: &'a str, values: &mut usize) -> Result<Self, JsonError> {
         let mut builder = Builder { values: *values, unscanned: text, numbers_since: 0 };
         let mut parser = serde_json::Deserializer::from_str(text);
         let parsed = builder.deserialize(&mut parser).and_then(|tree| parser.end().map(|()| tree));
         *values = builder.values;
         parsed.map_err(|error| match builder.values > limits::JSON_VALUES {
-            true => Unreadable::TooManyValues,
-            false => Unreadable::diagnose(text, &error),
+            true => JsonError::TooManyValues,
+            false => JsonError::of(text, &error),
         })
     }
 }
@@ -124,6 +124,10 @@ impl<'de> Visitor<'de> for &mut Builder<'de> {
         while let Some(item) = source.next_element_seed(&mut *self)? {
             items.push(item);
         }
+        // A vector starts with room for four, which a million tiny lists would multiply.
+        if items.len() < 3 {
+            items.shrink_to_fit();
+        }
         Ok(Json::Array(items))
     }
 
@@ -131,6 +135,9 @@ impl<'de> Visitor<'de> for &mut Builder<'de> {
         let mut members = Vec::new();
         while let Some(Name(name)) = source.next_key()? {
             members.push((name, source.next_value_seed(&mut *self)?));
+        }
+        if members.len() < 3 {
+            members.shrink_to_fit();
         }
         Ok(Json::Object(members))
     }

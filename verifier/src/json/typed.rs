@@ -247,10 +247,18 @@ macro_rules! text_type {
         #[derive(Clone, Debug, PartialEq)]
         pub(crate) struct $name(Box<str>);
 
+        impl std::str::FromStr for $name {
+            /// What the text should have been.
+            type Err = &'static str;
+
+            fn from_str($text: &str) -> Result<Self, Self::Err> {
+                if $fits { Ok(Self($text.into())) } else { Err($expected) }
+            }
+        }
+
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let $text = <&str>::deserialize(deserializer)?;
-                if $fits { Ok(Self($text.into())) } else { Err(serde::de::Error::custom($expected)) }
+                <&str>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
             }
         }
 

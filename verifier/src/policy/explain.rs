@@ -1,13 +1,15 @@
 //! A decision told rule by rule, for the page and for `--dry-run`.
 
 use rust_decimal::Decimal;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Decision, Policy, budget::Cap, engine::Observer, expression::Value};
-use crate::{request::Request, text::clip};
+use super::{
+    Decision, budget::Cap, engine::Observer, expression::Value, request::PaymentRequest, review::Review,
+};
+use crate::text::clip;
 
 /// How one rule fared.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RuleTrace {
     /// The rule's id.
     pub id: String,
@@ -22,7 +24,7 @@ pub struct RuleTrace {
 }
 
 /// Whether a rule matched.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RuleResult {
     /// It is true, and so it decides.
@@ -48,37 +50,33 @@ impl RuleResult {
 }
 
 /// An amount against one cap.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CapUse {
     /// Which cap, with the amount and what it comes to.
     pub sentence: String,
     /// The part of the cap that is used, from 0 to 100.
     pub percent: u8,
-    /// Whether the cap is passed.
+    /// Whether the cap is exceeded.
     pub exceeded: bool,
 }
 
 impl CapUse {
     /// `spent` is `None` where earlier spending is unknown.
-    pub(crate) fn new(cap: &Cap, request: &Request, spent: Option<Decimal>) -> Self {
+    pub(crate) fn new(cap: &Cap, request: &PaymentRequest, spent: Option<Decimal>) -> Self {
         let earlier = match spent {
             _ if !cap.is_cumulative() => String::new(),
-            Some(spent) => format!(", after {spent} already spent"),
-            None => "; earlier spending is not in the capsule".into(),
+            Some(spent) => format!(", counting the {spent} USD already spent"),
+            None => ". Earlier spending is not in the capsule".into(),
         };
         let spent = spent.unwrap_or_default();
-        let exceeded = cap.is_passed_by(spent, request.usd());
+        let exceeded = cap.is_exceeded_by(spent, request.usd());
         let share =
             || spent.checked_add(request.usd()?)?.checked_div(cap.usd)?.checked_mul(Decimal::ONE_HUNDRED);
         let percent = share().and_then(|share| u8::try_from(share).ok()).unwrap_or_default();
-        let (amount, relation) =
-            (clip(&request.amount.value, 40), if exceeded { "passes" } else { "is within" });
+        let amount = clip(&request.amount.value, 40);
+        let relation = if exceeded { "exceeds" } else { "is within" };
         Self {
-            sentence: format!(
-                "{amount} USD {relation} the {} of {} USD{earlier}.",
-                cap.bucket.cap_name(),
-                cap.usd
-            ),
+            sentence: format!("{amount} USD {relation} the {} of {} USD{earlier}.", cap.name(), cap.usd),
             percent: if exceeded { 100 } else { percent },
             exceeded,
         }
@@ -108,9 +106,9 @@ impl Observer for Recorder {
     }
 }
 
-impl Policy {
-    pub(crate) fn trace(&self, request: &Request, amount: f64) -> Vec<RuleTrace> {
-        let untried = self.rules.iter().map(|rule| RuleTrace {
+impl Review<'_> {
+    pub fn trace(&self, amount: f64) -> Vec<RuleTrace> {
+        let untried = self.policy.rules.iter().map(|rule| RuleTrace {
             id: clip(&rule.id, 200),
             effect: rule.effect,
             when: clip(&rule.when, 2048),
@@ -119,7 +117,7 @@ impl Policy {
         });
         let mut recorder = Recorder { rules: untried.collect(), values: vec![] };
         // A flaw shows in the trace as that rule's error.
-        let _ = self.decide_observed(request, amount, &mut recorder);
+        let _ = self.decide_observed(amount, &mut recorder);
         recorder.rules
     }
 }

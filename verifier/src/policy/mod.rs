@@ -1,22 +1,45 @@
 //! A policy, and the engine that decides a request under it.
 
+pub(crate) mod asset;
 pub(crate) mod budget;
+pub(crate) mod chain;
 pub(crate) mod engine;
 pub(crate) mod explain;
 mod expression;
 mod input;
-pub(crate) mod lint;
-pub(crate) mod payment_match;
+#[cfg(feature = "issue")]
+mod lint;
+#[cfg(feature = "issue")]
+mod literals;
+mod payment_match;
+pub(crate) mod request;
+pub(crate) mod review;
+pub(crate) mod spending;
+pub(crate) mod starter;
+pub(crate) mod terms;
+pub(crate) mod url;
+#[cfg(feature = "yaml")]
+pub(crate) mod yaml;
 
 use serde::{Deserialize, Serialize};
 
+use self::{asset::ListedAsset, chain::Chain};
 use crate::{
+    crypto::address::Address,
     json::{Json, first_repeat, object},
-    request::{Request, continues},
 };
+
+/// Whose rules a decision is made by. Replay holds each decision to those that it signs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rules {
+    Reference,
+    /// `rules: 2`, which docs/policy.md defines.
+    Ours,
+}
 
 /// What a policy says about a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     /// The agent may pay.
@@ -50,7 +73,7 @@ impl Decision {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(dead_code, reason = "some members are only held to their form")]
-pub(crate) struct Policy {
+pub(crate) struct Rulebook {
     pub version: u32,
     pub policy_id: String,
     description: Option<String>,
@@ -62,6 +85,10 @@ pub(crate) struct Policy {
     providers: Vec<Provider>,
     #[serde(default)]
     recipients: Vec<Recipient>,
+    #[serde(default)]
+    assets: Vec<ListedAsset>,
+    #[serde(default)]
+    payers: Vec<Payer>,
     rules: Vec<Rule>,
     #[serde(default)]
     emergency: Emergency,
@@ -92,7 +119,6 @@ enum AgentStatus {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "some members are only held to their form")]
 struct Provider {
     id: String,
     url: String,
@@ -119,11 +145,20 @@ struct Recipient {
     label: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// Of two entries for one recipient, the greater counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum RecipientStatus {
     Allowed,
     Denied,
+}
+
+/// One of the issuer's own wallets.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Payer {
+    chain: String,
+    address: Address,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -142,30 +177,18 @@ struct Emergency {
     paused_agents: Vec<String>,
 }
 
-impl Policy {
-    fn agent(&self, request: &Request) -> Option<&Agent> {
-        self.agent_named(&request.agent_id)
-    }
-
+impl Rulebook {
     fn agent_named(&self, id: &str) -> Option<&Agent> {
         self.agents.iter().find(|agent| agent.agent_id == id)
     }
 
-    fn provider(&self, request: &Request) -> Option<&Provider> {
-        self.provider_at(&request.provider_url)
-    }
-
-    fn provider_at(&self, url: &str) -> Option<&Provider> {
-        // Trimmed once, and not again for each provider.
-        let url = url.trim_end_matches('/');
-        self.providers.iter().find(|provider| continues(url, &provider.url) || continues(&provider.url, url))
-    }
-
-    fn recipient(&self, request: &Request) -> Option<&Recipient> {
-        let address = request.to.recipient.as_deref()?;
-        self.recipients
+    /// The issuer's wallets on this chain.
+    pub fn payers_on(&self, chain: &Chain) -> Vec<Address> {
+        self.payers
             .iter()
-            .find(|it| it.chain == *request.chain && it.address.eq_ignore_ascii_case(address))
+            .filter(|payer| Chain::of(&payer.chain) == *chain)
+            .map(|payer| payer.address)
+            .collect()
     }
 
     /// A list that has an entry twice, and that entry.
@@ -182,6 +205,11 @@ impl Policy {
             .iter()
             .find_map(|(list, ids)| Some((*list, first_repeat(ids.iter().map(String::as_str))?.into())))
     }
+}
+
+pub(crate) fn is_yaml(text: &str) -> bool {
+    let starts_a_line = |name| text.split(['\n', '\r']).any(|line| line.trim_start().starts_with(name));
+    starts_a_line("policy_id") && !text.contains("```")
 }
 
 pub(crate) fn looks_like_policy(json: &Json<'_>) -> bool {

@@ -1,61 +1,122 @@
-//! Whether the policy judged the real payment. Rules see `provider_url`, the amount and the expected
-//! recipient, while the money follows the endpoint and its x402 challenge.
+//! Whether the policy judged the real payment. Rules see the provider, the amount and the expected recipient,
+//! while the money follows the endpoint and its x402 challenge. Paths in the faults are those of the request.
 
-use super::{Policy, engine::Flaw};
-use crate::{
-    check::{Fault, Rule},
-    request::{Request, continues, has_plain_origin, host_of},
+use super::{
+    Rules,
+    asset::{Asset, is_dollar_token},
+    chain::Chain,
+    request::Challenge,
+    review::Review,
+    terms::units_and_dollars,
+    url::{WebAddress, continues, host_of, with_dots_resolved},
 };
+use crate::check::{Fault, Requirement};
 
-const NO_HOST: Rule = Rule(
+const NO_HOST: Requirement = Requirement(
     "replay.provider_without_host",
-    "The request's provider address names no host, so it would match any provider in the policy.",
+    "The request's provider address names no plain host, so the policy cannot tell which provider it is.",
 );
-const OTHER_ENDPOINT: Rule = Rule(
+const OTHER_ENDPOINT: Requirement = Requirement(
     "replay.endpoint_mismatch",
     "The payment goes to another web address than the provider that the policy judged.",
 );
-const OTHER_CHALLENGE: Rule = Rule(
+const AMBIGUOUS_ENDPOINT: Requirement = Requirement(
+    OTHER_ENDPOINT.0,
+    "Some servers would read this web address as that of another provider than the one that the policy judged.",
+);
+const OTHER_CHALLENGE: Requirement = Requirement(
     "replay.challenge_mismatch",
     "The provider's x402 challenge asks for another payment than the one that the policy judged.",
 );
 
-impl Policy {
-    /// For issuing alone. Under another spelling, a listed provider would escape its status and its cap.
-    pub(crate) fn require_plain_provider(&self, request: &Request) -> Result<(), Flaw> {
-        if self.provider(request).is_some() || has_plain_origin(&request.provider_url) {
-            return Ok(());
+impl Review<'_> {
+    pub fn require_real_payment(&self) -> Result<(), Fault> {
+        match self.rules {
+            Rules::Reference => self.require_endpoint_along_provider()?,
+            Rules::Ours => self.require_one_provider()?,
         }
-        let problem = "write the scheme and host in lower case, with no user, default port or final dot";
-        Err(Flaw::new("/provider_url".into(), problem.into()))
+        self.request.x402_payload.as_ref().map_or(Ok(()), |challenge| self.require_judged(challenge))
     }
 
-    /// Paths in the fault are those of the request.
-    pub(crate) fn require_real_payment(&self, request: &Request) -> Result<(), Fault> {
-        let provider_url = &*request.provider_url;
+    /// A challenge whose amount the policy could not judge, because its token has no price.
+    pub fn unpriced_challenge(&self) -> Option<&Challenge> {
+        let is_unpriced = || !is_dollar_token(&self.request.token) && self.priced_asset().is_none();
+        self.request.x402_payload.as_ref().filter(|_| is_unpriced())
+    }
+
+    fn priced_asset(&self) -> Option<Asset> {
+        let assets = self.policy.assets_on(&Chain::of(&self.request.chain));
+        assets.into_iter().find(|asset| asset.symbol == *self.request.token)
+    }
+
+    fn require_endpoint_along_provider(&self) -> Result<(), Fault> {
+        let provider_url = &*self.request.provider_url;
         NO_HOST.require(
             host_of(provider_url).is_some(),
             "/provider_url",
             "a URL with a host",
             provider_url,
         )?;
-        if let Some(endpoint) = request.to.endpoint.as_deref() {
-            for base in [provider_url].into_iter().chain(self.provider(request).map(|listed| &*listed.url)) {
-                let expected = format!("an address under {base}");
-                OTHER_ENDPOINT.require(continues(endpoint, base), "/destination/url", &expected, endpoint)?;
+        let Some(endpoint) = self.request.to.endpoint.as_deref() else { return Ok(()) };
+        for base in [provider_url].into_iter().chain(self.provider.map(|listed| &*listed.url)) {
+            let stays = continues(endpoint, base)
+                && continues(&with_dots_resolved(endpoint), &with_dots_resolved(base));
+            OTHER_ENDPOINT.require(
+                stays,
+                "/destination/url",
+                &format!("an address under {base}"),
+                endpoint,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn require_one_provider(&self) -> Result<(), Fault> {
+        let (stated, url) = (&*self.request.provider_url, self.request.url());
+        let path = if self.request.to.endpoint.is_some() { "/destination/url" } else { "/provider_url" };
+        let base = WebAddress::parse(stated)
+            .ok_or_else(|| NO_HOST.broken("/provider_url", "a plain URL", stated))?;
+        let address = self.address.as_ref().filter(|address| address.is_under(&base));
+        let address =
+            address.ok_or_else(|| OTHER_ENDPOINT.broken(path, &format!("an address under {stated}"), url))?;
+
+        let lenient = address.leniently();
+        let depth_above =
+            |base: WebAddress| Some(base.leniently()).filter(|it| lenient.is_under(it)).map(|it| it.depth());
+        let deepest = self.policy.provider_addresses().filter_map(|(_, base)| depth_above(base)).max();
+        let judged = self.provider.and(self.provider_address()).map(depth_above);
+        let is_one_provider = judged == deepest.map(Some);
+        AMBIGUOUS_ENDPOINT.require(
+            is_one_provider,
+            path,
+            "the address as the policy spells its provider",
+            url,
+        )
+    }
+
+    fn require_judged(&self, challenge: &Challenge) -> Result<(), Fault> {
+        let request = self.request;
+        let is_same_chain = match self.rules {
+            Rules::Reference => *request.chain == *challenge.chain,
+            Rules::Ours => Chain::of(&request.chain) == Chain::of(&challenge.chain),
+        };
+        OTHER_CHALLENGE.require(is_same_chain, "/x402_payload/chain", &request.chain, &challenge.chain)?;
+        let recipient =
+            request.to.recipient.map_or("a recipient that the request names".into(), |it| it.to_string());
+        OTHER_CHALLENGE.same("/x402_payload/recipient", &recipient, &challenge.recipient.to_string())?;
+        let is_same_token = request.token.eq_ignore_ascii_case(&challenge.asset);
+        OTHER_CHALLENGE.require(is_same_token, "/x402_payload/asset", &request.token, &challenge.asset)?;
+
+        let is_dollars = is_dollar_token(&request.token);
+        match self.priced_asset() {
+            Some(asset) if self.rules == Rules::Ours || !is_dollars => {
+                units_and_dollars(&asset, request).map(drop)
+            }
+            _ => {
+                let asks_more = is_dollars && request.amount.value.is_less_than(&challenge.amount);
+                let expected = format!("at most {}", &*request.amount.value);
+                OTHER_CHALLENGE.require(!asks_more, "/x402_payload/amount", &expected, &challenge.amount)
             }
         }
-        let Some(challenge) = &request.x402_payload else { return Ok(()) };
-        OTHER_CHALLENGE.same("/x402_payload/chain", &request.chain, &challenge.chain)?;
-        let recipient = request.to.recipient.as_deref().unwrap_or("a recipient that the request names");
-        for (path, judged, asked) in [
-            ("/x402_payload/recipient", recipient, &*challenge.recipient),
-            ("/x402_payload/asset", &request.token, &challenge.asset),
-        ] {
-            OTHER_CHALLENGE.require(judged.eq_ignore_ascii_case(asked), path, judged, asked)?;
-        }
-        let asks_more = *request.token == *"USDC" && challenge.amount.exceeds(&request.amount.value);
-        let expected = format!("at most {}", &*request.amount.value);
-        OTHER_CHALLENGE.require(!asks_more, "/x402_payload/amount", &expected, &challenge.amount)
     }
 }

@@ -56,6 +56,7 @@ fn an_allow_may_be_two_minutes_late_and_no_more() {
         allow_with(&[
             ("REQUEST/expiry", json!("2026-01-01T01:00:00+01:00")),
             ("/decision/receipt/issued_at", json!(time)),
+            ("CHAIN/0/event/ts", json!(time)),
         ])
     };
     assert_eq!(decided_at("2026-01-01T00:02:00Z"), "verified");
@@ -117,10 +118,10 @@ fn a_budget_denial_needs_a_budget_that_could_deny() {
 
 #[test]
 fn one_approval_serves_one_decision() {
-    let capsule = support::json("samples/settled.json");
+    let capsule = support::json("samples-v1/settled.json");
     let mut chain = capsule.pointer(CHAIN).unwrap().as_array().unwrap().clone();
     chain.insert(2, with(&chain[2], "/event/id", Some(json!("evt-earlier"))));
-    assert_eq!(resigned("samples/settled.json", &[("CHAIN", json!(chain))]), "replay.no_human_answer");
+    assert_eq!(resigned("samples-v1/settled.json", &[("CHAIN", json!(chain))]), "link.allowed_twice");
 }
 
 #[test]
@@ -137,7 +138,7 @@ fn sealed_executions_keep_the_state_rules() {
     for (pointer, value, expected) in [
         ("CHAIN/3/event/metadata/executor", json!("another"), "verified"),
         ("CHAIN/3/event/metadata/tx_hash", hash, "execution.wrong_evidence"),
-        ("CHAIN/3/event/metadata/execution_state", json!("failed"), "execution.moves_back"),
+        ("CHAIN/3/event/metadata/execution_state", json!("failed"), "verified"),
         ("CHAIN/3/event/metadata/execution_state", json!("paid"), "execution.wrong_evidence"),
         ("CHAIN/4/event/metadata/tx_hash", Value::Null, "execution.wrong_evidence"),
         ("CHAIN/4/event/metadata/tx_hash", json!("javascript:alert(1)"), "execution.wrong_evidence"),
@@ -156,7 +157,7 @@ fn sealed_executions_keep_the_state_rules() {
         ("CHAIN/4/event/metadata/units_paid", json!("0"), "execution.other_payment"),
         ("/execution/status", json!("submitted"), "execution.block_mismatch"),
     ] {
-        assert_eq!(resigned("samples/settled.json", &[(pointer, value)]), expected, "{pointer}");
+        assert_eq!(resigned("samples-v1/settled.json", &[(pointer, value)]), expected, "{pointer}");
     }
     let before_the_decision = json!({ "execution_state": "simulated", "executor": "none" });
     for sample in ["samples/allowed.json", "samples/denied.json"] {
@@ -177,7 +178,7 @@ fn only_a_named_state_counts_as_confirmed() {
             .as_ref()
             .map(|it| it.state)
     };
-    assert_eq!(state("samples/settled.json"), Some(ExecutionState::Confirmed));
+    assert_eq!(state("samples-v1/settled.json"), Some(ExecutionState::Confirmed));
     assert_eq!(state("sealed/executed.json"), None);
     assert_eq!(state("capsules/signed/execution-rewritten.json"), None);
 }

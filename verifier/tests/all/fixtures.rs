@@ -35,8 +35,8 @@ fn every_failure_says_what_where_and_why() {
     for report in cases().iter().map(|case| case.report()).filter(|report| report.verdict == Verdict::Failed)
     {
         for check in report.checks.iter().filter(|check| check.status == Status::Failed) {
-            assert!(check.code.is_some() && check.path.is_some() && check.detail.ends_with('.'), "{check:?}");
-            assert!(check.expected.is_some() && check.expected != check.found, "{check:?}");
+            let fault = check.fault().unwrap();
+            assert!(check.detail.ends_with('.') && fault.expected != fault.found, "{check:?}");
         }
         assert!(report.summary.iter().all(|summary| summary.sentence.starts_with("The file claims")));
     }

@@ -2,7 +2,8 @@
 
 use capsule_verifier::{
     ExpectedKey, Report, Source, Verdict, Verifier,
-    input::{Role, for_each_proof, link},
+    input::for_each_proof,
+    internals::{Explanation, Outline, Role, link},
     limits,
 };
 
@@ -33,19 +34,24 @@ fn an_unreadable_file_is_told_what_it_seems_to_be() {
         (b"%PDF-1.7".to_vec(), "PDF"),
         (format!("```json\n{capsule}```").into(), "Markdown"),
         (format!("// mine\n{capsule}").into(), "line 1 has a comment"),
-        (b"{}\r{}\r".to_vec(), "carriage returns"),
         (capsule.replacen('"', "“", 1).into(), "typographic quotes"),
         (as_latin_1, "save it again as UTF-8"),
         (utf16_without_mark, "save it again as UTF-8"),
         (capsule_verifier::issue::STARTER_REQUEST.into(), "request with no capsule"),
-        (capsule_verifier::issue::STARTER_POLICY.into(), "policy with no capsule"),
+        (capsule_verifier::issue::STARTER_POLICY.into(), "a policy, not a proof"),
         (capsule.replace("passport_capsule.v2", "passport_capsule.v3").into(), "newer version"),
         (support::text("samples/sample-key.txt").into(), "a key"),
+        (format!("> {}", capsule.replace('\n', "\n> ")).into(), "holds a capsule"),
+        (capsule.replace("  ", "\u{a0} ").into(), "holds a capsule"),
+        (format!("HTTP/1.1 200 OK\r\n\r\n{capsule}").into(), "holds a capsule"),
+        (format!(r#"{{"data":{capsule}}}"#).into(), "holds a capsule"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".to_vec(), "image"),
+        (b"7z\xbc\xaf\x27\x1c\0\x04".to_vec(), "7z"),
         (b"[1, 2]".to_vec(), "not a proof"),
         (b"PK\x03\x04 cut".to_vec(), "ZIP"),
         (("[".repeat(128) + &"]".repeat(128)).into(), "127 levels"),
         ("{\"a\":".repeat(500_000).into(), "127 levels"),
-        (format!("[{}0]", "0,".repeat(limits::JSON_VALUES)).into(), "4000000"),
+        (format!("[{}0]", "0,".repeat(limits::JSON_VALUES)).into(), "2200000"),
         (vec![b' '; limits::PROOF_BYTES + 1], "64 MiB"),
     ] {
         let [report] = &reports(&bytes)[..] else { panic!("{words}") };
@@ -112,8 +118,8 @@ fn a_file_that_merely_holds_a_key_is_no_key_file() {
     for (before, role) in [
         ("", Role::Keys),
         ("# Acme\r\n\r\n", Role::Keys),
-        ("%PDF-1.7\n", Role::Proof),
-        ("PK\x03\x04\n", Role::Proof),
+        ("%PDF-1.7\n", Role::NoProof),
+        ("PK\x03\x04\n", Role::NoProof),
     ] {
         assert_eq!(Role::of(&Source::from_text("", &[before, pem].concat())), role, "{before}");
     }
@@ -138,7 +144,8 @@ fn damage_never_panics_and_never_makes_a_bad_proof_good() {
             bytes.splice(start..end, rng.choice(splices).unwrap().iter().copied());
             let text = String::from_utf8_lossy(&bytes);
             let _ = (reports(&bytes), ExpectedKey::parse_all(&text), link::read(&format!("?capsule={text}")));
-            let (report, _) = case.verifier.explain(&Source::new("f", &bytes, &text));
+            let (report, ..): (Report, Outline, Explanation) =
+                case.verifier.check(&Source::new("f", &bytes, &text), &[]);
             assert!(!was_bad || report.verdict != Verdict::Verified, "{}: {start}..{end}", case.file);
         }
     }

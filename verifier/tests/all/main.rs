@@ -5,6 +5,8 @@ mod capsule_rules;
 mod every_value;
 mod fixtures;
 mod hostile_input;
+mod issuing;
 mod other_formats;
+mod respelling;
 mod sets;
 mod support;

@@ -202,7 +202,7 @@ fn a_capsules_receipt_does_not_pass_as_a_gateways() {
 fn copies_of_a_receipt_count_once() {
     let log = format!("{}\n", support::json("receipts/scopeblind/single.json")).repeat(3);
     let report = verify(&expecting("", &[]), &log);
-    assert!(report.summary.unwrap().sentence.contains("1 decision "));
+    assert!(report.summary.as_ref().unwrap().sentence.contains("1 decision "));
     assert!(report.notes.concat().contains("there are 2"));
 }
 
@@ -238,4 +238,36 @@ fn an_eas_id_is_unsigned_where_the_schemas_spelling_could_have_changed_it() {
     let respelt = with(&package, "/sig/message/schema", Some(json!(upper)));
     let is_listed = |package| verify(&expecting("", &[]), package).unsigned.contains(&"/sig/uid".into());
     assert_eq!([is_listed(&package), is_listed(&respelt)], [false, true]);
+}
+
+#[test]
+fn chains_of_agent_receipts_may_share_a_list() {
+    let chain = |id: &str| {
+        let mut previous = Value::Null;
+        [1, 2].map(|sequence| {
+            let place = json!({ "chain_id": id, "sequence": sequence, "previous_receipt_hash": previous });
+            let receipt = json!({ "type": ["AgentReceipt"], "version": "0.4.0", "credentialSubject": { "chain": place } });
+            previous = json!(format!("sha256:{}", hash(&receipt)));
+            let value = format!("u{}", URL_SAFE_NO_PAD.encode(sign(1, &canonical(&receipt))));
+            with(&receipt, "/proof", Some(json!({ "type": "Ed25519Signature2020", "proofValue": value })))
+        })
+    };
+    let ([a1, a2], [b1, b2], verifier) = (chain("a"), chain("b"), expecting(&key(1), &[]));
+    assert_eq!(outcome(&verifier, &json!([a1, b1, a2, b2])), "verified");
+    assert_eq!(outcome(&verifier, &json!([a1, a2, b2])), "incomplete");
+    assert_eq!(outcome(&verifier, &json!([a1, a2, a2, b1])), "chain.broken_link");
+}
+
+#[test]
+fn a_record_that_no_known_key_fits_is_told_so_and_shows_its_amount() {
+    let header = json!({ "typ": "interaction-record+jwt", "alg": "EdDSA", "kid": "k" });
+    let commerce = json!({ "payment_rail": "x402", "amount_minor": "1250", "currency": "USD" });
+    let claims = json!({ "peac_version": "0.2", "kind": "evidence", "type": "org.peacprotocol/payment", "iss": "did:web:a", "iat": 9, "jti": "1",
+        "extensions": { "org.peacprotocol/commerce": commerce } });
+    let mut known = KnownSigners::default();
+    known.add("Acme", key(2).parse().unwrap()).unwrap();
+    let report =
+        verify(&Verifier::new(Trust { known, ..Trust::default() }, vec![]), &peac_record(&header, &claims));
+    assert!(report.reason.contains("none of the known signers' keys fits"), "{}", report.reason);
+    assert!(report.summary.as_ref().unwrap().sentence.contains("1250 minor units of USD"));
 }

@@ -1,12 +1,16 @@
 //! Audits of the reference's kind of log. The companion's tests audit our own.
 
 use capsule_verifier::{
-    Source, Verdict, Verifier,
+    KnownSigners, Source, Trust, Verdict, Verifier,
     audit::{Audit, AuditReport},
 };
 use serde_json::json;
 
-use crate::support::{self, expecting, fixture_path, signing, with};
+use crate::support::{
+    self,
+    desk::{Desk, policy, request},
+    expecting, fixture_path, signing, with,
+};
 
 fn audit(verifier: &Verifier, files: &[(String, String)]) -> AuditReport {
     let mut audit = Audit::default();
@@ -75,6 +79,32 @@ fn a_bare_bundle_fills_no_gap() {
 }
 
 #[test]
+fn one_known_signers_keys_are_compared_with_each_other() {
+    let mut old_key = Desk::new(policy(&[("/budgets/1/cap_usd", json!("0.25"))]));
+    let mut new_key = Desk { seed: 2, ..old_key.clone() };
+    let asked = request(&[("/nonce", json!("01K65CJJCW8VFRF6ABWKRBFREQ"))]);
+    let files = [("a".into(), old_key.capsule(&asked)), ("b".into(), new_key.capsule(&asked))];
+    let mut known = KnownSigners::default();
+    [1, 2].iter().for_each(|seed| known.add("Acme", signing::key(*seed).parse().unwrap()).unwrap());
+    let report = audit(&Verifier::new(Trust { known, ..Trust::default() }, vec![]), &files);
+    for code in ["set.nonce_replay", "set.budget_exceeded", "set.fork"] {
+        assert!(codes(&report).contains(&code), "{:?}", report.findings);
+    }
+}
+
+#[test]
+fn an_audit_that_compared_nothing_says_so() {
+    let files =
+        ["receipts/signet/v4.json", "samples/allowed.json"].map(|name| (name.into(), support::text(name)));
+    let report = audit(&Verifier::default(), &files);
+    assert_eq!(
+        (report.comparison.compared, report.comparison.alone, report.comparison.other_formats),
+        (0, 1, 1)
+    );
+    assert!(!report.reason.contains("fork") && !report.reason.contains("contradicts"), "{}", report.reason);
+}
+
+#[test]
 fn a_transfer_that_two_payments_claim_is_an_error_and_counts_once() {
     let settled = support::json("samples/settled.json");
     let second = with(&settled, "/request/aprp/task_id", Some(json!("another")));
@@ -83,7 +113,7 @@ fn a_transfer_that_two_payments_claim_is_an_error_and_counts_once() {
     let report = audit(&expecting(&signing::key(1), &[]), &files);
     assert!(codes(&report).contains(&"set.transfer_reused"));
     assert_eq!(
-        [report.total.allowed_usd, report.total.confirmed_usd].map(|usd| usd.to_string()),
+        [report.total.allowed_usd, report.total.confirmed_test_usd].map(|usd| usd.to_string()),
         ["25.00", "12.50"]
     );
 }

@@ -23,7 +23,12 @@ pub(super) fn root(bytes: &[u8]) -> Word {
     level.first().copied().unwrap_or_default()
 }
 
-/// The root of the bytes as given if that is `wanted`, and else of the canonical JSON, which is what ACL stores.
-pub(super) fn root_of_copy(bytes: &[u8], json: &Json<'_>, wanted: &Word) -> Word {
-    Some(root(bytes)).filter(|root| root == wanted).unwrap_or_else(|| root(&json.canonical_bytes()))
+/// The roots of the bytes as given, and of the canonical JSON, which is what ACL stores.
+pub(super) fn roots_of_copy(bytes: &[u8], json: &Json<'_>) -> [Word; 2] {
+    [root(bytes), root(&json.canonical_bytes())]
+}
+
+/// The root of the bytes as given if that is `wanted`, and else of the canonical JSON.
+pub(super) fn root_of_copy(bytes: &[u8], json: &Json<'_>, wanted: &[Word]) -> Word {
+    Some(root(bytes)).filter(|root| wanted.contains(root)).unwrap_or_else(|| root(&json.canonical_bytes()))
 }

@@ -1,21 +1,27 @@
 //! The negotiation: EIP-712 signatures on the proposal for this task.
 
+use super::model::{Acceptance, Deliverable, require_unambiguous};
 use crate::{
-    check::{Check, Fault, Kind, Rule},
-    crypto::ethereum::{
-        Field, Word, eip712_digest, eip712_domain, eip712_struct, from_0x, keccak, recover_packed, to_0x,
+    check::{Check, CheckName, Fault, Requirement},
+    crypto::ethereum::{Word, keccak, recover_packed},
+    formats::{
+        Context, PartKind,
+        eip712::{self, Field},
+        placed::Placed,
     },
-    formats::{Context, receipts::Placed},
     json::{Json, object},
     text::count,
 };
 
-const PROPOSALS: Kind = Kind { id: "proposal_signatures", title: "Proposal signatures" };
-const OUTSIDER: Rule = Rule(
+/// Two jobs may have one task.
+pub(super) const KIND: PartKind =
+    PartKind { name: "an ACL job's negotiation transcript", is_fixed_by_id: false };
+const PROPOSALS: CheckName = CheckName::new("proposal_signatures", "Proposal signatures");
+const OUTSIDER: Requirement = Requirement(
     "acl.signer_not_a_party",
     "A proposal was accepted by someone who is neither its client nor its provider.",
 );
-const OTHER_JOB: Rule = Rule(
+const OTHER_JOB: Requirement = Requirement(
     "acl.proposal_mismatch",
     "No accepted proposal in the transcript is for this task and this provider.",
 );
@@ -68,24 +74,29 @@ fn acceptances<'a>(transcript: &'a Json<'a>) -> Vec<Placed<'a>> {
         .collect()
 }
 
+/// The hashes of the tasks that it accepts proposals for.
+pub(super) fn accepted_tasks(transcript: &Json<'_>) -> Vec<Word> {
+    acceptances(transcript)
+        .iter()
+        .filter_map(|it| Some(it.model::<Acceptance<'_>>().ok()?.proposal.task_spec_hash.0))
+        .collect()
+}
+
 /// No check without a transcript that holds an acceptance.
 pub(super) fn check(
-    bundle: &Placed<'_>,
+    bundle: &Json<'_>,
     task: Option<&Json<'_>>,
     deliverable: Option<&Json<'_>>,
     context: &Context<'_>,
     notes: &mut Vec<String>,
 ) -> Option<Check> {
-    let (hash, provider) =
-        (task.map(task_hash), deliverable.map(|it| it.text("/provider").and_then(from_0x::<20>)));
-    let is_for_this_job = |accepted: &Placed<'_>| {
-        hash.is_none_or(|hash| accepted.json.text("/proposal/taskSpecHash").and_then(from_0x) == Some(hash))
-            && provider
-                .is_none_or(|provider| accepted.json.text("/proposal/provider").and_then(from_0x) == provider)
+    let hash = task.map(task_hash);
+    let provider = deliverable.map(|it| it.typed::<Deliverable<'_>>("").ok().and_then(|it| it.provider.0));
+    let is_for_this_job = |Acceptance { proposal, .. }: &Acceptance<'_>| {
+        hash.is_none_or(|hash| proposal.task_spec_hash.0 == hash)
+            && provider.is_none_or(|provider| provider == Some(proposal.provider))
     };
-    let transcripts =
-        context.supplied(is_transcript, |it| hash.is_some() && acceptances(it).iter().any(is_for_this_job));
-    let accepted: Vec<Placed<'_>> = transcripts.iter().flat_map(|file| acceptances(&file.json)).collect();
+    let accepted: Vec<Placed<'_>> = context.parts_of(KIND).flat_map(|file| acceptances(&file.json)).collect();
     if accepted.is_empty() {
         notes.push("No transcript with an accepted proposal was supplied, so the price and the parties are not shown.".into());
         return None;
@@ -98,11 +109,9 @@ pub(super) fn check(
     if task.is_some_and(|task| !Placed::alone(task).members_but(&TASK_MEMBERS).is_empty()) {
         notes.push("The task has members that the parties' signatures do not cover.".into());
     }
-    let agreed = accepted.iter().rfind(|it| is_for_this_job(it));
-    let result = (transcripts.iter())
-        .try_for_each(|file| {
-            super::require_unambiguous(&Placed { path: "/transcript".into(), json: &file.json })
-        })
+    let agreed = accepted.iter().filter_map(|it| it.model().ok()).rfind(is_for_this_job);
+    let result = (context.parts_of(KIND))
+        .try_for_each(|file| require_unambiguous(&Placed { path: "/transcript".into(), json: &file.json }))
         .and_then(|()| accepted.iter().try_for_each(|it| require_signed(it, bundle)))
         .and_then(|()| {
             OTHER_JOB.require(agreed.is_some(), "/transcript/entries", "a proposal for this job", "none")
@@ -111,39 +120,33 @@ pub(super) fn check(
         result,
         &format!("{} signed by a party to the proposal.", count(accepted.len(), "acceptance")),
     );
-    let terms = [
-        ("Client", "/proposal/client"),
-        ("Provider", "/proposal/provider"),
-        ("Amount, in token units", "/proposal/amount"),
-    ];
-    Some(agreed.into_iter().fold(check, |check, it| {
-        terms.iter().fold(check, |check, (label, at)| check.with(label, &it.shown(at)))
-    }))
+    let Some(Acceptance { proposal, .. }) = agreed else { return Some(check) };
+    let check =
+        check.with("Client", &proposal.client.to_string()).with("Provider", &proposal.provider.to_string());
+    Some(check.with("Amount, in token units", &proposal.amount.to_string()))
 }
 
-fn require_signed(accepted: &Placed<'_>, bundle: &Placed<'_>) -> Result<(), Fault> {
+fn require_signed(placed: &Placed<'_>, bundle: &Json<'_>) -> Result<(), Fault> {
     // Messages do not carry their domain, so it is the bundle's.
-    let domain = eip712_domain(&object! {
+    let domain = eip712::domain_hash(&object! {
         "name": "ACL JobProposal",
         "version": "1",
-        "chainId": bundle.json.at("/chainId").clone(),
-        "verifyingContract": bundle.json.at("/commerceContract").clone(),
+        "chainId": bundle.at("/chainId").clone(),
+        "verifyingContract": bundle.at("/commerceContract").clone(),
     })?;
-    let proposal = accepted.child("/proposal");
-    let content = eip712_struct("JobProposal", &PROPOSAL, proposal.json)
-        .map_err(|error| error.under(&proposal.path))?;
-    let address = |pointer| accepted.read(pointer, "an address", |it| from_0x::<20>(it.as_str()?));
-    let (signer, signature) = (address("/signer")?, accepted.text("/signature")?);
-    if recover_packed(&eip712_digest(&domain, &content), signature) != Some(signer) {
-        let path = accepted.pointer("/signature");
+    let signed = placed.child("/proposal");
+    let content = eip712::struct_hash("JobProposal", &PROPOSAL, signed.json)
+        .map_err(|error| error.under(&signed.path))?;
+    let Acceptance { signer, signature, proposal } = placed.model()?;
+    if recover_packed(&eip712::digest(&domain, &content), signature) != Some(signer) {
         return Err(Fault::bad_signature(
             "signature.invalid",
-            &path,
+            &placed.pointer("/signature"),
             "a proposal",
-            &to_0x(&signer),
+            &signer.to_string(),
             signature,
         ));
     }
-    let is_party = [address("/proposal/client")?, address("/proposal/provider")?].contains(&signer);
-    OUTSIDER.require(is_party, &accepted.pointer("/signer"), "the client or the provider", &to_0x(&signer))
+    let is_party = [proposal.client, proposal.provider].contains(&signer);
+    OUTSIDER.require(is_party, &placed.pointer("/signer"), "the client or the provider", &signer.to_string())
 }

@@ -1,7 +1,11 @@
 //! ACL's own test vectors. They may not be copied here, so these tests run where `CAPSULE_CORPUS` names them.
 
 use super::{storage, transcript, verdict};
-use crate::{crypto::ethereum::*, json::Json};
+use crate::{
+    crypto::{address::to_0x, ethereum::*},
+    formats::eip712,
+    json::Json,
+};
 
 fn cases(name: &str) -> Vec<Json<'static>> {
     let path = format!("{}/acl/vectors/{name}.json", std::env::var("CAPSULE_CORPUS").unwrap());
@@ -62,10 +66,15 @@ fn task_digests() {
 #[ignore = "needs CAPSULE_CORPUS, the shared corpus"]
 fn proposals() {
     for case in cases("eip712") {
-        let content = eip712_struct("JobProposal", &transcript::PROPOSAL, case.at("/proposal")).unwrap();
-        let digest = eip712_digest(&eip712_domain(case.at("/domain")).unwrap(), &content);
+        let content =
+            eip712::struct_hash("JobProposal", &transcript::PROPOSAL, case.at("/proposal")).unwrap();
+        let digest = eip712::digest(&eip712::domain_hash(case.at("/domain")).unwrap(), &content);
         assert_hex(&case, "/digest", &digest);
-        assert_hex(&case, "/recovered", &recover_packed(&digest, case.text("/signature").unwrap()).unwrap());
+        assert_hex(
+            &case,
+            "/recovered",
+            &recover_packed(&digest, case.text("/signature").unwrap()).unwrap().0,
+        );
     }
 }
 
@@ -77,7 +86,7 @@ fn live_tee_signatures() {
         assert_hex(
             &case,
             "/recovered",
-            &recover_packed(&eip191_digest(text), case.text("/teeSignature").unwrap()).unwrap(),
+            &recover_packed(&eip191_digest(text), case.text("/teeSignature").unwrap()).unwrap().0,
         );
         if let Some(body) = case.text("/responseBody") {
             assert_eq!(

@@ -1,24 +1,25 @@
 //! The evaluator's verdict: derived from the model's text, which only the response body ties to the signature.
 
+use super::model::Bundle;
 use crate::{
-    Supplied,
-    check::{Check, Fault, Kind, Rule},
-    crypto::Sha256,
-    formats::{Context, receipts::Placed},
+    check::{Check, CheckName, Requirement},
+    crypto::{Sha256, from_hex},
+    formats::{Context, PartId, PartKind},
     json::{Json, nearest_double, object},
 };
 
-const DERIVED: Kind = Kind { id: "verdict", title: "Derived verdict" };
-const RESPONSE: Kind = Kind { id: "response_body", title: "Response body" };
-const CONTENT: &str = "/choices/0/message/content";
+pub(super) const RESPONSE_KIND: PartKind = PartKind { name: "a model's response body", is_fixed_by_id: true };
+const DERIVED: CheckName = CheckName::new("verdict", "Derived verdict");
+const RESPONSE: CheckName = CheckName::new("response_body", "Response body");
 
-const NOT_DERIVED: Rule =
-    Rule("acl.verdict_mismatch", "The bundle's verdict is not what the model's own text says.");
-const OTHER_RESPONSE: Rule =
-    Rule("acl.response_mismatch", "The model's response says something else than the bundle quotes.");
+const NOT_DERIVED: Requirement =
+    Requirement("acl.verdict_mismatch", "The bundle's verdict is not what the model's own text says.");
+const OTHER_RESPONSE: Requirement =
+    Requirement("acl.response_mismatch", "The model's response says something else than the bundle quotes.");
 
-pub(super) fn is_response(json: &Json<'_>) -> bool {
-    json.text(CONTENT).is_some()
+/// The model's text in a response body.
+pub(super) fn quoted_text<'a>(body: &'a Json<'_>) -> Option<&'a str> {
+    body.text("/choices/0/message/content")
 }
 
 /// As ECMAScript trims.
@@ -47,43 +48,51 @@ pub(super) fn derive(raw: &str) -> Option<(Json<'static>, Option<String>)> {
     Some((verdict, reasoning.map(Into::into)))
 }
 
-pub(super) fn check_derived(bundle: &Placed<'_>) -> Result<Check, Fault> {
-    let raw = bundle.text("/rawVerdict")?;
+pub(super) fn check_derived(bundle: &Bundle<'_>, json: &Json<'_>) -> Check {
+    let raw = bundle.raw_verdict;
     let derived = derive(raw)
         .ok_or_else(|| NOT_DERIVED.broken("/rawVerdict", "JSON with approved, score and summary", raw));
     let result = derived.and_then(|(verdict, reasoning)| {
-        NOT_DERIVED.same_json("/normalizedVerdict", &verdict, bundle.json.at("/normalizedVerdict"))?;
-        NOT_DERIVED.same_json("/reasoning", &reasoning.into(), bundle.json.at("/reasoning"))
+        NOT_DERIVED.same_json("/normalizedVerdict", &verdict, json.at("/normalizedVerdict"))?;
+        NOT_DERIVED.same_json("/reasoning", &reasoning.into(), json.at("/reasoning"))
     });
-    Ok(DERIVED
+    DERIVED
         .judged(result, "The verdict follows from the model's text in the bundle.")
-        .with("Model's text", raw))
+        .with("Model's text", raw)
 }
 
-/// Whether this is the body whose digest the TEE signed. An editor may have added a final line break.
+/// An editor may have added a final line break.
+pub(super) fn digests(body: &[u8]) -> [PartId; 2] {
+    [body, body.trim_ascii_end()].map(|bytes| Sha256::of(bytes).0)
+}
+
+pub(super) fn signed_digest(signed_text: &str) -> Option<PartId> {
+    from_hex(signed_text.split(':').nth(1)?)
+}
+
 pub(super) fn is_signed_body(body: &[u8], signed_text: &str) -> bool {
-    let digest = signed_text.split(':').nth(1).unwrap_or_default();
-    [body, body.trim_ascii_end()].iter().any(|bytes| Sha256::of(bytes).is(digest))
+    signed_digest(signed_text).is_some_and(|digest| digests(body).contains(&digest))
 }
 
 /// No check without a body, nor where the body neither proves nor disproves anything.
 pub(super) fn check_response(
-    bundle: &Placed<'_>,
+    bundle: &Bundle<'_>,
     context: &Context<'_>,
     notes: &mut Vec<String>,
-) -> Result<Option<Check>, Fault> {
-    let (raw, signed_text) = (bundle.text("/rawVerdict")?, bundle.text("/signedText")?);
-    let is_signed = |body: &Supplied| is_signed_body(&body.bytes, signed_text);
-    let bodies = context.all_supplied.iter().filter(|file| is_response(&file.json));
-    let bodies: Vec<&Supplied> =
-        bodies.filter(|body| !context.source.origin.among_several || is_signed(body)).collect();
+) -> Option<Check> {
+    let bodies: Vec<_> = context.parts_of(RESPONSE_KIND).collect();
     let quoted = bodies.iter().try_for_each(|body| {
-        OTHER_RESPONSE.same("/rawVerdict", body.json.text(CONTENT).unwrap_or_default(), raw)
+        let quoted = OTHER_RESPONSE.same(
+            "/rawVerdict",
+            quoted_text(&body.json).unwrap_or_default(),
+            bundle.raw_verdict,
+        );
+        quoted.map_err(|fault| fault.naming(body.name))
     });
-    if quoted.is_err() || bodies.iter().any(|body| is_signed(body)) {
-        return Ok(Some(
+    if quoted.is_err() || bodies.iter().any(|body| is_signed_body(body.bytes, bundle.signed_text)) {
+        return Some(
             RESPONSE.judged(quoted, "The TEE signed this response, and the bundle quotes it truly."),
-        ));
+        );
     }
     notes.push(match bodies.is_empty() {
         true => "Without the model's response body, which ACL discards, nothing ties the verdict to the TEE signature.".into(),
@@ -91,5 +100,5 @@ pub(super) fn check_response(
                   that they return, so it disproves nothing either."
             .into(),
     });
-    Ok(None)
+    None
 }

@@ -2,20 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::jws::{Jws, WIRE_1};
+use serde::Deserialize;
+
+use super::jws::Jws;
 use crate::{
-    ExpectedKey, Key, Time, Unreadable,
-    check::{Fact, Fault, Kind, Rule, require_exact_integers},
+    check::{CheckName, Fact, Fault, Requirement, require_exact_integers},
     crypto::Sha256,
     formats::{
-        Context, Outcome,
-        receipts::{MALFORMED, Placed, Signatures, by_kid, findings},
+        Context,
+        evidence::{CheckedClaim, Claim, Evidence},
+        placed::{Loose, MALFORMED, Placed},
+        signatures::{ListedKeys, Signatures},
     },
-    input::Packed,
     json::{Json, child_pointer},
+    key::Key,
     limits,
-    report::Findings,
+    source::{Unreadable, archive::Packed},
     text::count,
+    time::Time,
 };
 
 const VERSION: &str = "peac-bundle/0.1";
@@ -25,24 +29,68 @@ const RECORDS: &str = "receipts.ndjson";
 const KEYS: &str = "keys/keys.json";
 const BUNDLE_SIGNATURE: &str = "bundle.sig";
 
-const CONTENTS: Kind = Kind { id: "manifest", title: "Manifest" };
-const STRAY_FILE: Rule =
-    Rule(MALFORMED, "The archive holds a file that a PEAC bundle must not, or lacks one that it must.");
-const CHANGED: Rule =
-    Rule("peac.manifest_mismatch", "The bundle's content is not what its manifest lists: one was changed.");
-const DISORDER: Rule = Rule("peac.record_order", "The bundle's records repeat an id, or are out of order.");
-const NO_KEY: Rule = Rule("peac.key_missing", "The bundle lacks the key that one of its signatures names.");
+const CONTENTS: CheckName = CheckName::new("manifest", "Manifest");
+const STRAY_FILE: Requirement = Requirement(
+    MALFORMED,
+    "The archive holds a file that a PEAC bundle must not, or lacks one that it must.",
+);
+const CHANGED: Requirement = Requirement(
+    "peac.manifest_mismatch",
+    "The bundle's content is not what its manifest lists: one was changed.",
+);
+const DISORDER: Requirement =
+    Requirement("peac.record_order", "The bundle's records repeat an id, or are out of order.");
+const NO_KEY: Requirement =
+    Requirement("peac.key_missing", "The bundle lacks the key that one of its signatures names.");
+
+#[derive(Deserialize)]
+struct Manifest<'a> {
+    content_hash: &'a str,
+    #[serde(default)]
+    files: Vec<ListedFile<'a>>,
+    #[serde(default)]
+    receipts: Vec<ListedRecord<'a>>,
+    policy_hash: Option<&'a str>,
+    peac_txt_hash: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct ListedFile<'a> {
+    path: &'a str,
+    sha256: &'a str,
+    size: u64,
+}
+
+#[derive(Deserialize)]
+struct ListedRecord<'a> {
+    receipt_id: &'a str,
+    receipt_hash: &'a str,
+}
+
+#[derive(Deserialize)]
+struct KeyFile<'a> {
+    #[serde(borrow)]
+    keys: Loose<ListedKeys<'a>>,
+}
+
+/// What orders a bundle's records.
+#[derive(Deserialize)]
+struct Record<'a> {
+    iss: &'a str,
+    jti: &'a str,
+    iat: f64,
+}
 
 type Files<'a> = BTreeMap<&'a str, Vec<u8>>;
 
 /// The manifest's version, if this is a bundle.
 pub(super) fn version(files: &[Packed<'_>]) -> Option<String> {
-    let bytes = files.iter().find(|file| file.name == MANIFEST)?.inflate().ok()?;
+    let bytes = files.iter().find(|file| file.name == MANIFEST)?.inflate(limits::PROOF_BYTES).ok()?;
     let manifest = Json::parse(str::from_utf8(&bytes).ok()?).ok()?;
     manifest.text("/version").filter(|version| version.starts_with("peac-bundle/")).map(Into::into)
 }
 
-pub(super) fn check(packed: &[Packed<'_>], context: &Context<'_>) -> Outcome {
+pub(super) fn check(packed: &[Packed<'_>], context: &Context<'_>) -> Result<Evidence<'static>, Unreadable> {
     if let Some(version) = version(packed).filter(|version| version != VERSION) {
         return Err(Unreadable::NewerVersion(version));
     } else if packed.len() > MOST_FILES {
@@ -51,15 +99,20 @@ pub(super) fn check(packed: &[Packed<'_>], context: &Context<'_>) -> Outcome {
         return Err(Unreadable::UnpacksTooLarge(limits::PROOF_BYTES));
     }
 
-    let unpacked: Vec<_> =
-        packed.iter().map(|file| Ok((&*file.name, file.inflate()?))).collect::<Result<_, Unreadable>>()?;
+    let unpacked: Vec<_> = packed
+        .iter()
+        .map(|file| Ok((&*file.name, file.inflate(limits::PROOF_BYTES)?)))
+        .collect::<Result<_, Unreadable>>()?;
     let records = unpacked.iter().filter(|(name, _)| *name == RECORDS).flat_map(|(_, bytes)| bytes);
     if records.filter(|byte| **byte == b'\n').count() > limits::CONTAINER_ENTRIES {
         return Err(Unreadable::TooManyEntries(limits::CONTAINER_ENTRIES));
     }
     let mut values = 0;
-    let findings = findings("peac.bundle", || check_files(&by_name(unpacked)?, context, &mut values));
-    if values > limits::JSON_VALUES { Err(Unreadable::TooManyValues) } else { Ok(findings) }
+    let checked = by_name(unpacked).and_then(|files| check_files(&files, context, &mut values));
+    match values > limits::JSON_VALUES {
+        true => Err(Unreadable::TooManyValues(limits::JSON_VALUES)),
+        false => Ok(Evidence::of_claim("peac.bundle", checked)),
+    }
 }
 
 fn by_name(unpacked: Vec<(&str, Vec<u8>)>) -> Result<Files<'_>, Fault> {
@@ -85,19 +138,20 @@ fn text<'a>(files: &'a Files<'_>, name: &str) -> Result<&'a str, Fault> {
     text.ok_or_else(|| STRAY_FILE.broken(&child_pointer("", name), "a file of UTF-8 text", "none"))
 }
 
-fn json<'a>(files: &'a Files<'_>, name: &str) -> Result<Json<'a>, Fault> {
+fn json<'a>(files: &'a Files<'_>, name: &str, values: &mut usize) -> Result<Json<'a>, Fault> {
     let path = child_pointer("", name);
-    let json =
-        Json::parse(text(files, name)?).map_err(|why| STRAY_FILE.broken(&path, "JSON", &why.to_string()))?;
+    let json = Json::parse_counting(text(files, name)?, values)
+        .map_err(|why| STRAY_FILE.broken(&path, "JSON", &why.to_string()))?;
     Placed { path: path.clone(), json: &json }.require_unique_members()?;
     require_exact_integers(MALFORMED, &json).map_err(|fault| fault.under(&path))?;
     Ok(json)
 }
 
-fn check_files(files: &Files<'_>, context: &Context<'_>, values: &mut usize) -> Result<Findings, Fault> {
-    let manifest = Placed { path: format!("/{MANIFEST}"), json: &json(files, MANIFEST)? };
-    let listed_keys = ExpectedKey::from_jwks(json(files, KEYS)?.at("/keys"));
-    let listed_keys = by_kid(&listed_keys);
+fn check_files(files: &Files<'_>, context: &Context<'_>, values: &mut usize) -> Result<CheckedClaim, Fault> {
+    let placed = Placed { path: format!("/{MANIFEST}"), json: &json(files, MANIFEST, values)? };
+    let manifest: Manifest<'_> = placed.model()?;
+    let key_file = Placed { path: child_pointer("", KEYS), json: &json(files, KEYS, values)? };
+    let listed_keys = key_file.model::<KeyFile<'_>>()?.keys.by_kid();
     let lines = text(files, RECORDS)?.lines().map(str::trim).filter(|line| !line.is_empty());
     let records = lines
         .enumerate()
@@ -106,7 +160,7 @@ fn check_files(files: &Files<'_>, context: &Context<'_>, values: &mut usize) -> 
 
     let mut signatures = Signatures::new(context.trust);
     let mut verify = |jws: &Jws<'_>| -> Option<Key> {
-        let kid = jws.header.text("/kid");
+        let kid = jws.kid.as_deref();
         let key = kid.and_then(|kid| listed_keys.get(kid).copied());
         match key {
             Some(key) => signatures.verify_under(key, &jws.signed),
@@ -125,12 +179,11 @@ fn check_files(files: &Files<'_>, context: &Context<'_>, values: &mut usize) -> 
         .transpose()?;
     let bundler = seal.as_ref().and_then(&mut verify);
 
-    let contents = require_listed_files(&manifest, files)
+    let contents = require_listed_files(&manifest, placed.json, files)
         .and_then(|()| require_listed_records(&manifest, &records))
         .and_then(|()| seal.as_ref().map_or(Ok(()), |seal| require_sealed(&manifest, seal)));
     // A trusted bundler vouches only for files that the manifest lists.
-    let listed: BTreeSet<&str> =
-        manifest.json.at("/files").items().iter().filter_map(|file| file.text("/path")).collect();
+    let listed: BTreeSet<&str> = manifest.files.iter().map(|file| file.path).collect();
     let is_countersigned = bundler.is_some_and(|key| signatures.is_trusted(key))
         && listed.contains(RECORDS)
         && listed.contains(KEYS);
@@ -154,70 +207,79 @@ fn check_files(files: &Files<'_>, context: &Context<'_>, values: &mut usize) -> 
             "No signature covers the list of records: any could have been dropped without a trace.".into(),
         );
     }
-    let issuer_names: BTreeSet<&str> =
-        records.iter().filter_map(|(record, _)| record.payload.text("/iss")).collect();
+    let issuer_names: BTreeSet<&str> = records
+        .iter()
+        .filter_map(|(record, _)| Some(record.payload.typed::<Record<'_>>("").ok()?.iss))
+        .collect();
     let issuer_names = issuer_names.into_iter().collect::<Vec<_>>().join(", ");
-    Ok(signatures.complete(Findings {
-        checks: vec![CONTENTS.judged(contents, "Every file and record is the one that the manifest lists.")],
-        claim: Some(format!("this bundle holds {} by {issuer_names}", count(records.len(), "record"))),
+    let claim = Claim {
+        clause: format!("this bundle holds {} by {issuer_names}", count(records.len(), "record")),
         facts: vec![Fact::new("Issuers", &issuer_names), Fact::new("Records", &records.len().to_string())],
         unsigned: files.keys().filter(|name| !is_covered(name)).map(|name| child_pointer("", name)).collect(),
         notes,
-        ..Findings::default()
-    }))
+        ..Claim::default()
+    };
+    Ok(signatures.complete(
+        vec![CONTENTS.judged(contents, "Every file and record is the one that the manifest lists.")],
+        claim,
+    ))
 }
 
-fn require_listed_files(manifest: &Placed<'_>, files: &Files<'_>) -> Result<(), Fault> {
-    let computed = manifest.json.clone().without("content_hash").hash().prefixed();
-    CHANGED.same(&manifest.pointer("/content_hash"), &computed, manifest.text("/content_hash")?)?;
+fn require_listed_files(manifest: &Manifest<'_>, whole: &Json<'_>, files: &Files<'_>) -> Result<(), Fault> {
+    let computed = whole.clone().without("content_hash").hash().prefixed();
+    CHANGED.same(&format!("/{MANIFEST}/content_hash"), &computed, manifest.content_hash)?;
     let digests: BTreeMap<&str, (String, usize)> =
         files.iter().map(|(name, bytes)| (*name, (Sha256::of(bytes).prefixed(), bytes.len()))).collect();
     let digest = |name: &str| digests.get(name).map_or(("no such file", 0), |(hash, size)| (hash, *size));
-    for file in Placed::all(&manifest.pointer("/files"), manifest.json.at("/files").items()) {
-        let (hash, size) = digest(file.text("/path")?);
-        CHANGED.same(&file.pointer("/sha256"), file.text("/sha256")?, hash)?;
-        CHANGED.same(&file.pointer("/size"), &file.json.at("/size").describe(), &size.to_string())?;
+    for (index, file) in manifest.files.iter().enumerate() {
+        let (hash, size) = digest(file.path);
+        CHANGED.same(&format!("/{MANIFEST}/files/{index}/sha256"), file.sha256, hash)?;
+        CHANGED.same(
+            &format!("/{MANIFEST}/files/{index}/size"),
+            &file.size.to_string(),
+            &size.to_string(),
+        )?;
     }
-    for (pointer, name) in [("/policy_hash", "policy/policy.yaml"), ("/peac_txt_hash", "policy/peac.txt")] {
-        if !manifest.json.at(pointer).is_null() {
-            CHANGED.same(&manifest.pointer(pointer), manifest.text(pointer)?, digest(name).0)?;
+    let policies = [
+        ("policy_hash", manifest.policy_hash, "policy/policy.yaml"),
+        ("peac_txt_hash", manifest.peac_txt_hash, "policy/peac.txt"),
+    ];
+    for (member, listed, name) in policies {
+        if let Some(listed) = listed {
+            CHANGED.same(&format!("/{MANIFEST}/{member}"), listed, digest(name).0)?;
         }
     }
     Ok(())
 }
 
-fn require_listed_records(manifest: &Placed<'_>, records: &[(Jws<'_>, &str)]) -> Result<(), Fault> {
+fn require_listed_records(manifest: &Manifest<'_>, records: &[(Jws<'_>, &str)]) -> Result<(), Fault> {
     let (mut hashes, mut previous) = (BTreeMap::new(), String::new());
     for (index, (record, line)) in records.iter().enumerate() {
         let claims = Placed { path: format!("/{RECORDS}/{index}/payload"), json: &record.payload };
-        let (id, hash) =
-            (claims.text("/iss").and(claims.text("/jti"))?, Sha256::of(line.as_bytes()).prefixed());
-        let issued = claims.read("/iat", "seconds", |it| match it {
-            Json::Number(seconds) => Time::from_unix_seconds(*seconds as u64),
-            _ => None,
-        })?;
-        let order = format!("{issued}|{id}|{hash}");
+        let (Record { jti, iat, .. }, hash) = (claims.model()?, Sha256::of(line.as_bytes()).prefixed());
+        let issued = Time::from_unix_seconds(iat as u64).ok_or_else(|| claims.wrong("/iat", "seconds"))?;
+        let order = format!("{issued}|{jti}|{hash}");
         DISORDER.require(order >= previous, &claims.pointer("/iat"), &format!("after {previous}"), &order)?;
         DISORDER.require(
-            hashes.insert(id, hash).is_none(),
+            hashes.insert(jti, hash).is_none(),
             &claims.pointer("/jti"),
             "an id of its own",
-            id,
+            jti,
         )?;
         previous = order;
     }
-    for listed in Placed::all(&manifest.pointer("/receipts"), manifest.json.at("/receipts").items()) {
-        let hash = hashes.get(listed.text("/receipt_id")?).map_or("no such record", String::as_str);
-        CHANGED.same(&listed.pointer("/receipt_hash"), listed.text("/receipt_hash")?, hash)?;
+    for (index, listed) in manifest.receipts.iter().enumerate() {
+        let hash = hashes.get(listed.receipt_id).map_or("no such record", String::as_str);
+        CHANGED.same(&format!("/{MANIFEST}/receipts/{index}/receipt_hash"), listed.receipt_hash, hash)?;
     }
     Ok(())
 }
 
-fn require_sealed(manifest: &Placed<'_>, seal: &Jws<'_>) -> Result<(), Fault> {
-    CHANGED.same_or_absent("/bundle.sig/header/typ", Some(WIRE_1), seal.header.text("/typ"))?;
+fn require_sealed(manifest: &Manifest<'_>, seal: &Jws<'_>) -> Result<(), Fault> {
+    CHANGED.require(!seal.is_wire_2, "/bundle.sig/header/typ", "a Wire 0.1 header", "a Wire 0.2 header")?;
     CHANGED.same_or_absent(
         "/bundle.sig/payload/content_hash",
-        manifest.json.text("/content_hash"),
+        Some(manifest.content_hash),
         seal.payload.text("/content_hash"),
     )
 }

@@ -1,15 +1,22 @@
 //! The claims of a Wire 0.2 record.
+#![expect(dead_code, reason = "reading a member into its type is what checks it")]
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::registry::required_extension;
 use crate::{
-    Time,
     check::Fault,
     crypto::is_lower_hex,
-    formats::receipts::Placed,
-    json::{Json, child_pointer},
-    request::host_of,
+    formats::placed::Placed,
+    json::{AnyObject, Json, NotNull, child_pointer, text_type},
+    policy::url::host_of,
+    time::Time,
 };
 
-const REGISTRY: &str = "org.peacprotocol/";
+const ACCESS: &str = "org.peacprotocol/access";
+const COMMERCE: &str = "org.peacprotocol/commerce";
 const PILLARS: [&str; 10] = [
     "access",
     "attribution",
@@ -23,103 +30,118 @@ const PILLARS: [&str; 10] = [
     "safety",
 ];
 
-type Test = fn(&Json<'_>) -> Option<bool>;
+text_type!(Version: "0.2");
+text_type!(Kind: "evidence" | "challenge");
+text_type!(RecordType, "a URI with a lower-case scheme, or domain/segment", |text| is_uri(text)
+    || is_namespaced(text));
+text_type!(Issuer, "a bare https origin or a DID", |text| is_origin(text) || is_did(text));
+text_type!(RecordId, "1 to 256 characters", |text| (1..=256).contains(&length(text)));
+text_type!(Subject, "at most 2048 characters", |text| length(text) <= 2048);
+text_type!(Purpose, "at most 256 characters", |text| length(text) <= 256);
+text_type!(Digest, "sha256: and 64 lower-case hex digits", |text| text
+    .strip_prefix("sha256:")
+    .is_some_and(|hex| is_lower_hex(hex, 64)));
+text_type!(Https, "an https URL", |text| text.starts_with("https://"));
+text_type!(AccessDecision: "allow" | "deny" | "review");
+text_type!(Rail, "1 to 128 characters", |text| (1..=128).contains(&length(text)));
+text_type!(Currency, "1 to 16 characters", |text| (1..=16).contains(&length(text)));
+text_type!(MinorUnits, "an integer in a string of up to 64 characters", |text| text.len() <= 64
+    && is_integer(text));
+text_type!(Environment: "live" | "test");
+text_type!(PaymentEvent: "authorization" | "capture" | "settlement" | "refund" | "void" | "chargeback");
 
-/// Each member: whether it is required, what it must be, and the test of that.
-const MEMBERS: [(&str, bool, &str, Test); 14] = [
-    ("peac_version", true, "0.2", |it| Some(it.as_str()? == "0.2")),
-    ("kind", true, "evidence or challenge", |it| Some(matches!(it.as_str()?, "evidence" | "challenge"))),
-    ("type", true, "a URI, or domain/segment", |it| {
-        Some(is_uri(it.as_str()?) || is_namespaced(it.as_str()?))
-    }),
-    ("iss", true, "a bare https origin or a DID", |it| Some(is_origin(it.as_str()?) || is_did(it.as_str()?))),
-    ("iat", true, "whole seconds", |it| Some(matches!(it, Json::Number(seconds) if seconds.fract() == 0.0))),
-    ("jti", true, "1 to 256 characters", |it| Some((1..=256).contains(&length(it)?))),
-    ("sub", false, "at most 2048 characters", |it| Some(length(it)? <= 2048)),
-    ("purpose_declared", false, "at most 256 characters", |it| Some(length(it)? <= 256)),
-    ("pillars", false, "known pillars in ascending order", are_pillars),
-    ("occurred_at", false, "a time", |it| Time::parse(it.as_str()?).map(|_| true)),
-    ("policy", false, "a sha256: digest, with any https uri and version", is_policy),
-    ("actor", false, "an object", |it| Some(it.is_object())),
-    ("representation", false, "an object", |it| Some(it.is_object())),
-    ("extensions", false, "members named domain/segment", |it| {
-        Some(it.is_object() && it.members().iter().all(|(name, _)| is_namespaced(name)))
-    }),
-];
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Claims<'a> {
+    peac_version: Version,
+    kind: Kind,
+    r#type: RecordType,
+    iss: Issuer,
+    iat: f64,
+    jti: RecordId,
+    #[serde(default)]
+    sub: NotNull<Subject>,
+    #[serde(default)]
+    purpose_declared: NotNull<Purpose>,
+    #[serde(default, borrow)]
+    pillars: NotNull<Vec<&'a str>>,
+    #[serde(default)]
+    occurred_at: NotNull<Time>,
+    #[serde(default)]
+    policy: NotNull<Policy>,
+    #[serde(default)]
+    actor: NotNull<AnyObject>,
+    #[serde(default)]
+    representation: NotNull<AnyObject>,
+    #[serde(default)]
+    extensions: BTreeMap<&'a str, IgnoredAny>,
+}
 
-/// The registered types, by the extension that evidence of them must carry. A type is the prefix, one of the
-/// stems, and the suffix.
-const REGISTERED: [(&str, &str, &str, &str); 17] = [
-    ("access", "access-", "decision", ""),
-    ("attribution", "attribution-", "event", ""),
-    ("cli-execution", "cli-", "command-execution", ""),
-    ("commerce", "", "payment", ""),
-    ("compliance", "compliance-", "check", ""),
-    ("consent", "consent-", "record", ""),
-    ("identity", "identity-", "attestation", ""),
-    ("privacy", "privacy-", "signal", ""),
-    ("provenance", "provenance-", "record", ""),
-    ("purpose", "purpose-", "declaration", ""),
-    ("safety", "safety-", "review", ""),
-    ("agent-action", "agent-action-", "invoked delegated approved denied cancelled timed-out", "-observed"),
-    (
-        "commerce-mandate",
-        "commerce-",
-        "mandate budget authorization capture settlement refund void",
-        "-observed",
-    ),
-    (
-        "a2a-handoff",
-        "a2a-",
-        "agent-card-observation task-submitted task-accepted task-rejected task-state-changed task-completed \
-         task-failed human-review-requested human-approved human-rejected",
-        "",
-    ),
-    (
-        "gateway-export",
-        "gateway-",
-        "payment-submitted facilitator-timeout settlement-polling settlement-confirmed settlement-confirmed-late \
-         settlement-unresolved settlement-failed settlement-failed-orphaned",
-        "-observed",
-    ),
-    (
-        "lifecycle-observation",
-        "lifecycle-",
-        "approval-requested approval-granted approval-denied evaluation-started evaluation-completed \
-         experiment-assigned experiment-result workflow-transition mode-observed",
-        "",
-    ),
-    (
-        "provisioning-lifecycle",
-        "provisioning-",
-        "catalog provider-link account resource credential payment-authorization budget subscription domain deployment",
-        "-observed",
-    ),
-];
+#[derive(Deserialize)]
+struct Policy {
+    digest: Digest,
+    #[serde(default)]
+    uri: NotNull<Https>,
+    #[serde(default)]
+    version: NotNull<String>,
+}
 
-fn required_extension(record_type: &str) -> Option<String> {
-    let name = record_type.strip_prefix(REGISTRY)?;
-    REGISTERED.iter().find_map(|(extension, prefix, stems, suffix)| {
-        let stem = name.strip_prefix(prefix)?.strip_suffix(suffix)?;
-        stems.split(' ').any(|known| known == stem).then(|| [REGISTRY, extension].concat())
-    })
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Access {
+    pub resource: String,
+    action: String,
+    pub decision: AccessDecision,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Commerce {
+    pub payment_rail: Rail,
+    amount_minor: MinorUnits,
+    currency: Currency,
+    #[serde(default)]
+    reference: NotNull<String>,
+    #[serde(default)]
+    asset: NotNull<String>,
+    #[serde(default)]
+    env: NotNull<Environment>,
+    #[serde(default)]
+    pub event: NotNull<PaymentEvent>,
+}
+
+impl Commerce {
+    /// In minor units, because a record does not say how many decimals its currency has.
+    pub fn amount(&self) -> String {
+        let label = if self.env.0.as_deref() == Some("test") { " (a test payment)" } else { "" };
+        format!("{} minor units of {}{label}", &*self.amount_minor, &*self.currency)
+    }
 }
 
 /// As JavaScript counts.
-fn length(json: &Json<'_>) -> Option<usize> {
-    Some(json.as_str()?.encode_utf16().count())
+fn length(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+fn is_integer(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// It starts with a letter or digit, and goes on with those and `marks`.
+fn is_name(text: &str, marks: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
 }
 
 fn is_uri(text: &str) -> bool {
-    text.split_once("://").is_some_and(|(scheme, _)| {
-        scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
-    })
+    text.split_once("://")
+        .is_some_and(|(scheme, _)| is_name(scheme, "+-.") && !scheme.contains(char::is_uppercase))
 }
 
 fn is_namespaced(text: &str) -> bool {
     text.split_once('/').is_some_and(|(domain, segment)| {
-        domain.contains('.') && !segment.is_empty() && !segment.contains('/')
+        domain.contains('.') && is_name(domain, ".-") && is_name(segment, ".-_")
     })
 }
 
@@ -138,25 +160,10 @@ fn is_did(text: &str) -> bool {
     parts.is_some_and(|(method, id)| !method.is_empty() && !id.is_empty() && !text.contains(['/', '?', '#']))
 }
 
-fn are_pillars(json: &Json<'_>) -> Option<bool> {
-    let names: Vec<&str> = json.typed("").ok()?;
-    Some(
-        !names.is_empty()
-            && names.iter().all(|name| PILLARS.contains(name))
-            && names.is_sorted_by(|a, b| a < b),
-    )
-}
-
-fn is_policy(json: &Json<'_>) -> Option<bool> {
-    Some(
-        is_lower_hex(json.text("/digest")?.strip_prefix("sha256:")?, 64)
-            && json.get("uri").is_none_or(|uri| uri.as_str().is_some_and(|uri| uri.starts_with("https://")))
-            && json.get("version").is_none_or(|version| version.as_str().is_some()),
-    )
-}
-
 fn is_oversized(json: &Json<'_>) -> bool {
-    json.items().len() > 10_000 || json.members().len() > 1000 || length(json) > Some(65_536)
+    json.items().len() > 10_000
+        || json.members().len() > 1000
+        || json.as_str().is_some_and(|text| length(text) > 65_536)
 }
 
 fn depth(json: &Json<'_>) -> usize {
@@ -164,53 +171,53 @@ fn depth(json: &Json<'_>) -> usize {
     children.map(|child| depth(child) + 1).max().unwrap_or_default()
 }
 
-pub(super) fn check(claims: &Placed<'_>, notes: &mut Vec<String>) -> Result<(), Fault> {
-    let json = claims.json;
-    if let Some((name, _)) =
-        json.members().iter().find(|(name, _)| !MEMBERS.iter().any(|known| known.0 == name))
-    {
-        return Err(claims.wrong(&child_pointer("", name), "no such member"));
-    }
-    for (name, required, expected, test) in MEMBERS {
-        claims.require(
-            json.get(name).map_or(!required, |it| test(it) == Some(true)),
-            &format!("/{name}"),
-            expected,
-        )?;
-    }
-    claims.require(
-        depth(json) <= 32 && !json.holds(is_oversized),
+pub(super) fn check(placed: &Placed<'_>, notes: &mut Vec<String>) -> Result<(), Fault> {
+    let claims: Claims<'_> = placed.model()?;
+    let is_evidence = &*claims.kind == "evidence";
+    let are_pillars = |names: &Vec<&str>| {
+        !names.is_empty()
+            && names.iter().all(|name| PILLARS.contains(name))
+            && names.is_sorted_by(|a, b| a < b)
+    };
+    placed.require(claims.iat.fract() == 0.0, "/iat", "whole seconds")?;
+    placed.require(
+        claims.pillars.0.as_ref().is_none_or(are_pillars),
+        "/pillars",
+        "known pillars in ascending order",
+    )?;
+    placed.require(
+        claims.extensions.keys().all(|name| is_namespaced(name)),
+        "/extensions",
+        "members named domain/segment",
+    )?;
+    placed.require(
+        depth(placed.json) <= 32 && !placed.json.holds(is_oversized),
         "",
         "claims within PEAC's limits on size and depth",
     )?;
-    let is_evidence = json.text("/kind") == Some("evidence");
-    claims.require(
-        is_evidence || json.get("occurred_at").is_none(),
-        "/occurred_at",
-        "none on a challenge",
-    )?;
-    let issued = json.at("/iat").as_u64().and_then(Time::from_unix_seconds);
-    if json.text("/occurred_at").and_then(Time::parse) > issued {
+    placed.require(is_evidence || claims.occurred_at.0.is_none(), "/occurred_at", "none on a challenge")?;
+    if claims.occurred_at.0 > Time::from_unix_seconds(claims.iat as u64) {
         notes.push("The record says that its event occurred after it was issued.".into());
     }
-    match required_extension(claims.text("/type")?).map(|name| child_pointer("/extensions", &name)) {
-        Some(pointer) => {
-            claims.require(!is_evidence || json.at(&pointer).is_object(), &pointer, "the type's extension")?
+
+    let extension = |name: &str| placed.child(&child_pointer("/extensions", name));
+    match required_extension(&claims.r#type).map(|name| extension(&name)) {
+        Some(required) => {
+            required.require(!is_evidence || required.json.is_object(), "", "the type's extension")?
         }
         None => notes.push("The record's type is not in PEAC's registry.".into()),
     }
-    let access = claims.child("/extensions/org.peacprotocol~1access");
-    if json.at("/extensions").get("org.peacprotocol/access").is_some() {
-        access.require(access.json.members().len() == 3, "", "only resource, action and decision")?;
-        access.text("/resource").and(access.text("/action"))?;
-        access.require(
-            matches!(access.text("/decision")?, "allow" | "deny" | "review"),
-            "/decision",
-            "allow, deny or review",
-        )?;
+    if claims.extensions.contains_key(ACCESS) {
+        extension(ACCESS).model::<Access>()?;
     }
-    if json.at("/extensions").members().len() > usize::from(access.json.is_object()) {
-        notes.push("Extensions other than access are signed, but their inner rules are not checked.".into());
+    if claims.extensions.contains_key(COMMERCE) {
+        extension(COMMERCE).model::<Commerce>()?;
+    }
+    if claims.extensions.keys().any(|name| ![ACCESS, COMMERCE].contains(name)) {
+        notes.push(
+            "Extensions other than access and commerce are signed, but their inner rules are not checked."
+                .into(),
+        );
     }
     Ok(())
 }
@@ -234,15 +241,19 @@ mod tests {
     }
 
     #[test]
-    #[ignore = "needs CAPSULE_CORPUS, the shared corpus"]
-    fn the_table_agrees_with_the_registry() {
-        let path = std::env::var("CAPSULE_CORPUS").unwrap() + "/receipts/peac/type-extension-map.json";
-        let text = std::fs::read_to_string(path).unwrap();
-        let registry = Json::parse(&text).unwrap();
-        for (name, extension) in registry.members() {
-            assert_eq!(required_extension(name).as_deref(), extension.as_str(), "{name}");
+    fn types_keep_the_grammar() {
+        for text in ["org.example/a_b-c.d", "https://example.com/Any thing", "did2://x"] {
+            assert!(text.parse::<RecordType>().is_ok(), "{text}");
         }
-        let listed: usize = REGISTERED.iter().map(|(_, _, stems, _)| stems.split(' ').count()).sum();
-        assert_eq!(listed, registry.members().len());
+        for text in [
+            "example/a",
+            "org_x.example/a",
+            "org.example/_a",
+            "org.example/a b",
+            "HTTPS://example.com",
+            ".org/a",
+        ] {
+            assert!(text.parse::<RecordType>().is_err(), "{text}");
+        }
     }
 }

@@ -1,19 +1,34 @@
 //! A record's signature layer: a compact JWS, read strictly. Pointers treat it as `{header, payload, signature}`.
 
 use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
+use serde::Deserialize;
 
 use crate::{
     check::Fault,
-    formats::receipts::{Placed, Signed},
-    json::{FIRST_UNSAFE_INTEGER, Json, ShapeError},
+    formats::{
+        placed::{Loose, Placed},
+        signatures::Signed,
+    },
+    json::{FIRST_UNSAFE_INTEGER, Json, ShapeError, text_type},
 };
 
 const LONGEST_RECORD: usize = 262_144;
-pub(super) const WIRE_1: &str = "peac-receipt/0.1";
+const WIRE_1: &str = "peac-receipt/0.1";
 const WIRE_2: [&str; 2] = ["interaction-record+jwt", "application/interaction-record+jwt"];
 
+text_type!(Algorithm: "EdDSA");
+
+#[derive(Deserialize)]
+struct Header<'a> {
+    #[serde(rename = "alg")]
+    _alg: Algorithm,
+    typ: &'a str,
+    kid: Loose<Option<String>>,
+    b64: Loose<Option<bool>>,
+}
+
 pub(super) struct Jws<'a> {
-    pub header: Json<'static>,
+    pub kid: Option<String>,
     pub payload: Json<'static>,
     pub signed: Signed<'a>,
     pub is_wire_2: bool,
@@ -69,7 +84,7 @@ impl<'a> Jws<'a> {
         let bytes = URL_SAFE_NO_PAD.decode(signature).ok().and_then(|bytes| bytes.try_into().ok());
         let signature = bytes.ok_or_else(|| wrong("/signature", "64 bytes of base64url", signature))?;
 
-        let is_wire_2 = check_header(&Placed { path: format!("{path}/header"), json: &header })?;
+        let (kid, is_wire_2) = check_header(&Placed { path: format!("{path}/header"), json: &header })?;
         let expected = if is_wire_2 { "0.2" } else { "no 0.2 under a Wire 0.1 header" };
         let claims = Placed { path: format!("{path}/payload"), json: &payload };
         claims.require(
@@ -78,22 +93,25 @@ impl<'a> Jws<'a> {
             expected,
         )?;
         let signed = Signed { path: format!("{path}/signature"), message: message.as_bytes(), signature };
-        Ok(Self { header, payload, signed, is_wire_2 })
+        Ok(Self { kid, payload, signed, is_wire_2 })
     }
 }
 
-/// Whether it is Wire 0.2.
-fn check_header(header: &Placed<'_>) -> Result<bool, Fault> {
-    header.require_text("/alg", "EdDSA")?;
-    let typ = header.text("/typ")?;
+/// Its `kid`, and whether it is Wire 0.2.
+fn check_header(placed: &Placed<'_>) -> Result<(Option<String>, bool), Fault> {
+    let Header { typ, kid: Loose(kid), b64, .. } = placed.model()?;
     if typ == WIRE_1 {
-        return Ok(false);
+        return Ok((kid, false));
     }
-    header.require(WIRE_2.contains(&typ), "/typ", WIRE_2[0])?;
-    header.require((1..=256).contains(&header.text("/kid")?.len()), "/kid", "1 to 256 bytes")?;
+    placed.require(WIRE_2.contains(&typ), "/typ", WIRE_2[0])?;
+    placed.require(
+        kid.as_ref().is_some_and(|kid| (1..=256).contains(&kid.len())),
+        "/kid",
+        "1 to 256 bytes",
+    )?;
     for name in ["jwk", "x5c", "x5u", "jku", "crit", "zip"] {
-        header.require(header.json.get(name).is_none(), &format!("/{name}"), "no such member")?;
+        placed.require(placed.json.get(name).is_none(), &format!("/{name}"), "no such member")?;
     }
-    header.require(*header.json.at("/b64") != Json::Bool(false), "/b64", "true, or no such member")?;
-    Ok(true)
+    placed.require(*b64 != Some(false), "/b64", "true, or no such member")?;
+    Ok((kid, true))
 }

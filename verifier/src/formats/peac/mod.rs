@@ -3,64 +3,117 @@
 mod bundle;
 mod claims;
 mod jws;
+mod registry;
+
+use serde::Deserialize;
 
 use self::jws::Jws;
 use super::{
-    CheckArchive, Context, Format, Outcome,
-    receipts::{Placed, Signatures, findings},
+    Content, Context, Format,
+    evidence::{CheckedClaim, Claim, Evidence},
+    placed::{Loose, Placed, Shown},
+    signatures::Signatures,
 };
 use crate::{
-    Time,
-    check::{Fact, Fault, Kind},
-    input::Packed,
-    report::Findings,
+    check::{CheckName, Fact, Fault},
+    source::Unreadable,
+    time::Time,
 };
 
-const CLAIMS: Kind = Kind { id: "claims", title: "Claims" };
+const CLAIMS: CheckName = CheckName::new("claims", "Claims");
+
+/// What is shown of a record of either wire version, whether or not it keeps the rules.
+#[derive(Deserialize)]
+struct Summary {
+    iss: Shown,
+    kind: Shown,
+    r#type: Shown,
+    sub: Shown,
+    jti: Shown,
+    occurred_at: Shown,
+    iat: Shown,
+    exp: Shown,
+    extensions: Loose<Extensions>,
+}
+
+#[derive(Default, Deserialize)]
+struct Extensions {
+    #[serde(rename = "org.peacprotocol/access")]
+    access: Loose<Option<claims::Access>>,
+    #[serde(rename = "org.peacprotocol/commerce")]
+    commerce: Loose<Option<claims::Commerce>>,
+}
 
 pub(super) struct Peac;
 
 impl Format for Peac {
-    fn text(&self, text: &str, context: &Context<'_>) -> Option<Outcome> {
-        jws::is_record(text).then(|| Ok(findings("peac.record", || check_record(text, context))))
+    fn recognises(&self, content: &Content<'_>) -> bool {
+        match content {
+            Content::Text(text) => jws::is_record(text),
+            Content::Archive(files) => bundle::version(files).is_some(),
+            Content::Document(_) | Content::Log(_) => false,
+        }
     }
 
-    fn archive_of(&self, files: &[Packed<'_>]) -> Option<CheckArchive> {
-        bundle::version(files).map(|_| bundle::check as CheckArchive)
+    fn verify<'t>(
+        &self,
+        content: &'t Content<'t>,
+        context: &Context<'t>,
+    ) -> Result<Evidence<'t>, Unreadable> {
+        match content {
+            Content::Text(text) => Ok(Evidence::of_claim("peac.record", check_record(text, context))),
+            Content::Archive(files) => bundle::check(files, context),
+            Content::Document(_) | Content::Log(_) => Err(Unreadable::OtherJson),
+        }
     }
 }
 
-fn check_record(text: &str, context: &Context<'_>) -> Result<Findings, Fault> {
+fn check_record(text: &str, context: &Context<'_>) -> Result<CheckedClaim, Fault> {
     let (record, mut signatures) = (Jws::read(text, "", &mut 0)?, Signatures::new(context.trust));
-    signatures.verify_issuer(&record.signed, record.header.text("/kid"), None);
+    signatures.verify_issuer(&record.signed, record.kid.as_deref(), None);
     let payload = Placed { path: "/payload".into(), json: &record.payload };
-    let (mut checks, mut notes) = (vec![], vec![]);
+    let mut claim = payload.model::<Summary>()?.describe(record.is_wire_2);
+    let mut checks = vec![];
     if record.is_wire_2 {
         checks.push(
-            CLAIMS.judged(claims::check(&payload, &mut notes), "The claims keep the rules of Wire 0.2."),
+            CLAIMS
+                .judged(claims::check(&payload, &mut claim.notes), "The claims keep the rules of Wire 0.2."),
         );
     } else {
-        notes.push("This is a Wire 0.1 record: its signature is checked, and its claims are not.".into());
+        claim
+            .notes
+            .push("This is a Wire 0.1 record: its signature is checked, and its claims are not.".into());
     }
-    let time =
-        |pointer| record.payload.at(pointer).as_u64().and_then(Time::from_unix_seconds).map(Time::readable);
-    let table = [
-        ("Issuer", "/iss"),
-        ("Type", "/type"),
-        ("Subject", "/sub"),
-        ("Resource", "/extensions/org.peacprotocol~1access/resource"),
-        ("Decision", "/extensions/org.peacprotocol~1access/decision"),
-        ("Occurred", "/occurred_at"),
-        ("Record id", "/jti"),
-    ];
-    let mut facts = Fact::pick(&record.payload, &table);
-    facts.extend(time("/exp").map(|expiry| Fact::new("Expires", &expiry)));
-    let what = if record.is_wire_2 {
-        format!("{} of the type {}", payload.shown("/kind"), payload.shown("/type"))
-    } else {
-        "a receipt".into()
-    };
-    let issued = time("/iat").unwrap_or_else(|| payload.shown("/iat"));
-    let claim = Some(format!("the issuer {} recorded {what} on {issued}", payload.shown("/iss")));
-    Ok(signatures.complete(Findings { checks, claim, facts, notes, ..Findings::default() }))
+    Ok(signatures.complete(checks, claim))
+}
+
+impl Summary {
+    fn describe(&self, is_wire_2: bool) -> Claim {
+        let time =
+            |seconds: &Shown| Some(Time::from_unix_seconds(seconds.value()?.parse().ok()?)?.readable());
+        let (access, commerce) = (self.extensions.access.as_ref(), self.extensions.commerce.as_ref());
+        let (amount, expiry) = (commerce.map(claims::Commerce::amount), time(&self.exp));
+        let facts = Fact::present([
+            ("Issuer", self.iss.value()),
+            ("Type", self.r#type.value()),
+            ("Amount", amount.as_deref()),
+            ("Payment rail", commerce.map(|it| &*it.payment_rail)),
+            ("Payment event", commerce.and_then(|it| it.event.0.as_deref())),
+            ("Subject", self.sub.value()),
+            ("Resource", access.map(|it| &*it.resource)),
+            ("Decision", access.map(|it| &*it.decision)),
+            ("Occurred", self.occurred_at.value()),
+            ("Record id", self.jti.value()),
+            ("Expires", expiry.as_deref()),
+        ]);
+        let what =
+            if is_wire_2 { format!("{} of the type {}", self.kind, self.r#type) } else { "a receipt".into() };
+        let amount = amount.map(|amount| format!(", for {amount},")).unwrap_or_default();
+        let issued = time(&self.iat).unwrap_or_else(|| self.iat.to_string());
+        Claim {
+            clause: format!("the issuer {} recorded {what}{amount} on {issued}", self.iss),
+            facts,
+            ..Claim::default()
+        }
+    }
 }

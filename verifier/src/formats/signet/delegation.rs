@@ -1,137 +1,111 @@
 //! A version 4 receipt's chain of delegations, from a root key to the agent.
 
+use std::collections::BTreeSet;
+
 use super::{
-    receipt::{Checker, key, time},
+    model::{Authorization, Call, Scope, Token},
+    receipt::Checker,
     shape,
 };
 use crate::{
-    Key,
-    check::{Fault, Rule},
-    formats::receipts::Placed,
+    check::{Fault, Requirement},
+    formats::placed::Placed,
     json::Json,
+    time::Time,
 };
 
 const LONGEST_CHAIN: usize = 16;
 /// A delegation must outlast the call by this many seconds.
 const EXPIRY_MARGIN: i32 = 60;
 
-const CHAIN_CHANGED: Rule =
-    Rule("signet.delegation_changed", "The delegations are not the ones that the agent signed for.");
-const BROKEN: Rule =
-    Rule("signet.delegation_broken", "The delegations do not lead from the root key to the agent.");
-const OUT_OF_SCOPE: Rule =
-    Rule("signet.out_of_scope", "A delegation or the call goes beyond what was delegated.");
+const CHAIN_CHANGED: Requirement =
+    Requirement("signet.delegation_changed", "The delegations are not the ones that the agent signed for.");
+const BROKEN: Requirement =
+    Requirement("signet.delegation_broken", "The delegations do not lead from the root key to the agent.");
+const OUT_OF_SCOPE: Requirement =
+    Requirement("signet.out_of_scope", "A delegation or the call goes beyond what was delegated.");
 
-pub(super) fn check(checker: &mut Checker<'_>, receipt: &Placed<'_>, signer: Key) -> Result<(), Fault> {
-    let authorization = receipt.child("/authorization");
-    let chain = authorization.child("/chain");
-    let tokens = Placed::all(&chain.path, chain.json.items());
+pub(super) fn check(checker: &mut Checker<'_>, receipt: &Placed<'_>, call: &Call) -> Result<(), Fault> {
+    let at = receipt.child("/authorization");
+    let (authorization, chain): (Authorization<'_>, _) = (at.model()?, at.child("/chain"));
+    let tokens = chain.items();
     chain.require((1..=LONGEST_CHAIN).contains(&tokens.len()), "", "1 to 16 delegations")?;
     chain.require(!chain.json.holds(Json::is_huge_integer), "", "no integer past 2^53 - 1")?;
-    checker.require(CHAIN_CHANGED.same(
-        &chain.path,
-        authorization.text("/chain_hash")?,
-        &chain.json.hash().prefixed(),
-    ));
+    checker.require(CHAIN_CHANGED.same(&chain.path, authorization.chain_hash, &chain.json.hash().prefixed()));
 
-    let mut holders = vec![key(&authorization, "/root_pubkey")?];
-    for (index, token) in tokens.iter().enumerate() {
-        token.require(token.json.at("/v").as_u64() == Some(1), "/v", "1")?;
-        let mut ignored = vec![];
-        let delegator = checker.verify(
-            token,
-            &shape::rebuild(token, shape::TOKEN, &mut ignored)?,
-            "/delegator/pubkey",
-        )?;
-        // The agent's hash covers these, but the delegator never signed them.
-        checker.unsigned.extend(ignored.into_iter().filter(|pointer| *pointer != token.pointer("/sig")));
-        let path = token.pointer("/delegator/pubkey");
-        checker.require(BROKEN.same(&path, &holders[index].to_string(), &delegator.to_string()));
-        holders.push(key(token, "/delegate/pubkey")?);
-        let parent = index.checked_sub(1).map(|parent| tokens[parent].child("/scope"));
-        checker.require(require_scope(
-            &token.child("/scope"),
-            parent.as_ref(),
-            tokens.len() - index - 1,
-            receipt,
+    let called: Time = receipt.child("/ts").model()?;
+    let (mut holders, mut parent) = (vec![authorization.root_pubkey.key()], None);
+    for (index, placed) in tokens.iter().enumerate() {
+        let token: Token<'_> = placed.model()?;
+        placed.require(token.v == 1, "/v", "1")?;
+        // The agent's hash covers what this leaves out, but the delegator never signed it.
+        let signed = checker.rebuild(placed, shape::TOKEN)?;
+        checker.verify(placed, &signed, token.delegator.pubkey, token.sig);
+        let delegator = token.delegator.pubkey.key().to_string();
+        checker.require(BROKEN.same(
+            &placed.pointer("/delegator/pubkey"),
+            &holders[index].to_string(),
+            &delegator,
         ));
+        holders.push(token.delegate.pubkey.key());
+        let breach = breach(&token.scope, parent.as_ref(), tokens.len() - index - 1, call, called);
+        checker.require(breach.map_or(Ok(()), |(member, expected)| {
+            let value = placed.child(&format!("/scope/{member}"));
+            Err(OUT_OF_SCOPE.broken(&value.path, &expected, &value.json.canonical()))
+        }));
+        parent = Some(token.scope);
     }
-    let path = receipt.pointer("/signer/pubkey");
-    checker.require(BROKEN.same(&path, &holders[tokens.len()].to_string(), &signer.to_string()));
+    let (last, agent) = (holders[tokens.len()].to_string(), call.signer.pubkey.key().to_string());
+    checker.require(BROKEN.same(&receipt.pointer("/signer/pubkey"), &last, &agent));
 
     // Trust flows down the chain from the first key that has it.
     let anchor = holders.iter().position(|key| checker.signatures.would_confirm(*key)).unwrap_or_default();
     let role = if anchor == 0 { "root" } else { "delegate" };
-    checker.signatures.anchor(role, holders[anchor], &authorization.pointer("/root_pubkey"));
+    checker.signatures.anchor(role, holders[anchor], &at.pointer("/root_pubkey"));
     holders[..anchor].iter().for_each(|key| checker.name_unconfirmed("delegator", *key));
     holders[anchor + 1..].iter().for_each(|key| checker.signatures.name("delegate, by signature", *key));
     Ok(())
 }
 
-fn require_scope(
-    scope: &Placed<'_>,
-    parent: Option<&Placed<'_>>,
+/// The first member of a scope that goes too far, and what it should have been.
+fn breach(
+    scope: &Scope<'_>,
+    parent: Option<&Scope<'_>>,
     later_tokens: usize,
-    receipt: &Placed<'_>,
-) -> Result<(), Fault> {
-    let within = |holds: bool, pointer: &str, expected: &str| {
-        OUT_OF_SCOPE.require(holds, &scope.pointer(pointer), expected, &scope.json.at(pointer).canonical())
-    };
-    let depth = |scope: &Placed<'_>| scope.read("/max_depth", "a whole number", Json::as_u64);
-    let expiry = |scope: &Placed<'_>| {
-        (!scope.json.at("/expires").is_null()).then(|| time(scope, "/expires")).transpose()
-    };
-    within(depth(scope)? >= later_tokens as u64, "/max_depth", "room for the later delegations")?;
-    let called = time(receipt, "/ts")?.plus_seconds(EXPIRY_MARGIN);
-    within(
-        expiry(scope)?.is_none_or(|expiry| expiry >= called),
-        "/expires",
-        "a minute or more after the call",
-    )?;
-    if let Some(parent) = parent {
-        within(depth(scope)? < depth(parent)?, "/max_depth", "less than the delegator's")?;
-        let (own, inherited) = (expiry(scope)?, expiry(parent)?);
-        within(
-            inherited.is_none_or(|latest| own.is_some_and(|own| own <= latest)),
-            "/expires",
-            "no later than the delegator's",
-        )?;
-    }
-    for (list, used) in [("/tools", "/action/tool"), ("/targets", "/action/target")] {
-        let granted = Grant::read(scope, list)?;
-        if let Some(parent) = parent {
-            within(Grant::read(parent, list)?.includes(&granted), list, "no more than the delegator has")?;
-        }
-        let used = receipt.text(used)?;
-        within(
-            later_tokens > 0 || granted.includes(&Grant::Only(vec![used])),
-            list,
-            &format!("a list with {used}"),
-        )?;
-    }
-    Ok(())
+    call: &Call,
+    called: Time,
+) -> Option<(&'static str, String)> {
+    let (tool, target) = (&*call.action.tool, &*call.action.target);
+    let outlasts_call = scope.expires.is_none_or(|expiry| expiry >= called.plus_seconds(EXPIRY_MARGIN));
+    let inherited_expiry = parent.and_then(|parent| parent.expires);
+    let ends_in_time = inherited_expiry.is_none_or(|latest| scope.expires.is_some_and(|own| own <= latest));
+    let rules = [
+        (scope.max_depth >= later_tokens as u64, "max_depth", "room for the later delegations"),
+        (outlasts_call, "expires", "a minute or more after the call"),
+        (
+            parent.is_none_or(|parent| scope.max_depth < parent.max_depth),
+            "max_depth",
+            "less than the delegator's",
+        ),
+        (ends_in_time, "expires", "no later than the delegator's"),
+        (
+            parent.is_none_or(|parent| grants(&parent.tools, &scope.tools)),
+            "tools",
+            "no more than the delegator has",
+        ),
+        (later_tokens > 0 || grants(&scope.tools, &[tool]), "tools", &format!("a list with {tool}")),
+        (
+            parent.is_none_or(|parent| grants(&parent.targets, &scope.targets)),
+            "targets",
+            "no more than the delegator has",
+        ),
+        (later_tokens > 0 || grants(&scope.targets, &[target]), "targets", &format!("a list with {target}")),
+    ];
+    rules.into_iter().find(|(holds, ..)| !holds).map(|(_, member, expected)| (member, expected.into()))
 }
 
-enum Grant<'a> {
-    Everything,
-    /// In order.
-    Only(Vec<&'a str>),
-}
-
-impl<'a> Grant<'a> {
-    fn read(scope: &Placed<'a>, list: &str) -> Result<Self, Fault> {
-        let mut names: Vec<&str> = scope.json.typed(list).map_err(|error| error.under(&scope.path))?;
-        names.sort_unstable();
-        Ok(if names == ["*"] { Self::Everything } else { Self::Only(names) })
-    }
-
-    fn includes(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Everything, _) => true,
-            (Self::Only(_), Self::Everything) => false,
-            (Self::Only(own), Self::Only(others)) => {
-                others.iter().all(|name| own.binary_search(name).is_ok())
-            }
-        }
-    }
+/// Only a list that is `*` alone stands for everything.
+fn grants(own: &[&str], wanted: &[&str]) -> bool {
+    let names: BTreeSet<_> = own.iter().collect();
+    own == ["*"] || (wanted != ["*"] && wanted.iter().all(|name| names.contains(name)))
 }

@@ -1,24 +1,29 @@
 //! Signet's receipts (versions 1 to 4) and audit logs.
 
 mod delegation;
+mod model;
 mod receipt;
 mod shape;
 
-use self::receipt::Checker;
+use self::{
+    model::LogLine,
+    receipt::{Checker, Receipt},
+};
 use super::{
-    CheckLog, Context, Format, Outcome,
-    receipts::{BROKEN_LINK, CHAIN, Placed, count_distinct, findings, unfollowed_link},
+    Content, Context, Format,
+    chain::{BROKEN_LINK, CHAIN, count_distinct, unfollowed_link},
+    evidence::{CheckedClaim, Claim, Evidence},
+    placed::Placed,
 };
 use crate::{
-    Unreadable,
-    check::{Fact, Fault, Rule},
+    check::{Fact, Fault, Requirement},
     crypto::Sha256,
     json::{Json, object},
-    report::Findings,
-    text::count,
+    source::Unreadable,
+    text::{clip, count},
 };
 
-const HEAD_CUT: Rule = Rule(
+const HEAD_CUT: Requirement = Requirement(
     "chain.head_cut",
     "The log does not start at its first line. If it is one day of several, join the days' files in name order.",
 );
@@ -26,22 +31,33 @@ const HEAD_CUT: Rule = Rule(
 pub(super) struct Signet;
 
 impl Format for Signet {
-    fn document(&self, json: &Json<'_>, context: &Context<'_>) -> Option<Outcome> {
-        if is_log_line(json) {
-            return Some(Ok(findings("signet.audit_log", || check_log(&[Placed::alone(json)], context))));
-        }
-        let has_party = json.get("signer").is_some() || json.get("agent_receipt").is_some();
-        match json.at("/v").as_u64().filter(|_| has_party && is_signed(json))? {
-            version @ 5.. => Some(Err(Unreadable::NewerVersion(format!("Signet receipt {version}")))),
-            _ => Some(Ok(findings("signet.receipt", || check_receipt(&Placed::alone(json), context)))),
-        }
+    fn recognises(&self, content: &Content<'_>) -> bool {
+        matches!(content, Content::Document(json) if is_log_line(json) || receipt_version(json).is_some())
     }
 
-    fn log_starting_with(&self, first: &Json<'_>) -> Option<CheckLog> {
-        let check: CheckLog =
-            |lines, context| Ok(findings("signet.audit_log", || check_log(&Placed::all("", lines), context)));
-        is_log_line(first).then_some(check)
+    fn is_log_entry(&self, entry: &Json<'_>) -> bool {
+        is_log_line(entry)
     }
+
+    fn verify<'t>(
+        &self,
+        content: &'t Content<'t>,
+        context: &Context<'t>,
+    ) -> Result<Evidence<'t>, Unreadable> {
+        let log =
+            |lines: &[Placed<'_>]| Ok(Evidence::of_claim("signet.audit_log", check_log(lines, context)));
+        let Content::Document(json) = content else { return log(&Placed::all("", content.entries())) };
+        match receipt_version(json) {
+            _ if is_log_line(json) => log(&[Placed::alone(json)]),
+            Some(version @ 5..) => Err(Unreadable::NewerVersion(format!("Signet receipt {version}"))),
+            _ => Ok(Evidence::of_claim("signet.receipt", check_receipt(&Placed::alone(json), context))),
+        }
+    }
+}
+
+fn receipt_version(json: &Json<'_>) -> Option<u64> {
+    let has_party = json.get("signer").is_some() || json.get("agent_receipt").is_some();
+    json.at("/v").as_u64().filter(|_| has_party && is_signed(json))
 }
 
 fn is_signed(json: &Json<'_>) -> bool {
@@ -52,43 +68,41 @@ fn is_log_line(json: &Json<'_>) -> bool {
     ["receipt", "prev_hash", "record_hash"].iter().all(|name| json.get(name).is_some())
 }
 
-fn check_receipt(receipt: &Placed<'_>, context: &Context<'_>) -> Result<Findings, Fault> {
-    receipt.require_unique_members()?;
+fn check_receipt(placed: &Placed<'_>, context: &Context<'_>) -> Result<CheckedClaim, Fault> {
+    placed.require_unique_members()?;
     let mut checker = Checker::new(context.trust, false);
-    // Only what is signed is described.
-    let signed = checker.check(receipt)?;
-    let signed = Placed::alone(&signed);
-    let call = if signed.json.get("agent_receipt").is_some() {
-        signed.child("/agent_receipt")
-    } else {
-        signed.child("")
-    };
-    let time = call.shown(if call.json.get("ts").is_some() { "/ts" } else { "/ts_request" });
-    let [agent, tool, target] =
-        ["/signer/name", "/action/tool", "/action/target"].map(|pointer| call.shown(pointer));
-    let of_call = [
-        ("Agent", "/signer/name"),
-        ("Tool", "/action/tool"),
-        ("Target", "/action/target"),
-        ("Policy's decision", "/policy/decision"),
-        ("Authority's decision", "/authz_decision/decision"),
-        ("Decision expires", "/authz_decision/expires_at"),
-        ("Expires", "/exp"),
-    ];
-    let of_answer = [("Server", "/server/name"), ("Outcome", "/response/outcome/status")];
-    let mut facts = [Fact::pick(call.json, &of_call), Fact::pick(signed.json, &of_answer)].concat();
-    facts.push(Fact::new("Parameters", &call.json.at("/action/params").canonical()));
-    let claim = Some(format!("the agent {agent} called the tool {tool} on {target} at {time}"));
-    Ok(checker.complete(Findings { claim, facts, ..Findings::default() }))
+    let Receipt { call, answer, params, .. } = checker.check(placed)?;
+    let response = answer.as_ref().map_or(&call.response, |answer| &answer.response);
+    let facts = Fact::present([
+        ("Agent", call.signer.name.value()),
+        ("Acting for", call.signer.acting_for.value()),
+        ("Tool", Some(&call.action.tool)),
+        ("Target", Some(&call.action.target)),
+        ("Policy's decision", call.policy.decision.value()),
+        ("Authority's decision", call.authz_decision.decision.value()),
+        ("Decision expires", call.authz_decision.expires_at.value()),
+        ("Expires", call.exp.value()),
+        ("Server", answer.as_ref().and_then(|answer| answer.server.name.value())),
+        ("Outcome", response.outcome.status.value()),
+        ("Parameters", Some(&params.canonical())),
+    ]);
+    let (tool, target) = (clip(&call.action.tool, 80), clip(&call.action.target, 80));
+    let clause = format!(
+        "the agent {} called the tool {tool} on {target} at {}",
+        call.signer.name,
+        call.ts.or(&call.ts_request)
+    );
+    Ok(checker.complete(vec![], Claim { clause, facts, ..Claim::default() }))
 }
 
-fn check_log(lines: &[Placed<'_>], context: &Context<'_>) -> Result<Findings, Fault> {
+fn check_log(lines: &[Placed<'_>], context: &Context<'_>) -> Result<CheckedClaim, Fault> {
+    let mut signatures = vec![];
     let mut checker = Checker::new(context.trust, true);
     let (mut links, mut previous, mut violations) = (Ok(()), Sha256::default().prefixed(), 0);
     for (index, line) in lines.iter().enumerate() {
         line.require_unique_members()?;
-        let (receipt, named, recorded) =
-            (line.child("/receipt"), line.text("/prev_hash")?, line.text("/record_hash")?);
+        let (receipt, LogLine { prev_hash: named, record_hash: recorded }) =
+            (line.child("/receipt"), line.model()?);
         let computed = object! { "prev_hash": named, "receipt": receipt.json.clone() }.hash().prefixed();
         links = links
             .and_then(|()| {
@@ -110,7 +124,7 @@ fn check_log(lines: &[Placed<'_>], context: &Context<'_>) -> Result<Findings, Fa
         {
             checker.signatures.lack("A line's parameters are encrypted, so its signature cannot be checked. Ask for a decrypted log.");
         } else {
-            checker.check(&receipt)?;
+            signatures.push(checker.check(&receipt)?.signature);
         }
     }
     let mut notes = vec![
@@ -123,23 +137,15 @@ fn check_log(lines: &[Placed<'_>], context: &Context<'_>) -> Result<Findings, Fa
             count(violations, "line")
         ));
     }
-    let signed = lines.iter().map(|line| line.json.at("/receipt")).filter(|receipt| is_signed(receipt));
-    let calls = count_distinct(signed.filter_map(|receipt| receipt.text("/sig")), &mut notes);
+    let clause = format!(
+        "agents made the {} in this log",
+        count(count_distinct(&signatures, &mut notes), "tool call")
+    );
     // A line that stands among other proofs is cut from its log, which is no fault of its own.
-    let is_cut = links.as_ref().is_err_and(|fault| fault.0.code == HEAD_CUT.0);
-    let unfollowed = lines
-        .first()
-        .filter(|_| is_cut)
-        .and_then(|line| unfollowed_link(line.json.at("/prev_hash"), context).pop());
-    Ok(checker.complete(Findings {
-        checks: vec![
-            unfollowed
-                .unwrap_or_else(|| CHAIN.judged(links, "Each line's hash follows from the line before it.")),
-        ],
-        claim: Some(format!("agents made the {} in this log", count(calls, "tool call"))),
-        notes,
-        ..Findings::default()
-    }))
+    let is_cut = links.as_ref().is_err_and(|fault| fault.code == HEAD_CUT.0);
+    let chain = unfollowed_link(is_cut, context)
+        .unwrap_or_else(|| CHAIN.judged(links, "Each line's hash follows from the line before it."));
+    Ok(checker.complete(vec![chain], Claim { clause, notes, ..Claim::default() }))
 }
 
 fn is_encrypted(action: &Json<'_>) -> bool {

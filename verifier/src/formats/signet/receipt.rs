@@ -1,24 +1,31 @@
 //! One Signet receipt's signatures, and the rules between its parts.
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
-
-use super::{delegation, shape};
+use super::{
+    delegation,
+    model::{Answer, Call, Decision, Encoded},
+    shape::{self, Shape},
+};
 use crate::{
-    Key, Time, Trust,
-    check::{Fault, Kind, Rule},
+    check::{Check, CheckName, Fault, Requirement},
     crypto::Sha256,
-    formats::receipts::{Placed, Signatures, Signed},
+    formats::{
+        evidence::{CheckedClaim, Claim},
+        placed::Placed,
+        signatures::{Signatures, Signed},
+    },
     json::{Json, object},
-    report::Findings,
+    key::Key,
+    time::Time,
+    trust::Trust,
 };
 
-const CONSISTENCY: Kind = Kind { id: "consistency", title: "Consistency" };
+const CONSISTENCY: CheckName = CheckName::new("consistency", "Consistency");
 const LONGEST_WAIT: i32 = 300;
-const LATE_ANSWER: Rule = Rule(
+const LATE_ANSWER: Requirement = Requirement(
     "signet.response_time",
     "The server's answer is dated before the agent's call, or over five minutes after it.",
 );
-const OTHER_DECISION: Rule = Rule(
+const OTHER_DECISION: Requirement = Requirement(
     "signet.decision_mismatch",
     "The authority's decision is about another call or agent than this receipt.",
 );
@@ -32,16 +39,12 @@ pub(super) struct Checker<'a> {
     in_log: bool,
 }
 
-fn decode<const N: usize>(json: &Json<'_>) -> Option<[u8; N]> {
-    STANDARD.decode(json.as_str()?.strip_prefix("ed25519:")?).ok()?.try_into().ok()
-}
-
-pub(super) fn key(holder: &Placed<'_>, pointer: &str) -> Result<Key, Fault> {
-    holder.read(pointer, "ed25519: and 32 bytes of base64", decode).map(Key::Ed25519)
-}
-
-pub(super) fn time(holder: &Placed<'_>, pointer: &str) -> Result<Time, Fault> {
-    holder.read(pointer, "a time", |it| Time::parse(it.as_str()?))
+/// A receipt, read from its signed part alone.
+pub(super) struct Receipt<'a> {
+    pub call: Call,
+    pub answer: Option<Answer>,
+    pub params: &'a Json<'a>,
+    pub signature: [u8; 64],
 }
 
 impl<'a> Checker<'a> {
@@ -55,50 +58,76 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Checks a receipt, and gives its signed part.
-    pub fn check<'j>(&mut self, receipt: &Placed<'j>) -> Result<Json<'j>, Fault> {
-        let version =
-            receipt.read("/v", "1 to 4", |it| it.as_u64().filter(|version| (1..=4).contains(version)))?;
-        let (shape, role, key_path) = match version {
-            1 => (shape::V1, "agent", "/signer/pubkey"),
-            2 => (shape::V2, "agent", "/signer/pubkey"),
-            3 => (shape::V3, "server", "/server/pubkey"),
-            _ => (shape::V4, "agent", "/signer/pubkey"),
-        };
+    pub fn check<'j>(&mut self, placed: &Placed<'j>) -> Result<Receipt<'j>, Fault> {
+        let version: u64 = placed.child("/v").model()?;
+        let shape = [shape::V1, shape::V2, shape::V3, shape::V4].get((version as usize).wrapping_sub(1));
         let mut ignored = vec![];
-        let signed = shape::rebuild(receipt, shape, &mut ignored)?;
-        let covered =
-            [Some(receipt.pointer("/sig")), (version == 4).then(|| receipt.pointer("/authorization/chain"))];
-        ignored.retain(|pointer| !covered.iter().flatten().any(|covered| covered == pointer));
-        self.unsigned.extend(ignored);
+        let signed =
+            shape::rebuild(placed, shape.ok_or_else(|| placed.wrong("/v", "1 to 4"))?, &mut ignored)?;
+        let (signature, chain) = (placed.pointer("/sig"), placed.pointer("/authorization/chain"));
+        self.unsigned
+            .extend(ignored.into_iter().filter(|pointer| *pointer != signature && *pointer != chain));
 
-        let signer = self.verify(receipt, &signed, key_path)?;
-        match version {
-            4 => delegation::check(self, receipt, signer)?,
-            _ => self.signatures.anchor(role, signer, &receipt.pointer(key_path)),
+        let (at, call, answer) = if version == 3 {
+            let answer: Answer = placed.model()?;
+            self.verify(placed, &signed, answer.server.pubkey, answer.sig);
+            self.signatures.anchor("server", answer.server.pubkey.key(), &placed.pointer("/server/pubkey"));
+            let inner = placed.child("/agent_receipt");
+            let call = self.check_countersigned(&inner, answer.ts_response, placed)?;
+            (inner, call, Some(answer))
+        } else {
+            let call = self.verify_call(placed, signed)?;
+            match version {
+                4 => delegation::check(self, placed, &call)?,
+                _ => self.signatures.anchor(
+                    "agent",
+                    call.signer.pubkey.key(),
+                    &placed.pointer("/signer/pubkey"),
+                ),
+            }
+            (placed.child(""), call, None)
+        };
+        let params = at.json.at("/action/params");
+        if version != 2 {
+            self.check_decision(&at, &call, params)?;
         }
-        match version {
-            2 => {}
-            3 => self.check_countersigned(receipt)?,
-            _ => self.check_decision(receipt)?,
-        }
-        let action = signed.get("agent_receipt").unwrap_or(&signed).at("/action");
-        let params = action.at("/params");
-        if !params.is_null() && action.text("/params_hash") != Some(&params.hash().prefixed()) {
+        if !params.is_null() && call.action.params_hash != params.hash().prefixed() {
             self.note("A signed params_hash is not the hash of the signed parameters beside it.");
         }
-        Ok(signed)
+        let signature = answer.as_ref().map_or(call.sig, |answer| answer.sig).0;
+        Ok(Receipt { call, answer, params, signature })
     }
 
-    /// Verifies `holder`'s `sig` over `signed`, under the key that it names.
-    pub fn verify(&mut self, holder: &Placed<'_>, signed: &Json<'_>, key_path: &str) -> Result<Key, Fault> {
-        let (key, signature) =
-            (key(holder, key_path)?, holder.read("/sig", "ed25519: and 64 bytes of base64", decode)?);
-        self.signatures.verify_under(
-            key,
-            &Signed { path: holder.pointer("/sig"), message: &signed.canonical_bytes(), signature },
-        );
-        Ok(key)
+    /// The model is read from what is signed, so that nothing else can be shown.
+    fn verify_call<'j>(&mut self, placed: &Placed<'j>, signed: Json<'j>) -> Result<Call, Fault> {
+        let mut with_signature = signed.clone();
+        with_signature.set("sig", placed.json.at("/sig").clone());
+        let call: Call = Placed { path: placed.path.clone(), json: &with_signature }.model()?;
+        self.verify(placed, &signed, call.signer.pubkey, call.sig);
+        Ok(call)
+    }
+
+    pub fn verify(
+        &mut self,
+        holder: &Placed<'_>,
+        signed: &Json<'_>,
+        key: Encoded<32>,
+        signature: Encoded<64>,
+    ) {
+        let signed = Signed {
+            path: holder.pointer("/sig"),
+            message: &signed.canonical_bytes(),
+            signature: signature.0,
+        };
+        self.signatures.verify_under(key.key(), &signed);
+    }
+
+    /// The signed object. The members that it leaves out, but for the signature, are noted as unsigned.
+    pub fn rebuild<'j>(&mut self, placed: &Placed<'j>, shape: Shape) -> Result<Json<'j>, Fault> {
+        let mut ignored = vec![];
+        let signed = shape::rebuild(placed, shape, &mut ignored)?;
+        self.unsigned.extend(ignored.into_iter().filter(|pointer| *pointer != placed.pointer("/sig")));
+        Ok(signed)
     }
 
     pub fn require(&mut self, rule: Result<(), Fault>) {
@@ -107,57 +136,62 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub fn note(&mut self, note: &str) {
+    fn note(&mut self, note: &str) {
         if !self.notes.iter().any(|known| known == note) {
             self.notes.push(note.into());
         }
     }
 
-    fn check_countersigned(&mut self, receipt: &Placed<'_>) -> Result<(), Fault> {
-        let inner = receipt.child("/agent_receipt");
-        inner.require(inner.json.at("/v").as_u64() == Some(1), "/v", "1")?;
-        let agent =
-            self.verify(&inner, &shape::rebuild(&inner, shape::V1, &mut vec![])?, "/signer/pubkey")?;
-        self.name_unconfirmed("agent", agent);
-        let (called, answered) = (time(&inner, "/ts")?, time(receipt, "/ts_response")?);
+    fn check_countersigned(
+        &mut self,
+        inner: &Placed<'_>,
+        answered: Time,
+        outer: &Placed<'_>,
+    ) -> Result<Call, Fault> {
+        let call = self.verify_call(inner, shape::rebuild(inner, shape::V1, &mut vec![])?)?;
+        inner.require(call.v == 1, "/v", "1")?;
+        self.name_unconfirmed("agent", call.signer.pubkey.key());
+        let called: Time = inner.child("/ts").model()?;
         let is_timely = called <= answered && (self.in_log || answered <= called.plus_seconds(LONGEST_WAIT));
         let expected = format!("soon after {called}");
         self.require(LATE_ANSWER.require(
             is_timely,
-            &receipt.pointer("/ts_response"),
+            &outer.pointer("/ts_response"),
             &expected,
             &answered.to_string(),
         ));
-        self.check_decision(&inner)
+        Ok(call)
     }
 
-    fn check_decision(&mut self, receipt: &Placed<'_>) -> Result<(), Fault> {
-        let (decision, action) = (receipt.child("/authz_decision"), receipt.child("/action"));
-        if decision.json.is_null() {
-            return Ok(());
-        }
-        let signed = decision.json.clone().without("sig").without("decision_id");
-        let authority = self.verify(&decision, &signed, "/authority_pubkey")?;
-        self.name_unconfirmed("authority", authority);
-        let signature: [u8; 64] = decode(decision.json.at("/sig")).unwrap_or([0; 64]);
+    fn check_decision(&mut self, receipt: &Placed<'_>, call: &Call, params: &Json<'_>) -> Result<(), Fault> {
+        let placed = receipt.child("/authz_decision");
+        let Some(decision) = placed.model::<Option<Decision<'_>>>()? else { return Ok(()) };
+        let signed = placed.json.clone().without("sig").without("decision_id");
+        self.verify(&placed, &signed, decision.authority_pubkey, decision.sig);
+        self.name_unconfirmed("authority", decision.authority_pubkey.key());
+        let action = &call.action;
         let intent = object! {
-            "tool": action.text("/tool")?,
-            "params_hash": action.text("/params_hash")?,
-            "target": action.text("/target")?,
-            "transport": action.text("/transport")?.to_ascii_lowercase(),
+            "tool": &*action.tool,
+            "params_hash": &*action.params_hash,
+            "target": &*action.target,
+            "transport": action.transport.to_ascii_lowercase(),
         };
-        for (pointer, expected) in [
-            ("/decision_id", &*format!("dec_{:.32}", Sha256::of(&signature).hex())),
-            ("/intent_hash", &intent.hash().prefixed()),
-            ("/subject", receipt.json.text("/signer/principal").unwrap_or("the signer's principal")),
+        for (pointer, expected, found) in [
+            (
+                "/decision_id",
+                &*format!("dec_{:.32}", Sha256::of(&decision.sig.0).hex()),
+                decision.decision_id,
+            ),
+            ("/intent_hash", &intent.hash().prefixed(), decision.intent_hash),
+            ("/subject", call.signer.principal.value().unwrap_or("the signer's principal"), decision.subject),
         ] {
-            self.require(OTHER_DECISION.same(&decision.pointer(pointer), expected, decision.text(pointer)?));
+            self.require(OTHER_DECISION.same(&placed.pointer(pointer), expected, found));
         }
         // The authority signs only the hash, and the parameters are what a reader sees.
-        if let Some(params) = action.json.get("params").filter(|params| !params.is_null()) {
+        if !params.is_null() {
             self.require(OTHER_DECISION.same(
-                &action.pointer("/params"),
-                action.text("/params_hash")?,
+                &receipt.pointer("/action/params"),
+                &action.params_hash,
                 &params.hash().prefixed(),
             ));
         }
@@ -171,12 +205,12 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub fn complete(self, mut findings: Findings) -> Findings {
-        findings.checks.push(
+    pub fn complete(self, mut checks: Vec<Check>, mut claim: Claim) -> CheckedClaim {
+        checks.push(
             CONSISTENCY
                 .judged(self.consistency, "Times, delegations and decisions, where present, fit the call."),
         );
-        findings.notes.extend(self.notes);
-        self.signatures.complete(Findings { unsigned: self.unsigned, ..findings })
+        claim.notes.extend(self.notes);
+        self.signatures.complete(checks, Claim { unsigned: self.unsigned, ..claim })
     }
 }

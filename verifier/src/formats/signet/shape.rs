@@ -1,7 +1,7 @@
 //! Signet signs an object that it rebuilds from the members that it knows. These tables name them.
 
 use self::Part::{Maybe, MaybeOf, Of, Whole};
-use crate::{check::Fault, formats::receipts::Placed, json::Json};
+use crate::{check::Fault, formats::placed::Placed, json::Json};
 
 pub(super) enum Part {
     /// Kept as it is, even when null.
@@ -33,7 +33,7 @@ const CALL: &[Part] = &[
     Whole("v"),
     Whole("nonce"),
     Of("action", ACTION),
-    Of("signer", &[NAMED_KEY, &[Whole("owner"), Maybe("principal")]]),
+    Of("signer", &[NAMED_KEY, &[Whole("owner"), Maybe("principal"), Maybe("acting_for")]]),
 ];
 const OUTCOME: Shape = &[&[Whole("status"), Maybe("reason"), Maybe("error")]];
 const RESPONSE: &[Part] =

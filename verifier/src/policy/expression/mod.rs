@@ -44,24 +44,61 @@ enum Form<'a> {
     },
 }
 
-/// Gives a path's value.
-pub(super) type Lookup<'l, 'v> = dyn FnMut(&str) -> Option<Value<'v>> + 'l;
+/// What an expression's paths stand for.
+pub(super) trait Lookup<'v> {
+    fn value(&mut self, path: &str) -> Option<Value<'v>>;
+
+    /// Whether the value at `path` is the one that `text` spells, where it can be spelt in several ways.
+    fn is_spelt(&self, _path: &str, _text: &str) -> Option<bool> {
+        None
+    }
+}
+
+/// A path that is held against a literal with `==` or `!=`.
+pub(super) struct LiteralTest<'e> {
+    pub path: &'e str,
+    pub literal: &'e Value<'e>,
+    /// The byte at which the literal starts.
+    pub offset: usize,
+}
 
 impl<'a> Expression<'a> {
     pub fn parse(source: &'a str) -> Result<Self, ExpressionError> {
         parser::parse(source)
     }
 
-    pub fn is_true<'v>(&'v self, lookup: &mut Lookup<'_, 'v>) -> Result<bool, ExpressionError> {
+    pub fn is_true<'v>(&'v self, lookup: &mut dyn Lookup<'v>) -> Result<bool, ExpressionError> {
         self.truth(lookup, true)
     }
 
     /// Evaluates every term, also those that `and` and `or` would pass over, to find errors early.
-    pub fn try_every_term<'v>(&'v self, lookup: &mut Lookup<'_, 'v>) -> Result<(), ExpressionError> {
+    pub fn try_every_term<'v>(&'v self, lookup: &mut dyn Lookup<'v>) -> Result<(), ExpressionError> {
         self.truth(lookup, false).map(drop)
     }
 
-    fn truth<'v>(&'v self, lookup: &mut Lookup<'_, 'v>, stop_early: bool) -> Result<bool, ExpressionError> {
+    pub fn literal_tests(&self) -> Vec<LiteralTest<'_>> {
+        match &self.form {
+            Form::Literal(_) | Form::Path(_) => vec![],
+            Form::Not(inner) => inner.literal_tests(),
+            Form::Compare(_, sides) => {
+                sides.iter().flat_map(Self::literal_tests).chain(self.as_literal_test()).collect()
+            }
+            Form::Run { terms, .. } => terms.iter().flat_map(Self::literal_tests).collect(),
+        }
+    }
+
+    fn as_literal_test(&self) -> Option<LiteralTest<'_>> {
+        let Form::Compare(Comparison::Equal | Comparison::Unequal, sides) = &self.form else { return None };
+        match &**sides {
+            [Self { form: Form::Path(path), .. }, Self { form: Form::Literal(literal), offset }]
+            | [Self { form: Form::Literal(literal), offset }, Self { form: Form::Path(path), .. }] => {
+                Some(LiteralTest { path, literal, offset: *offset })
+            }
+            _ => None,
+        }
+    }
+
+    fn truth<'v>(&'v self, lookup: &mut dyn Lookup<'v>, stop_early: bool) -> Result<bool, ExpressionError> {
         match self.value(lookup, stop_early)? {
             Value::Bool(truth) => Ok(truth),
             other => Err(self.error(format!("{other} is neither true nor false"))),
@@ -70,18 +107,23 @@ impl<'a> Expression<'a> {
 
     fn value<'v>(
         &'v self,
-        lookup: &mut Lookup<'_, 'v>,
+        lookup: &mut dyn Lookup<'v>,
         stop_early: bool,
     ) -> Result<Value<'v>, ExpressionError> {
         match &self.form {
             Form::Literal(value) => Ok(value.borrowed()),
             Form::Path(path) => {
-                lookup(path).ok_or_else(|| self.error(format!("there is no value {}", clip(path, 80))))
+                lookup.value(path).ok_or_else(|| self.error(format!("there is no value {}", clip(path, 80))))
             }
             Form::Not(inner) => Ok(Value::Bool(!inner.truth(lookup, stop_early)?)),
             Form::Compare(comparison, sides) => {
-                let (left, right) =
-                    (sides[0].value(lookup, stop_early)?, sides[1].value(lookup, stop_early)?);
+                let left = sides[0].value(lookup, stop_early)?;
+                let right = sides[1].value(lookup, stop_early)?;
+                if let Some(LiteralTest { path, literal: Value::Text(text), .. }) = self.as_literal_test()
+                    && let Some(is_same) = lookup.is_spelt(path, text)
+                {
+                    return Ok(Value::Bool(is_same == (*comparison == Comparison::Equal)));
+                }
                 let holds = comparison.between(&left, &right).map(Value::Bool);
                 holds.ok_or_else(|| self.error(format!("{left} and {right} cannot be compared in this way")))
             }
@@ -105,8 +147,16 @@ impl<'a> Expression<'a> {
 mod tests {
     use super::*;
 
+    struct OneNumber;
+
+    impl<'v> Lookup<'v> for OneNumber {
+        fn value(&mut self, path: &str) -> Option<Value<'v>> {
+            (path == "input.n").then_some(Value::Number(2.0))
+        }
+    }
+
     fn evaluate(source: &str) -> Result<bool, ExpressionError> {
-        Expression::parse(source)?.is_true(&mut |path| (path == "input.n").then_some(Value::Number(2.0)))
+        Expression::parse(source)?.is_true(&mut OneNumber)
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The fixtures, and ways to change and to sign them.
 
+pub mod desk;
 pub mod signing;
 
 use std::path::{Path, PathBuf};
@@ -53,7 +54,8 @@ impl Case {
 pub fn cases() -> Vec<Case> {
     let receipts =
         ["agent-receipts", "eas", "peac", "scopeblind", "signet"].map(|name| format!("receipts/{name}"));
-    let folders = ["capsules", "sealed", "samples", "acl"].map(String::from).into_iter().chain(receipts);
+    let folders =
+        ["capsules", "sealed", "samples", "samples-v1", "acl"].map(String::from).into_iter().chain(receipts);
     let of_folder = |folder: String| {
         let Value::Array(listed) = json(&format!("{folder}/expected.json")) else { panic!("{folder}") };
         listed.into_iter().map(move |expected| case(&folder, expected))
@@ -70,7 +72,7 @@ fn case(folder: &str, expected: Value) -> Case {
     let keys = strings("keys").into_iter().chain(strings("key_files").into_iter().map(read));
     let trust = Trust {
         expected: keys.flat_map(|text| ExpectedKey::parse_all(&text).unwrap()).collect(),
-        root: expected["root"].as_str().map(|root| root.parse().unwrap()),
+        roots: Vec::from_iter(expected["root"].as_str().map(|root| root.parse().unwrap())),
         ..Trust::default()
     };
     let supplied = ["with", "policy", "audit_bundle"].into_iter().flat_map(strings).map(read);
@@ -86,9 +88,10 @@ pub fn pointers(value: &Value) -> Vec<String> {
         Value::Array(items) => {
             items.iter().enumerate().map(|(index, item)| (format!("/{index}"), item)).collect()
         }
-        Value::Object(members) => {
-            members.iter().map(|(name, it)| (capsule_verifier::child_pointer("", name), it)).collect()
-        }
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, it)| (capsule_verifier::internals::child_pointer("", name), it))
+            .collect(),
         _ => vec![],
     };
     let below = |(own, child): (String, &Value)| {

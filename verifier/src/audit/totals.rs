@@ -1,0 +1,142 @@
+//! What a set's distinct, sound capsules add up to.
+
+use std::collections::BTreeMap;
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Row,
+    findings::{Problem, Problems},
+};
+use crate::{
+    check::Verdict,
+    formats::sbo3l::execution::{Paid, Share},
+    policy::{Decision, asset::MoneyKind},
+    time::Time,
+};
+
+/// Sums over distinct, sound capsules.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct Total {
+    /// How many allow.
+    pub allows: usize,
+    /// How many deny.
+    pub denials: usize,
+    /// What verified capsules allow.
+    #[cfg_attr(test, ts(type = "string"))]
+    pub allowed_usd: Decimal,
+    /// What verified capsules confirm as really paid, in USDC on a main network.
+    #[cfg_attr(test, ts(type = "string"))]
+    pub confirmed_usd: Decimal,
+    /// What they confirm as paid on a test network, where money is worth nothing.
+    #[cfg_attr(test, ts(type = "string"))]
+    pub confirmed_test_usd: Decimal,
+    /// What they confirm as paid in assets that only the issuer's policy prices.
+    #[cfg_attr(test, ts(type = "string"))]
+    pub confirmed_priced_usd: Decimal,
+    /// What intact capsules allow. Nothing confirms who signed those.
+    #[cfg_attr(test, ts(type = "string"))]
+    pub intact_usd: Decimal,
+}
+
+impl Total {
+    /// The totals in words.
+    pub fn describe(&self) -> String {
+        let mut text = format!(
+            "Verified capsules allow {} USD, and {} USD is confirmed as paid.",
+            self.allowed_usd, self.confirmed_usd
+        );
+        for (usd, remark) in [
+            (self.confirmed_test_usd, "was paid on test networks, which is not real money"),
+            (self.confirmed_priced_usd, "was paid in other assets, at the issuer's own prices"),
+            (self.intact_usd, "was allowed by signers that are not confirmed"),
+        ] {
+            if !usd.is_zero() {
+                text += &format!(" A further {usd} USD {remark}.");
+            }
+        }
+        text
+    }
+
+    /// A sum that is too large for a decimal stops at the largest.
+    fn add(&mut self, row: &Row, paid: Option<Paid>) {
+        if row.decision != Some(Decision::Allow) {
+            self.denials += 1;
+            return;
+        }
+        self.allows += 1;
+        let allowed = row.amount_usd.as_ref().and_then(|usd| usd.parse().ok()).unwrap_or(Decimal::MAX);
+        if row.verdict != Verdict::Verified {
+            self.intact_usd = self.intact_usd.saturating_add(allowed);
+            return;
+        }
+        self.allowed_usd = self.allowed_usd.saturating_add(allowed);
+        if let Some(paid) = paid {
+            let sum = match paid.money {
+                MoneyKind::Real => &mut self.confirmed_usd,
+                MoneyKind::TestNetwork => &mut self.confirmed_test_usd,
+                MoneyKind::PolicyPriced => &mut self.confirmed_priced_usd,
+            };
+            *sum = sum.saturating_add(paid.usd);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Totals {
+    pub all: Total,
+    pub by_signer: BTreeMap<String, Total>,
+    pub by_agent: BTreeMap<String, Total>,
+    pub by_day: BTreeMap<String, Total>,
+    pub by_payee: BTreeMap<String, Total>,
+}
+
+impl Totals {
+    /// Adds up the counted rows, and finds what is wrong with their transfers.
+    pub fn of(rows: &[Row], problems: &mut Problems) -> Self {
+        let mut totals = Self::default();
+        // Trusted issuers share one list of transfers, since no two can have made the same one.
+        let mut claims: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.counted) {
+            let apart = row.signer_key.filter(|_| row.verdict != Verdict::Verified);
+            let is_first_claim = row.transfer.as_ref().is_some_and(|transfer| {
+                let claimants = claims.entry((apart, transfer)).or_default();
+                claimants.push(index);
+                claimants.len() == 1
+            });
+            totals.add(row, row.paid.filter(|_| is_first_claim));
+            if let Some(Paid { usd, share: Share::Excess, .. }) = row.paid {
+                let allowed = row.amount_usd.as_deref().unwrap_or_default();
+                let detail = format!(
+                    "More was paid than the terms authorise: {usd} USD, on an allow of {allowed} USD."
+                );
+                problems.add(Problem::Overpaid, detail, vec![index]);
+            }
+        }
+        for ((_, transfer), rows) in claims.into_iter().filter(|(_, rows)| rows.len() > 1) {
+            let detail = format!(
+                "{} payments claim the one transfer {transfer}. It counts as confirmed once.",
+                rows.len()
+            );
+            problems.add(Problem::TransferReused, detail, rows);
+        }
+        totals
+    }
+
+    fn add(&mut self, row: &Row, paid: Option<Paid>) {
+        let key = row.signer_key.map(|key| key.to_string()).unwrap_or_default();
+        let signer = format!("{}: {key}", row.signer_name.as_deref().unwrap_or("unconfirmed"));
+        for total in [
+            &mut self.all,
+            self.by_signer.entry(signer).or_default(),
+            self.by_agent.entry(row.agent.clone().unwrap_or_default()).or_default(),
+            self.by_day.entry(row.time.map(Time::day).unwrap_or_default()).or_default(),
+            self.by_payee.entry(row.payee.clone().unwrap_or_default()).or_default(),
+        ] {
+            total.add(row, paid);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Files that a proof refers to, and how a proof names them.
+
+use std::{borrow::Cow, sync::Arc};
+
+use super::FORMATS;
+use crate::{
+    json::{Json, JsonError},
+    source::{Source, Unreadable},
+};
+
+/// A hash by which a proof and a file know each other.
+pub(crate) type PartId = [u8; 32];
+
+/// One kind of file that a format's proofs refer to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PartKind {
+    /// For people: "a policy".
+    pub name: &'static str,
+    /// Whether all files of one id serve alike. If not, a proof that several fit cannot tell which is its own.
+    pub is_fixed_by_id: bool,
+}
+
+/// A file that a proof refers to.
+pub(crate) struct Want {
+    pub kind: PartKind,
+    /// `None` until another part is found.
+    pub id: Option<PartId>,
+    /// Whether the proof has no copy of its own.
+    pub is_lacking: bool,
+}
+
+/// A supplied file, parsed.
+pub(crate) struct Part<'a> {
+    pub kind: PartKind,
+    pub name: &'a str,
+    pub json: Json<'a>,
+    pub bytes: &'a [u8],
+}
+
+/// A file that a proof refers to: a policy, an audit bundle, or a document of an ACL job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Supplied(Arc<Kept>);
+
+/// As text, because a tree takes many times the memory.
+#[derive(Debug, PartialEq)]
+struct Kept {
+    kind: PartKind,
+    ids: Vec<PartId>,
+    name: String,
+    json: String,
+    /// Unless they are those of `json`.
+    bytes: Option<Vec<u8>>,
+}
+
+impl Supplied {
+    /// Takes a file by its content. A policy may be YAML.
+    pub fn new(file: &Source<'_>) -> Result<Self, Unreadable> {
+        let text = Cow::Borrowed(file.faithful_text()?);
+        #[cfg(feature = "yaml")]
+        let text = match crate::policy::yaml::as_json(&text)? {
+            Cow::Owned(json) => Cow::Owned(json),
+            Cow::Borrowed(_) => text,
+        };
+        let json = Json::parse(&text)?;
+        let kind = FORMATS.iter().find_map(|format| Some((format, format.part_kind(&json)?)));
+        let (format, kind) = kind.ok_or(Unreadable::NotSupporting)?;
+        let ids = format.part_ids(&Part { kind, name: file.name(), json, bytes: file.bytes });
+        let bytes = (file.bytes != text.as_bytes()).then(|| file.bytes.into());
+        Ok(Self(Arc::new(Kept { kind, ids, name: file.name().into(), json: text.into(), bytes })))
+    }
+
+    /// The name that it was given under.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(crate) fn is_same_kind(&self, other: &Self) -> bool {
+        self.kind() == other.kind()
+    }
+
+    /// What it is: "a policy".
+    pub fn kind_name(&self) -> &'static str {
+        self.kind().name
+    }
+
+    pub(crate) fn kind(&self) -> PartKind {
+        self.0.kind
+    }
+
+    pub(crate) fn ids(&self) -> &[PartId] {
+        &self.0.ids
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.0.json
+    }
+
+    /// `values` counts towards the limit on JSON values, which a proof's parts share.
+    pub(crate) fn open(&self, values: &mut usize) -> Result<Part<'_>, JsonError> {
+        let Kept { kind, name, json, bytes, .. } = &*self.0;
+        let bytes = bytes.as_deref().unwrap_or(json.as_bytes());
+        Ok(Part { kind: *kind, name, json: Json::parse_counting(json, values)?, bytes })
+    }
+}

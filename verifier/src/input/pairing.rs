@@ -1,0 +1,66 @@
+//! Which of many files go with one proof.
+
+use std::collections::BTreeMap;
+
+use super::open::Opened;
+use crate::formats::{PartId, PartKind, Supplied, Want};
+
+/// Files that proofs may refer to.
+#[derive(Default)]
+pub(crate) struct Pool {
+    pub files: Vec<Supplied>,
+    by_id: BTreeMap<(PartKind, PartId), Vec<usize>>,
+}
+
+pub(super) fn folder_of(name: &str) -> &str {
+    name.rsplit_once(['/', '\\']).map_or("", |(folder, _)| folder)
+}
+
+impl Pool {
+    pub fn new(files: Vec<Supplied>) -> Self {
+        let mut by_id: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (index, file) in files.iter().enumerate() {
+            for id in file.ids() {
+                by_id.entry((file.kind(), *id)).or_default().push(index);
+            }
+        }
+        Self { files, by_id }
+    }
+
+    /// The places of the files that this proof refers to. `stand_in` may name one for a part that none here is.
+    pub fn select(
+        &self,
+        name: &str,
+        proof: &Opened<'_>,
+        stand_in: impl Fn(&Want) -> Option<usize>,
+    ) -> Vec<usize> {
+        let mut chosen: Vec<usize> = vec![];
+        // A second round finds the parts that only another part names.
+        for is_last_round in [false, true].into_iter().filter(|_| !self.files.is_empty()) {
+            let found: Vec<_> =
+                chosen.iter().filter_map(|index| self.files[*index].open(&mut 0).ok()).collect();
+            for want in proof.format.wants(&proof.content, &found) {
+                let is_open = chosen.iter().all(|index| self.files[*index].kind() != want.kind);
+                if is_open && (want.id.is_some() || is_last_round) {
+                    chosen.extend(
+                        self.fitting(&want, name, true)
+                            .or_else(|| stand_in(&want))
+                            .or_else(|| self.fitting(&want, name, false)),
+                    );
+                }
+            }
+        }
+        chosen
+    }
+
+    /// Files of one job usually share a folder, so those count first.
+    fn fitting(&self, want: &Want, proof_name: &str, in_own_folder: bool) -> Option<usize> {
+        let all = self.by_id.get(&(want.kind, want.id?))?.iter().copied();
+        let mut fitting = all
+            .filter(|index| !in_own_folder || folder_of(self.files[*index].name()) == folder_of(proof_name));
+        let first = fitting.next()?;
+        let is_clear = want.kind.is_fixed_by_id
+            || fitting.all(|other| self.files[other].text() == self.files[first].text());
+        is_clear.then_some(first)
+    }
+}

@@ -1,0 +1,158 @@
+//! The files of a set that need each other. They wait here until all are seen, so their order does not matter.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    diagnose::PassedOver,
+    open::open,
+    pairing::{Pool, folder_of},
+    sorting::Role,
+};
+use crate::{
+    formats::{PartKind, Supplied},
+    limits,
+    source::{Origin, Source, Unreadable, decode},
+};
+
+/// Where a proof was found: the number of its file, and of the piece in that.
+pub type Place = (usize, usize);
+
+/// A copy of a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Held {
+    /// Its name.
+    pub name: String,
+    /// Its content.
+    pub bytes: Vec<u8>,
+    /// How it was found.
+    pub origin: Origin,
+    /// Where.
+    pub place: Place,
+}
+
+impl Held {
+    /// Copies a file.
+    pub fn of(file: &Source<'_>) -> Self {
+        Self {
+            name: file.name.to_string(),
+            bytes: file.bytes.into(),
+            origin: file.origin,
+            place: Place::default(),
+        }
+    }
+
+    /// Lends it as a source.
+    pub fn with_source<T>(&self, read: impl FnOnce(&Source<'_>) -> T) -> T {
+        read(&Source::new(&self.name, &self.bytes, &decode(&self.bytes)).with_origin(self.origin))
+    }
+}
+
+/// Held files, with their roles.
+#[derive(Default)]
+pub(crate) struct Pile {
+    files: Vec<(Held, Role)>,
+    bytes: usize,
+    has_needy_proof: bool,
+}
+
+/// What a pile comes to.
+#[derive(Default)]
+pub(crate) struct Paired {
+    /// Each proof, and the files that go with it.
+    pub proofs: Vec<(Held, Vec<Supplied>)>,
+    /// The files that go with none.
+    pub passed_over: Vec<PassedOver>,
+    /// The files that could not be paired, and why.
+    pub refused: Vec<(Place, String, Unreadable)>,
+}
+
+impl Pile {
+    /// Takes a file. Past the limit it gives back the bundles, which can be checked on their own.
+    #[must_use]
+    pub fn add(&mut self, file: Held) -> Vec<Held> {
+        let role = file.with_source(Role::of);
+        self.has_needy_proof |= role == Role::NeedsParts;
+        self.bytes += file.bytes.len();
+        self.files.push((file, role));
+        if self.bytes <= limits::HELD_BYTES {
+            return vec![];
+        }
+        self.files.drain(..).filter(|(_, role)| *role == Role::ProofOrPart).map(|(file, _)| file).collect()
+    }
+
+    /// Gives each proof the files that it matches. A file that matches none goes with the one proof in its folder
+    /// that lacks such a part, whose report then blames the file.
+    pub fn pair(mut self) -> Paired {
+        let mut paired = Paired::default();
+        if self.bytes > limits::HELD_BYTES && self.has_needy_proof {
+            paired.refused.push(((usize::MAX, 0), "the set".into(), Unreadable::TooMuchToPair));
+        }
+        self.files.sort_by(|(a, _), (b, _)| (&a.name, &a.bytes).cmp(&(&b.name, &b.bytes)));
+        let (needy, others): (Vec<_>, Vec<_>) =
+            self.files.into_iter().partition(|(_, role)| *role == Role::NeedsParts);
+        let (mut parts, mut also_proofs) = (vec![], vec![]);
+        for (file, role) in others {
+            match file.with_source(Supplied::new) {
+                Ok(part) => {
+                    parts.push(part);
+                    also_proofs.push((role == Role::ProofOrPart).then_some(file));
+                }
+                Err(why) => paired.refused.push((file.place, file.name, why)),
+            }
+        }
+        let pool = Pool::new(parts);
+        let needy: Vec<Held> = needy.into_iter().map(|(file, _)| file).collect();
+        let stand_ins = stand_ins(&needy, &pool, &also_proofs);
+
+        let mut used = BTreeSet::new();
+        for proof in needy {
+            let chosen =
+                select(&proof, &pool, |kind| stand_ins.get(&(folder_of(&proof.name).into(), kind)).copied());
+            used.extend(chosen.iter().copied());
+            paired.proofs.push((proof, chosen.into_iter().map(|index| pool.files[index].clone()).collect()));
+        }
+        for (index, (part, as_proof)) in pool.files.iter().zip(also_proofs).enumerate() {
+            match as_proof {
+                _ if used.contains(&index) => {}
+                Some(proof) => paired.proofs.push((proof, vec![])),
+                None => {
+                    let what = format!("{} that none of these proofs needs", part.kind().name);
+                    paired.passed_over.push(PassedOver { file: part.name().into(), what });
+                }
+            }
+        }
+        paired
+    }
+}
+
+fn select(proof: &Held, pool: &Pool, stand_in: impl Fn(PartKind) -> Option<usize>) -> Vec<usize> {
+    let stand_in = |want: &crate::formats::Want| stand_in(want.kind).filter(|_| want.is_lacking);
+    proof.with_source(|source| {
+        open(source).map(|opened| pool.select(&proof.name, &opened, stand_in)).unwrap_or_default()
+    })
+}
+
+/// By folder and kind: the one such file in a folder that has one proof which needs parts.
+fn stand_ins(
+    needy: &[Held],
+    pool: &Pool,
+    also_proofs: &[Option<Held>],
+) -> BTreeMap<(String, PartKind), usize> {
+    let mut proofs_in: BTreeMap<&str, usize> = BTreeMap::new();
+    for proof in needy {
+        *proofs_in.entry(folder_of(&proof.name)).or_default() += 1;
+    }
+    let mut candidates: BTreeMap<(String, PartKind), Vec<usize>> = BTreeMap::new();
+    for (index, part) in pool.files.iter().enumerate().filter(|(index, _)| also_proofs[*index].is_none()) {
+        if proofs_in.get(folder_of(part.name())) == Some(&1) {
+            candidates.entry((folder_of(part.name()).into(), part.kind())).or_default().push(index);
+        }
+    }
+    candidates
+        .into_iter()
+        .filter(|(_, files)| files.len() == 1)
+        .map(|(place, files)| (place, files[0]))
+        .collect()
+}

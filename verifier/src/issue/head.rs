@@ -1,0 +1,76 @@
+//! The end of an issuer's ledger, and the events as a ledger stores them.
+
+use super::IssueError;
+use crate::{
+    Time,
+    formats::sbo3l::bundle::{CLOCK_CORRECTED, NO_PREVIOUS_EVENT, SignedEvent},
+    json::Json,
+};
+
+/// A ledger's latest event. Its hash commits to every event before it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Head {
+    /// The name that new events give the ledger.
+    pub ledger: String,
+    /// Its place, from 1; 0 in an empty ledger.
+    pub index: u64,
+    /// Its hash.
+    pub hash: String,
+    /// Its time.
+    pub time: Time,
+    pub(super) clock_corrected_at: Option<Time>,
+}
+
+impl Head {
+    /// That of an empty ledger with this name.
+    pub fn new(ledger: &str) -> Self {
+        let hash = NO_PREVIOUS_EVENT.into();
+        Self { ledger: ledger.into(), index: 0, hash, time: Time::default(), clock_corrected_at: None }
+    }
+
+    /// That of a ledger whose latest [`LedgerEvent::json`] is this.
+    pub fn after(ledger: &str, latest: &str) -> Result<Self, IssueError> {
+        let json = Json::parse(latest)?;
+        let SignedEvent { event, event_hash, .. } = SignedEvent::read(&json)?;
+        Ok(Self {
+            ledger: ledger.into(),
+            index: event.ledger_index().unwrap_or_default(),
+            hash: event_hash.into(),
+            time: event.ts,
+            clock_corrected_at: event.clock_corrected_at(),
+        })
+    }
+}
+
+/// A signed event, as a ledger stores it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LedgerEvent {
+    /// Its place in the ledger, from 1.
+    pub index: u64,
+    /// Its hash.
+    pub hash: String,
+    /// The hash of the ledger's previous event.
+    pub previous: String,
+    /// Its time.
+    pub time: Time,
+    /// Whether it takes the ledger's clock back. See [`super::Tally::correct_clock`].
+    pub corrects_clock: bool,
+    /// Event, hash and signature, as canonical JSON.
+    pub json: String,
+}
+
+impl LedgerEvent {
+    pub(super) fn of(signed: &SignedEvent<'_>) -> Self {
+        let event = &signed.event;
+        Self {
+            index: event.ledger_index().unwrap_or_default(),
+            hash: signed.event_hash.into(),
+            previous: event.ledger_prev().unwrap_or_default().into(),
+            time: event.ts,
+            corrects_clock: event.kind == CLOCK_CORRECTED && Some(event.subject_id) == event.ledger(),
+            json: signed.normal_form().canonical(),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The way in: what the user trusts and supplies, applied to one proof after another.
+
+use super::{Report, explain::Explanation, outline::Outline};
+use crate::{
+    crypto::ed25519::SeenSignatures,
+    formats::{Context, Supplied, evidence::Evidence},
+    input::{
+        open::{Opened, open},
+        pairing::Pool,
+        sorting::{Role, Sorted, sort},
+        split::Found,
+    },
+    source::{Source, Unreadable},
+    trust::Trust,
+};
+
+/// Verifies proofs. A report depends on nothing but the proof, the trust and the supplied files.
+#[derive(Default)]
+pub struct Verifier {
+    trust: Trust,
+    supplied: Pool,
+    seen: SeenSignatures,
+}
+
+/// One file after its checks. Every kind of result is derived from this.
+pub struct Checked<'a> {
+    pub(crate) name: &'a str,
+    /// Unless it could not be read whole.
+    pub(crate) bytes: Option<&'a [u8]>,
+    pub(crate) evidence: Result<&'a Evidence<'a>, Unreadable>,
+    pub(crate) trust: &'a Trust,
+    role: Role,
+}
+
+/// A kind of result.
+pub trait Derived {
+    /// Derives it.
+    fn from_checked(checked: &Checked<'_>) -> Self;
+}
+
+impl Derived for (Report, Outline, Explanation) {
+    fn from_checked(checked: &Checked<'_>) -> Self {
+        let report = Report::from_checked(checked);
+        let outline = Outline::new(&report, checked.evidence.as_ref().ok().copied());
+        (report, outline, Explanation::from_checked(checked))
+    }
+}
+
+/// Any result, and what the file is for.
+impl<T: Derived> Derived for (T, Role) {
+    fn from_checked(checked: &Checked<'_>) -> Self {
+        (T::from_checked(checked), checked.role)
+    }
+}
+
+impl Derived for (Report, Outline) {
+    fn from_checked(checked: &Checked<'_>) -> Self {
+        let report = Report::from_checked(checked);
+        let outline = Outline::new(&report, checked.evidence.as_ref().ok().copied());
+        (report, outline)
+    }
+}
+
+impl Verifier {
+    /// A verifier that accepts what `trust` says, and has these files for proofs that refer to them.
+    pub fn new(trust: Trust, supplied: Vec<Supplied>) -> Self {
+        Self { trust, supplied: Pool::new(supplied), seen: SeenSignatures::default() }
+    }
+
+    /// The report on one proof. For a file that may hold several, see [`crate::input::for_each_proof`].
+    pub fn verify(&self, proof: &Source<'_>) -> Report {
+        self.check(proof, &[])
+    }
+
+    /// Any kind of result on one proof. `beside` are the files that were found to go with it.
+    #[doc(hidden)]
+    pub fn check<T: Derived>(&self, proof: &Source<'_>, beside: &[Supplied]) -> T {
+        self.check_opened(proof, open(proof), beside)
+    }
+
+    /// Checks one of several files at once, unless it must wait for the others or is no proof.
+    #[doc(hidden)]
+    pub fn sort<T: Derived>(&self, found: Found<'_>) -> Sorted<T> {
+        match found {
+            Ok(file) => sort(file, |opened| self.check_opened(file, opened, &[])),
+            Err((name, why)) => Sorted::Done(self.refuse(name, why)),
+        }
+    }
+
+    /// The result on a file that could not even be handed to the verifier.
+    #[doc(hidden)]
+    pub fn refuse<T: Derived>(&self, name: &str, why: Unreadable) -> T {
+        T::from_checked(&Checked {
+            name,
+            bytes: None,
+            evidence: Err(why),
+            trust: &self.trust,
+            role: Role::NoProof,
+        })
+    }
+
+    fn check_opened<T: Derived>(
+        &self,
+        proof: &Source<'_>,
+        opened: Result<Opened<'_>, Unreadable>,
+        beside: &[Supplied],
+    ) -> T {
+        let role = Role::of_opened(&opened);
+        let derive = |evidence: Result<&Evidence<'_>, Unreadable>| {
+            T::from_checked(&Checked {
+                name: &proof.name,
+                bytes: Some(proof.bytes),
+                evidence,
+                trust: &self.trust,
+                role,
+            })
+        };
+        let derived = opened.and_then(|opened| {
+            let mut values = opened.values;
+            let files = self.files_for(proof, &opened, beside);
+            let parts: Vec<_> = files.iter().map(|file| file.open(&mut values)).collect::<Result<_, _>>()?;
+            let seen = proof.origin.among_several.then_some(&self.seen);
+            let context = Context { source: proof, trust: &self.trust, parts: &parts, seen };
+            Ok(derive(Ok(&opened.format.verify(&opened.content, &context)?)))
+        });
+        derived.unwrap_or_else(|why| derive(Err(why)))
+    }
+
+    /// Among several proofs, a supplied file applies only where it matches. It goes before one that lay beside them.
+    fn files_for<'a>(
+        &'a self,
+        proof: &Source<'_>,
+        opened: &Opened<'_>,
+        beside: &'a [Supplied],
+    ) -> Vec<&'a Supplied> {
+        let supplied = &self.supplied.files;
+        let mut files: Vec<&Supplied> = match proof.origin.among_several {
+            true => self
+                .supplied
+                .select(&proof.name, opened, |_| None)
+                .into_iter()
+                .map(|index| &supplied[index])
+                .collect(),
+            false => supplied.iter().collect(),
+        };
+        let others: Vec<_> =
+            beside.iter().filter(|other| files.iter().all(|file| !file.is_same_kind(other))).collect();
+        files.extend(others);
+        files
+    }
+}
