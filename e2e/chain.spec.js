@@ -1,180 +1,219 @@
 // `capsule record --rpc` and `capsule trust ens`, against a real local node.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, test } from "@playwright/test";
 import { namehash } from "viem";
+import { usdc as circle } from "viem/tokens";
 import { binary, Desk, fixture, usd } from "./support/capsule.js";
 import { startChain } from "./support/chain.js";
 
 const PAYEE = `0x${"5a1e".repeat(10)}`;
 const STRANGER = `0x${"77".repeat(20)}`;
+const UNKNOWN_HASH = `0x${"12".repeat(32)}`;
+/** anvil's finalized block lies this far behind its latest. */
+const FINALITY = 64;
 let chain, usdc, desk;
+
+const changePolicy = (changes) => desk.write("home/policy.json", { ...desk.read("home/policy.json"), ...changes });
 
 test.describe.configure({ mode: "default" });
 test.beforeAll(async () => {
   chain = await startChain(8453);
-  usdc = await chain.deploy("Token", "USDC");
+  usdc = await chain.placeToken(circle.addresses[8453].toLowerCase());
 });
 test.afterAll(() => chain.stop());
-test.beforeEach(() => void (desk = Desk.initialised()));
-
-const inUsdc = (amount) => ({
-  ...usd(amount),
-  destination: { type: "erc20_transfer", token_address: usdc.address, recipient: PAYEE },
+test.beforeEach(() => {
+  desk = Desk.initialised();
+  const ether = { chain: "base", symbol: "ETH", contract: "native", decimals: 18, usd: "2500" };
+  changePolicy({ payers: [{ chain: "base", address: chain.account }], assets: [ether] });
 });
+
 const inCoin = { token: "ETH", destination: { type: "eoa", address: PAYEE } };
 const record = (id, hash, ...flags) => desk.run("record", id, "--tx", hash, "--rpc", chain.url, ...flags);
 const report = (id) => desk.json("verify", `${id}.json`);
 const execution = (id) => report(id).summary.payment.execution;
-const deep = async (sent) => {
+const requirePaid = (id) => desk.run("verify", `${id}.json`, "--require-paid").status;
+const final = async (sent) => {
   const hash = await chain.mined(await sent);
-  await chain.client.mine({ blocks: 11 });
+  await chain.client.mine({ blocks: FINALITY, interval: 0 });
   return hash;
 };
+const pay = (units) => final(usdc.call("transfer", PAYEE, units));
 
 function expectRefusal(id, ran, words) {
   expect([ran.status, ran.stderr]).toEqual([1, expect.stringContaining(words)]);
   expect(execution(id)).toBeNull();
 }
 
-test("an ERC-20 payment goes from pending to confirmed once it is deep enough", async () => {
-  const { id } = desk.emit(inUsdc("0.25"));
+test("the built-in USDC contracts are those of viem's token list", () => {
+  changePolicy({ rules: [{ id: "any", effect: "allow", when: "true" }] });
+  const agreeing = Object.entries(circle.addresses).filter(([id, address]) => {
+    desk.write("next.json", { ...desk.read("request.json"), chain: `eip155:${id}` });
+    const { stdout } = desk.run("emit", "next.json", "--dry-run", "--json");
+    if (stdout) expect([id, JSON.parse(stdout).terms.asset]).toEqual([id, address.toLowerCase()]);
+    return stdout;
+  });
+  expect(agreeing.length).toBeGreaterThanOrEqual(12);
+});
+
+test("a payment is confirmed once its block is finalized, and then counts as paid", async () => {
+  const { id } = desk.emit();
   const hash = await usdc.call("transfer", PAYEE, 250_000n);
-  expect(record(id, hash, "--executor", "keeperhub").stderr).toContain("1 of 12 confirmations");
-  expect(execution(id).state).toBe("submitted");
-  await deep(hash);
-  expect(record(id, hash).status).toBe(0);
-  const transfer = { units_paid: "250000", token_contract: usdc.address, token_symbol: "USDC", paid_to: PAYEE };
+  await chain.client.mine({ blocks: 20, interval: 0 });
+  const early = record(id, hash, "--executor", "keeperhub");
+  expect([early.status, early.stderr]).toEqual([5, expect.stringContaining("not finalized")]);
+  expect([execution(id).state, requirePaid(id)]).toEqual(["submitted", 4]);
+  await final(hash);
+  expect([desk.run("record", id, "--rpc", chain.url).status, requirePaid(id)]).toEqual([0, 0]);
+  const transfer = { units_paid: "250000", token_contract: usdc.address, paid_from: chain.account, paid_to: PAYEE };
   expect(execution(id)).toMatchObject({ state: "confirmed", executor: "keeperhub", transfer });
   expect(report(id).summary.payment.steps.at(-1).link).toBe(`https://basescan.org/tx/${hash}`);
 
   const confirmed = desk.text(`${id}.json`);
-  await chain.client.mine({ blocks: 1 });
   expect([record(id, hash).status, desk.text(`${id}.json`)]).toEqual([0, confirmed]);
-  const other = desk.emit().capsule;
-  expect(desk.json("audit", `${id}.json`, other)).toMatchObject({
-    allowed_usd: "0.50",
-    confirmed_usd: "0.25",
-    findings: [],
-  });
+  const audit = desk.json("audit", `${id}.json`, desk.emit().capsule);
+  expect(audit).toMatchObject({ allowed_usd: "0.50", confirmed_usd: "0.25", findings: [] });
   expect(desk.run("log", "verify").status).toBe(0);
 });
 
-test("a native payment stays submitted while it is in no block", async () => {
+test("a payment in the chain's coin waits for a block, and is totalled apart", async () => {
   const { id } = desk.emit(inCoin);
   await chain.client.setAutomine(false);
   const hash = await chain.send(PAYEE, 10n ** 14n);
-  expect(record(id, hash, "--state", "confirmed").stderr).toContain("in no block");
-  expect(execution(id).state).toBe("submitted");
+  const pending = record(id, hash, "--state", "confirmed");
+  expect([pending.status, pending.stderr]).toEqual([5, expect.stringContaining("in no block")]);
   await chain.client.setAutomine(true);
   await chain.client.mine({ blocks: 1 });
-  record(id, hash, "--confirmations", "1");
-  expect(desk.run("verify", `${id}.json`).stdout).toContain("paid 0.0001 of the chain's own coin");
+  expect(["9", "1"].map((depth) => record(id, hash, "--confirmations", depth).status)).toEqual([5, 0]);
+  expect(desk.json("audit", `${id}.json`)).toMatchObject({ confirmed_usd: "0", confirmed_priced_usd: "0.25" });
+  expect(requirePaid(id)).toBe(4);
 });
 
-test("a reverted transaction is failed", async () => {
-  const { id } = desk.emit(inUsdc("1"));
-  const reverted = await deep(usdc.call("transfer", PAYEE, 10n ** 30n));
-  const other = desk.emit(inUsdc("1")).id;
-  desk.run("record", other, "--tx", `0x${"12".repeat(32)}`);
-  expect([record(other, reverted).status, execution(other).state]).toEqual([1, "submitted"]);
-  record(id, reverted);
-  expect([report(id).verdict, execution(id).state]).toEqual(["verified", "failed"]);
+test("a revert fails only the payment that has it on record, and money that moved still confirms it", async () => {
+  const { id } = desk.emit();
+  const reverted = await final(usdc.as(chain.secondAccount).call("transfer", PAYEE, 10n ** 30n));
+  expectRefusal(id, record(id, reverted), "not on record");
+  desk.run("record", id, "--tx", reverted);
+  expect([record(id, reverted).status, record(id, reverted).status, execution(id).state]).toEqual([4, 4, "failed"]);
+  expect([record(id, await pay(250_000n)).status, execution(id).state]).toEqual([0, "confirmed"]);
+  expect([report(id).verdict, desk.run("log", "verify").status]).toEqual(["verified", 0]);
 });
 
-test("the wrong payee, token or amount confirms nothing", async () => {
-  const [{ id }, impostor] = [desk.emit(inUsdc("1")), await chain.deploy("Token", "USDC")];
+test("the wrong payee, token, wallet or amount confirms nothing", async () => {
+  const [{ id }, lookAlike] = [desk.emit(), await chain.deploy("Token", "USDC")];
   for (const [send, words] of [
-    [() => usdc.call("transfer", STRANGER, 1_000_000n), "pays nothing to the authorised recipient"],
-    [() => impostor.call("transfer", PAYEE, 1_000_000n), `found ${impostor.address}`],
-    [() => chain.send(PAYEE, 1n), "found the chain's own coin"],
-    [() => usdc.call("transfer", PAYEE, 1_000_001n), "at most the authorised 1 USDC"],
-    [() => usdc.call("transferEach", PAYEE, [1n, 900_000_000n]), "at most the authorised 1 USDC"],
-    [() => usdc.call("transfer", PAYEE, 0n), "more than nothing"],
+    [() => usdc.call("transfer", STRANGER, 250_000n), "pays nothing to the authorised recipient"],
+    [() => usdc.call("transfer", PAYEE, 0n), "pays nothing to the authorised recipient"],
+    [() => lookAlike.call("transfer", PAYEE, 250_000n), `pays in the token ${lookAlike.address}`],
+    [() => chain.send(PAYEE, 250_000n), "pays in the chain's own coin"],
+    [() => usdc.as(chain.secondAccount).call("transfer", PAYEE, 250_000n), "not your wallet"],
   ]) {
-    expectRefusal(id, record(id, await deep(send())), words);
+    expectRefusal(id, record(id, await final(send()), "--state", "confirmed"), words);
   }
-  expectRefusal(id, record(id, `0x${"12".repeat(32)}`), "does not know the transaction");
-  const anyContract = desk.emit().id;
-  expectRefusal(anyContract, record(anyContract, await deep(chain.send(PAYEE, 1n))), "expected a USDC transfer");
+  for (const units of [1n, 250_001n]) expectRefusal(id, record(id, await pay(units)), "add --state confirmed");
+  expectRefusal(id, record(id, UNKNOWN_HASH), "does not know the transaction");
 });
 
-test("another token, or another hash than the one on record, confirms only when that is asked for", async () => {
-  const [junk, { id }] = [await chain.deploy("Token", "JUNK"), desk.emit()];
-  const inJunk = await deep(junk.call("transfer", PAYEE, 1n));
-  expectRefusal(id, record(id, inJunk), "pays in JUNK");
-  const inTether = desk.emit({ ...inCoin, token: "USDT" }).id;
-  expectRefusal(inTether, record(inTether, await deep(chain.send(PAYEE, 1n))), "pays in the chain's own coin");
+test("with no payer in the policy, --from names the wallet", async () => {
+  changePolicy({ payers: [] });
+  const [{ id }, hash] = [desk.emit(), await pay(250_000n)];
+  expectRefusal(id, record(id, hash), "--from");
+  expectRefusal(id, record(id, hash, "--from", chain.secondAccount), "not your wallet");
+  expect(record(id, hash, "--from", chain.account).status).toBe(0);
+});
 
-  desk.run("record", id, "--tx", `0x${"12".repeat(32)}`);
-  const replacement = await deep(usdc.call("transfer", PAYEE, 250_000n));
-  expect([record(id, replacement).stderr, execution(id).state]).toEqual([
-    expect.stringContaining("on record"),
-    "submitted",
-  ]);
-  record(id, replacement, "--state", "confirmed");
-  expect(execution(id).state).toBe("confirmed");
+test("another amount is recorded on request: a part shows, and an excess counts against the budgets", async () => {
+  const [short, over] = [desk.emit(usd("5.00")).id, desk.emit(usd("1")).id];
+  record(short, await pay(10_000n), "--state", "confirmed");
+  expect([desk.run("verify", `${short}.json`).stdout, requirePaid(short)]).toEqual([expect.stringContaining("paid 0.01 of 5.00 USD"), 4]);
+  record(over, await pay(41_000_000n), "--state", "confirmed");
+  const audit = desk.json("audit", `${short}.json`, `${over}.json`);
+  expect([audit.confirmed_usd, audit.findings.map(({ code }) => code)]).toEqual(["41.01", ["set.overpaid"]]);
+  expect([desk.emit(usd("4.01")).outcome, desk.run("log", "verify").status]).toEqual(["deny", 0]);
+});
+
+test("another hash than the one on record confirms only when that is asked for", async () => {
+  const { id } = desk.emit();
+  desk.run("record", id, "--tx", UNKNOWN_HASH);
+  const replacement = await pay(250_000n);
+  expect([record(id, replacement).stderr, execution(id).state]).toEqual([expect.stringContaining("on record"), "submitted"]);
+  expect(record(id, replacement, "--state", "confirmed").status).toBe(0);
+});
+
+test("--submitted goes through all that wait", async () => {
+  const ids = [desk.emit().id, desk.emit().id];
+  const sweep = () => desk.run("record", "--submitted", "--rpc", chain.url).status;
+  desk.run("record", ids[0], "--tx", await pay(250_000n));
+  const late = await usdc.call("transfer", PAYEE, 250_000n);
+  desk.run("record", ids[1], "--tx", late);
+  expect([sweep(), ...ids.map((id) => execution(id).state)]).toEqual([5, "confirmed", "submitted"]);
+  await final(late);
+  expect([sweep(), execution(ids[1]).state, sweep()]).toEqual([0, "confirmed", 0]);
 });
 
 test("the node's chain must be the request's", async () => {
-  const policy = desk.read("home/policy.json");
-  policy.recipients = ["polygon", "ours"].map((chain) => ({ address: PAYEE, chain, status: "allowed" }));
-  desk.write("home/policy.json", policy);
-  const [known, unknown] = ["polygon", "ours"].map((chain) => desk.emit({ ...inCoin, chain }).id);
-  const hash = await deep(chain.send(PAYEE, 1n));
-  expectRefusal(known, record(known, hash), "the node is on chain 8453");
-  expectRefusal(known, record(known, hash, "--chain-id", "8453"), "has the id 137");
-  expectRefusal(unknown, record(unknown, hash), "--chain-id");
-  record(unknown, hash, "--chain-id", "8453");
-  expect(execution(unknown).state).toBe("confirmed");
+  changePolicy({ recipients: [{ address: PAYEE, chain: "polygon", status: "allowed" }] });
+  const [{ id }, hash] = [desk.emit({ chain: "eip155:137" }), await pay(250_000n)];
+  expectRefusal(id, record(id, hash), "the node is on chain 8453");
+  expectRefusal(id, record(id, hash, "--chain-id", "8453"), "has the id 137");
 });
 
 test("one transfer confirms one payment, also in a batch", async () => {
-  const [small, large, third] = ["1", "2", "2"].map((amount) => desk.emit(inUsdc(amount)).id);
-  const hash = await deep(usdc.call("transferEach", PAYEE, [1_000_000n, 2_000_000n]));
+  const [small, large, third] = ["1", "2", "2"].map((amount) => desk.emit(usd(amount)).id);
+  const hash = await final(usdc.call("transferEach", PAYEE, [1_000_000n, 2_000_000n]));
   for (const id of [small, large]) record(id, hash);
   expect([small, large].map((id) => execution(id).transfer.units_paid)).toEqual(["1000000", "2000000"]);
   expectRefusal(third, record(third, hash), "already confirms");
 });
 
+test("an allow from before terms were signed is confirmed by the same rules", async () => {
+  desk = new Desk();
+  cpSync(fixture("home-v1"), desk.path("home"), { recursive: true });
+  const [{ id }] = desk.json("log", "list").payments;
+  desk.run("export", id);
+  const lookAlike = await chain.deploy("Token", "USDC");
+  const flags = ["--from", chain.account, "--state", "confirmed"];
+  expect(record(id, await final(lookAlike.call("transfer", PAYEE, 250_000n)), ...flags).status).toBe(1);
+  expect([record(id, await pay(250_000n), ...flags).status, requirePaid(id)]).toEqual([0, 0]);
+});
+
 test("a node that errs, hangs or is dead changes nothing, and its URL stays secret", async () => {
-  const { id } = desk.emit(inUsdc("1"));
-  const server = createServer((request, response) => {
-    if (request.url.includes("refuses"))
-      response.end(JSON.stringify({ error: { code: -32000, message: request.url } }));
-    if (request.url.includes("forbids")) response.writeHead(401).end(request.url);
+  const [{ id }, hash] = [desk.emit(), await pay(250_000n)];
+  let throttled = 0;
+  const server = createServer(async (request, response) => {
+    const [, habit] = request.url.split("/");
+    const body = Buffer.concat(await request.toArray());
+    const reply = await (await fetch(chain.url, { method: "POST", body, headers: { "content-type": "application/json" } })).json();
+    const isReceipt = JSON.parse(body).method === "eth_getTransactionReceipt";
+    if (habit === "refuses") reply.error = { code: -32000, message: request.url };
+    if (habit === "omits" && isReceipt) delete reply.result;
+    if (habit === "early" && isReceipt) reply.result.blockNumber = null;
+    if (habit === "forbids") response.writeHead(401).end(request.url);
+    else if (habit === "moves") response.writeHead(307, { location: "/s3cret" }).end();
+    else if (habit === "throttles" && throttled++ < 2) response.writeHead(429).end();
+    else if (habit !== "hangs") response.end(JSON.stringify(reply));
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address();
-  const expectFailure = async (path, words) => {
-    const args = [
-      "record",
-      id,
-      "--tx",
-      `0x${"12".repeat(32)}`,
-      "--rpc",
-      `http://me:s3cret@127.0.0.1:${port}/${path}/s3cret`,
-    ];
+  const ask = async (habit) => {
+    const args = ["record", id, "--tx", hash, "--rpc", `http://me:s3cret@127.0.0.1:${port}/${habit}/s3cret`];
     const ran = await new Promise((resolve) =>
       execFile(binary, args, { cwd: desk.folder, env: desk.env }, (error, stdout, stderr) =>
-        resolve({ status: error?.code, stderr: stdout + stderr }),
+        resolve({ status: error?.code ?? 0, stderr: stdout + stderr }),
       ),
     );
-    expectRefusal(id, ran, words);
     expect(ran.stderr).not.toMatch(/s3cret|127\.0/);
+    return ran;
   };
-  await Promise.all([
-    expectFailure("refuses", "-32000"),
-    expectFailure("forbids", "401"),
-    expectFailure("hangs", "did not answer"),
-  ]);
+  const refusals = { refuses: "-32000", forbids: "401", hangs: "did not answer", omits: "has no result", moves: "redirect" };
+  await Promise.all(Object.entries(refusals).map(async ([habit, words]) => expectRefusal(id, await ask(habit), words)));
+  expect([(await ask("early")).status, (await ask("throttles")).status]).toEqual([5, 0]);
   server.close().closeAllConnections();
-  await expectFailure("dead", "cannot be reached");
 
-  const hash = await deep(usdc.call("transfer", PAYEE, 1n));
-  expect(desk.run("record", id, "--tx", hash, "--rpc", `${chain.url}/?key=s3cret`).status).toBe(0);
+  const other = desk.emit().id;
+  expectRefusal(other, desk.run("record", other, "--tx", hash, "--rpc", `http://127.0.0.1:${port}`), "cannot be reached");
   for (const name of [`${id}.json`, ...readdirSync(desk.path("home")).map((file) => `home/${file}`)]) {
     expect(desk.text(name)).not.toMatch(/s3cret|127\.0/);
   }

@@ -26,6 +26,8 @@ const chain = await startChain(31337);
 const token = await chain.deploy("Token", "USDC");
 const policy = issuer.read("home/policy.json");
 policy.recipients[0].chain = "anvil";
+policy.assets = [{ chain: "anvil", symbol: "USDC", contract: token.address, decimals: 6, usd: "1" }];
+policy.payers = [{ chain: "anvil", address: chain.account }];
 issuer.write("home/policy.json", policy);
 const { id } = issuer.emit({
   ...usd("12.50"),

@@ -9,7 +9,9 @@ pub enum Exit {
     Failed = 2,
     /// Intact or incomplete; or a dry run that would allow.
     Unconfirmed = 3,
+    /// Also a transaction that reverted, or a capsule that lacks what a `--require` flag asks.
     Denied = 4,
+    /// It waits for a person, or for a block.
     Pending = 5,
     Repeated = 6,
 }

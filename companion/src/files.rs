@@ -9,11 +9,12 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use capsule_verifier::{
     ExpectedKey, Source, Supplied, Unreadable,
-    input::{HEAD_BYTES, decode, size_limit},
+    input::decode,
+    internals::{HEAD_BYTES, size_limit},
     issue::Policy,
 };
 
-use crate::{args::Keys, yaml};
+use crate::args::Keys;
 
 /// A file's bytes, or standard input's for `-`. It stops as soon as the input is known to be past its limit.
 pub fn read(path: &Path) -> Result<Vec<u8>, Unreadable> {
@@ -30,7 +31,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Unreadable> {
     if bytes.len() < HEAD_BYTES {
         return Ok(bytes);
     }
-    let limit = size_limit(&Source::new("", &bytes, &decode(&bytes)))?;
+    let limit = size_limit(&bytes)?;
     if length > limit {
         return Err(Unreadable::TooLarge(limit));
     }
@@ -64,12 +65,13 @@ pub fn read_keys(Keys { keys, key_files }: &Keys) -> Result<Vec<ExpectedKey>> {
 }
 
 pub fn read_policy(path: &Path) -> Result<Policy> {
-    with_source(path, |source| Ok(Policy::parse(&yaml::policy_as_json(source)?)?))
+    with_source(path, |source| Ok(Policy::parse(source.faithful_text()?)?))
+}
+
+pub fn read_policy_hash(path: &Path) -> Result<String> {
+    with_source(path, |source| Ok(Policy::parse_accepted(source.faithful_text()?)?.hash().into()))
 }
 
 pub fn read_supplied(path: &Path) -> Result<Supplied> {
-    with_source(path, |source| match yaml::is_yaml(source) {
-        true => Ok(Supplied::new(&Source::from_text(source.name(), &yaml::policy_as_json(source)?))?),
-        false => Ok(Supplied::new(source)?),
-    })
+    with_source(path, |source| Ok(Supplied::new(source)?))
 }

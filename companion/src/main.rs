@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod destination;
 mod exit;
 mod files;
 mod home;
@@ -11,10 +12,10 @@ mod output;
 mod proofs;
 mod publish;
 mod terminal;
-mod yaml;
 
 use std::process::ExitCode;
 
+use capsule_verifier::issue::IssueError;
 use clap::Parser;
 
 use crate::{args::Args, exit::Exit};
@@ -22,7 +23,7 @@ use crate::{args::Args, exit::Exit};
 fn main() -> ExitCode {
     let exit = match Args::try_parse() {
         Ok(args) => commands::run(args.command).unwrap_or_else(|error| {
-            terminal::complain("error", &format!("{error:#}"));
+            terminal::complain("error", &format!("{error:#}{}", remedy(&error)));
             Exit::Error
         }),
         // clap would exit with 2, which here means a failed proof.
@@ -32,4 +33,15 @@ fn main() -> ExitCode {
         }
     };
     ExitCode::from(exit as u8)
+}
+
+/// The command that gets past one of the verifier's refusals.
+fn remedy(error: &anyhow::Error) -> &'static str {
+    match error.downcast_ref() {
+        Some(IssueError::ClockBehind { .. }) => {
+            ". Set the clock right. If it is right now and ran ahead before, run `capsule log correct-clock`"
+        }
+        Some(IssueError::OverBudget(_)) => ". To accept it, add --over-budget",
+        _ => "",
+    }
 }

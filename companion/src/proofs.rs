@@ -1,22 +1,23 @@
 //! Finds the proofs under the paths that the user names, and visits them on every core.
 
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use capsule_verifier::{
-    Report, Source,
-    input::{Part, decode, is_clutter, split},
+    Source, Verifier,
+    input::decode,
+    internals::{Derived, Found, Gathering, PassedOver, Piece, Place, is_clutter, split},
 };
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::files;
 
-/// A proof, or the report on what could not be read.
-pub type Found<'a> = Result<&'a Source<'a>, Report>;
-
-/// The file, then the part of it, in which a proof was found. Sorting by it restores the user's order.
-pub type Order = (usize, usize);
+/// Larger files and proofs are taken one at a time, so that memory does not grow with the number of cores.
+const LARGE_BYTES: usize = 2 << 20;
 
 pub fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     ensure!(!paths.is_empty(), "name a file or a folder, or - for standard input");
@@ -42,39 +43,55 @@ pub fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-pub fn visit(files: &[PathBuf], visitor: &(dyn Fn(Order, Found<'_>) + Sync)) {
+pub fn visit(files: &[PathBuf], visitor: &(dyn Fn(Place, Found<'_>) + Sync)) {
     let among_several = files.len() > 1;
-    let visit_file = |(file, path): (usize, &PathBuf)| {
+    let large_proof = Mutex::new(());
+    let visit_file = |file: usize, path: &Path, on_every_core: bool| {
         let name = path.to_string_lossy();
         let bytes = match files::read(path) {
             Ok(bytes) => bytes,
-            Err(why) => return visitor((file, 0), Err(Report::unreadable(&name, &why))),
+            Err(why) => return visitor((file, 0), Err((&name, why))),
         };
         let text = decode(&bytes);
-        let mut parts =
+        let mut pieces =
             split(&Source::new(&name, &bytes, &text).among_several(among_several)).enumerate().peekable();
-        let visit_part =
-            |(part, content): (usize, Part<'_>)| content.visit(&mut |found| visitor((file, part), found));
+        let visit_piece = |(index, piece): (usize, Piece<'_>)| {
+            let _turn = (piece.size() > LARGE_BYTES).then(|| large_proof.lock());
+            piece.visit(&mut |found| visitor((file, index), found));
+        };
         // One capsule is the usual case, and starting threads would take longer than verifying it.
-        let first = parts.next();
-        if among_several || parts.peek().is_none() {
-            first.into_iter().chain(parts).for_each(visit_part);
+        let first = pieces.next();
+        if on_every_core && pieces.peek().is_some() {
+            first.into_iter().chain(pieces).par_bridge().for_each(visit_piece);
         } else {
-            first.into_iter().chain(parts).par_bridge().for_each(visit_part);
+            first.into_iter().chain(pieces).for_each(visit_piece);
         }
     };
-    if among_several {
-        files.par_iter().enumerate().with_max_len(1).for_each(visit_file)
-    } else {
-        files.iter().enumerate().for_each(visit_file)
+    let is_small =
+        |path: &PathBuf| among_several && path.metadata().is_ok_and(|it| it.len() <= LARGE_BYTES as u64);
+    let (small, large): (Vec<_>, Vec<_>) = files.iter().enumerate().partition(|(_, path)| is_small(path));
+    if !small.is_empty() {
+        small.into_par_iter().with_max_len(1).for_each(|(file, path)| visit_file(file, path, false));
     }
+    large.into_iter().for_each(|(file, path)| visit_file(file, path, true));
 }
 
-/// What `make` gives for each proof, in the user's order.
-pub fn map<T: Send>(files: &[PathBuf], make: impl Fn(Found<'_>) -> T + Sync) -> Vec<T> {
-    let (sender, receiver) = std::sync::mpsc::channel();
-    visit(files, &|order, found| drop(sender.send((order, make(found)))));
-    let mut made: Vec<(Order, T)> = receiver.try_iter().collect();
-    made.sort_by_key(|(order, _)| *order);
-    made.into_iter().map(|(_, it)| it).collect()
+/// Each proof's result, in the user's order, and the files that are no proofs. `seen` is called for each piece.
+pub fn gather<T: Derived + Send>(
+    files: &[PathBuf],
+    verifier: &Verifier,
+    seen: impl Fn(Place) + Sync,
+) -> Result<(Vec<T>, Vec<PassedOver>)> {
+    let gathering = Mutex::new(Gathering::default());
+    visit(files, &|place, found| {
+        let sorted = verifier.sort(found);
+        gathering.lock().unwrap_or_else(PoisonError::into_inner).add(verifier, place, sorted);
+        seen(place);
+    });
+    let (gathered, passed_over) =
+        gathering.into_inner().unwrap_or_else(PoisonError::into_inner).finish(verifier);
+    if let (true, Some(PassedOver { file, what, .. })) = (gathered.is_empty(), passed_over.first()) {
+        bail!("found no proof among these files. {file} is {what}");
+    }
+    Ok((gathered.into_iter().map(|it| it.result).collect(), passed_over))
 }

@@ -25,11 +25,19 @@ export async function startChain(chainId) {
   const client = createTestClient({ mode: "anvil", transport: http(url), pollingInterval: 20, cacheTime: 0 })
     .extend(publicActions)
     .extend(walletActions);
-  const [account] = await client.getAddresses();
+  const [account, secondAccount] = await client.getAddresses();
   // A fixed gas limit lets a transaction that will revert be sent at all.
   const sender = { account, chain: null, gas: 2_000_000n };
   const mined = async (hash) => (await client.waitForTransactionReceipt({ hash })).transactionHash;
+  const contract = (address, abi, from = account) => ({
+    address,
+    call: async (functionName, ...args) =>
+      mined(await client.writeContract({ ...sender, account: from, address, abi, functionName, args })),
+    as: (other) => contract(address, abi, other),
+  });
   return {
+    account: account.toLowerCase(),
+    secondAccount: secondAccount.toLowerCase(),
     url,
     client,
     stop: () => process.kill(-node.pid),
@@ -39,9 +47,15 @@ export async function startChain(chainId) {
       const { abi, evm } = contracts[name];
       const hash = await client.deployContract({ ...sender, abi, args, bytecode: `0x${evm.bytecode.object}` });
       const address = (await client.waitForTransactionReceipt({ hash })).contractAddress;
-      const call = async (functionName, ...args) =>
-        mined(await client.writeContract({ ...sender, address, abi, functionName, args }));
-      return { address, call };
+      return contract(address, abi);
+    },
+    /** A token at a fixed address, which both accounts hold. */
+    async placeToken(address) {
+      const bytecode = await client.getCode(await this.deploy("Token", "USDC"));
+      await client.setCode({ address, bytecode });
+      const token = contract(address, contracts.Token.abi);
+      for (const holder of [account, secondAccount]) await token.as(holder).call("mint");
+      return token;
     },
   };
 }

@@ -14,6 +14,10 @@ contract Token {
         balanceOf[msg.sender] = 1e12;
     }
 
+    function mint() external {
+        balanceOf[msg.sender] = 1e12;
+    }
+
     function transfer(address to, uint256 value) public returns (bool) {
         balanceOf[msg.sender] -= value;
         balanceOf[to] += value;

@@ -7,10 +7,10 @@ use clap::{Args as Group, Subcommand};
 
 #[derive(Group)]
 pub struct Keys {
-    /// A signer's public key: hex, base64, PEM, JWK, did:key or an Ethereum address
+    /// A signer's public key: hex, base64, PEM, JWK, multibase, did:key or an Ethereum address
     #[arg(long = "key", alias = "receipt-pubkey", value_name = "KEY", allow_hyphen_values = true)]
     pub keys: Vec<String>,
-    /// A file of public keys, in any of those forms or as a JWKS
+    /// A file of public keys, in any of those forms or as a JWKS, a DID document or a signers.json
     #[arg(long = "key-file", value_name = "FILE")]
     pub key_files: Vec<PathBuf>,
 }
@@ -25,9 +25,9 @@ pub struct Checking {
     /// A file that a proof refers to: a policy, an audit bundle, or a document of an ACL job
     #[arg(long, aliases = ["policy", "audit-bundle"], value_name = "FILE")]
     pub with: Vec<PathBuf>,
-    /// An ACL bundle's root, as you read it from the chain
-    #[arg(long, value_name = "HASH")]
-    pub root: Option<Root>,
+    /// An ACL bundle's root, as you read it from the chain. Give it once for each job
+    #[arg(long = "root", value_name = "HASH")]
+    pub roots: Vec<Root>,
     /// Exit 0 for an intact proof, whoever signed it
     #[arg(long, conflicts_with_all = ["keys", "key_files"])]
     pub any_signer: bool,
@@ -40,6 +40,9 @@ pub struct Verify {
     /// Exit 4 unless each file is a capsule that allows
     #[arg(long)]
     pub require_allow: bool,
+    /// Exit 4 unless each file is a capsule that is paid in full, in USDC on a main network
+    #[arg(long)]
+    pub require_paid: bool,
     /// Print one line of JSON a proof
     #[arg(long)]
     pub json: bool,

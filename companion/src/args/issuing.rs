@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use capsule_verifier::ExecutionState;
+use capsule_verifier::{Address, ExecutionState};
 use clap::{
     Args as Group, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
@@ -61,11 +61,24 @@ pub struct Answer {
 }
 
 #[derive(Group)]
+pub struct Approve {
+    #[command(flatten)]
+    pub answer: Answer,
+    /// Also allow it beyond the caps that the policy lets a person exceed
+    #[arg(long)]
+    pub over_budget: bool,
+}
+
+#[derive(Group)]
 pub struct Record {
     /// The payment's id
-    pub id: String,
+    #[arg(required_unless_present = "submitted")]
+    pub id: Option<String>,
+    /// Ask the node about every payment that is submitted and not yet settled
+    #[arg(long, requires = "rpc", conflicts_with_all = ["id", "state", "executor", "reference", "evidence", "tx", "chain_id", "out"])]
+    pub submitted: bool,
     /// How far it has come. Only a node can make it confirmed
-    #[arg(long, value_parser = execution_state(), required_unless_present = "tx")]
+    #[arg(long, value_parser = execution_state(), required_unless_present_any = ["tx", "rpc"])]
     pub state: Option<ExecutionState>,
     /// Who executes it: keeperhub, uniswap or another name
     #[arg(long, value_name = "NAME", value_parser = short_text)]
@@ -80,12 +93,15 @@ pub struct Record {
     #[arg(long, value_name = "HASH")]
     pub tx: Option<alloy_primitives::B256>,
     /// A node to ask about the transaction. Its URL is never stored or printed
-    #[arg(long, value_name = "URL", requires = "tx")]
+    #[arg(long, value_name = "URL")]
     pub rpc: Option<String>,
-    /// The id of a chain whose name is not a common one
-    #[arg(long, value_name = "ID", requires = "tx")]
+    /// The wallet that paid [default: any of the policy's payers]
+    #[arg(long, value_name = "ADDRESS", requires = "rpc")]
+    pub from: Option<Address>,
+    /// The id of the transaction's chain. It must be the request's, where that has one
+    #[arg(long, value_name = "ID")]
     pub chain_id: Option<u64>,
-    /// How deep the transaction's block must be [default: 12, or 1 on a local chain]
+    /// How deep the transaction's block must be [default: finalized, or 1 on a local chain]
     #[arg(long, value_name = "N", requires = "rpc", value_parser = clap::value_parser!(u64).range(1..))]
     pub confirmations: Option<u64>,
     #[command(flatten)]
@@ -122,6 +138,9 @@ pub enum Log {
         #[arg(long)]
         json: bool,
     },
+    /// Sign that the clock ran ahead and is right again, so that payments can go on. No budget reopens
+    #[command(after_help = "Example:\n  capsule log correct-clock")]
+    CorrectClock,
     /// Copy the ledger to a new file, safely even while it is in use
     #[command(after_help = "Example:\n  capsule log backup ledger-2026-11-03.sqlite")]
     Backup { file: PathBuf },

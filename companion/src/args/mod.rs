@@ -5,7 +5,7 @@ mod issuing;
 
 pub use checking::{Audit, Checking, Keys, Trust, Verify};
 use clap::{Parser, Subcommand};
-pub use issuing::{Answer, Emit, Log, Out, Publish, Record};
+pub use issuing::{Answer, Approve, Emit, Log, Out, Publish, Record};
 
 /// Emits, verifies and audits proofs that a policy allowed or refused an AI agent's payment.
 #[derive(Parser)]
@@ -32,7 +32,8 @@ pub enum Command {
 Example:
   capsule verify capsule.json --key-file issuer.pub
 
-Exit: 0 verified, 1 unreadable or an error, 2 failed, 3 intact or incomplete, 4 not an allow (--require-allow).")]
+Exit: 0 verified, 1 unreadable or an error, 2 failed, 3 intact or incomplete, 4 not an allow (--require-allow) \
+or not paid (--require-paid).")]
     Verify(Verify),
     /// Check a set of capsules for replays, forks and passed caps, and add them up
     #[command(after_help = "\
@@ -68,7 +69,7 @@ Example:
   capsule approve pr-01K65CJJCW8VFRF6ABWKRBFREQ --by 'Finance desk' --reason 'Quoted price' && pay
 
 Exit: 0 allowed, 1 an error, 4 denied by a budget.")]
-    Approve(Answer),
+    Approve(Approve),
     /// Reject a payment that waits for a person
     #[command(after_help = "\
 Example:
@@ -80,7 +81,10 @@ Exit: 4 denied, 1 an error.")]
     #[command(after_help = "\
 Example:
   capsule record pr-01K65CJJCW8VFRF6ABWKRBFREQ --state submitted --executor keeperhub --ref job-42
-  capsule record pr-01K65CJJCW8VFRF6ABWKRBFREQ --tx \"$TX_HASH\" --rpc \"$RPC_URL\"")]
+  capsule record pr-01K65CJJCW8VFRF6ABWKRBFREQ --tx \"$TX_HASH\" --rpc \"$RPC_URL\" --from \"$WALLET\"
+  capsule record --submitted --rpc \"$RPC_URL\"
+
+Exit: 0 recorded, 1 an error. With --rpc: 0 confirmed, 4 reverted, 5 not yet.")]
     Record(Record),
     /// Write a stored capsule again
     #[command(after_help = "Example:\n  capsule export pr-01K65CJJCW8VFRF6ABWKRBFREQ --out capsule.json")]

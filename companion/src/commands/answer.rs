@@ -1,21 +1,22 @@
 //! `capsule approve` and `capsule reject`.
 
-use std::path::PathBuf;
-
-use anyhow::{Result, ensure};
-use capsule_verifier::{Decision, issue::Answer};
+use anyhow::{Context, Result, ensure};
+use capsule_verifier::{
+    Decision,
+    issue::{Answer, Reply},
+};
 
 use super::outcome::deliver;
 use crate::{
     args,
+    destination::Destination,
     exit::Exit,
     files,
     home::{self, Home},
     ledger::Ledger,
-    output::Destination,
 };
 
-pub fn run(args: &args::Answer, approved: bool, home: &Home) -> Result<Exit> {
+pub fn run(args: &args::Answer, reply: Reply, home: &Home) -> Result<Exit> {
     let (issuer, mut ledger) = (home.issuer()?, Ledger::open(home)?);
     let books = ledger.write()?;
     let stored = books.payment(&args.id)?;
@@ -27,14 +28,11 @@ pub fn run(args: &args::Answer, approved: bool, home: &Home) -> Result<Exit> {
         stored.time
     );
     stored.require_signer(&issuer)?;
-    let (mut case, ..) = books.resume(&stored)?;
-    if approved {
-        let path = args
-            .policy
-            .clone()
-            .or(stored.policy_path.as_ref().map(PathBuf::from))
-            .map_or_else(|| home.policy_path(), Ok)?;
-        let is_unchanged = files::read_policy(&path)?.hash() == case.policy.hash();
+    let (case, _) = books.resume(&stored)?;
+    if reply != Reply::Reject {
+        let path = args.policy.clone().map_or_else(|| stored.policy_in_force(home), Ok)?;
+        // Only its hash is needed, and it may be one that an earlier release accepted and this one would refuse.
+        let is_unchanged = files::read_policy_hash(&path)? == case.policy.hash();
         ensure!(
             is_unchanged,
             "the policy {} has changed since {id} was asked for. Reject it, and emit a new request",
@@ -43,14 +41,12 @@ pub fn run(args: &args::Answer, approved: bool, home: &Home) -> Result<Exit> {
     }
     let destination = Destination::check(&args.out, id, None, home)?;
 
-    let moment = home::moment()?;
-    let mut writer = issuer.writer(moment, books.head()?);
-    writer.answer(&mut case, Answer { approved, by: &args.by, reason: args.reason.as_deref() });
-    let ruling = case.rule(moment.now, &books.spending(&case.buckets(moment.now))?)?;
-    let capsule = writer.decide(&case, &ruling)?;
-    books.set_decision(stored.number, &ruling, &capsule, moment.now)?;
-    books.add_events(stored.number, &writer.into_events())?;
+    let mut writer = issuer.writer(home::moment()?, books.head()?)?;
+    let answer = Answer { reply, by: &args.by, reason: args.reason.as_deref() };
+    let decided = writer.decide(&case, Some(answer), &books)?;
+    books.add_decision(stored.number, &decided, writer)?;
     books.commit()?;
-    deliver(id, &capsule, &destination, false, &args.out)?;
-    Ok(Exit::of_decision(ruling.decision))
+    let (capsule, report) = decided.capsule.context("an answer always decides")?;
+    deliver(id, &capsule, Some(report), &destination, false, &args.out)?;
+    Ok(Exit::of_decision(decided.ruling.decision))
 }

@@ -1,9 +1,7 @@
 //! `capsule audit`.
 
-use std::sync::{Mutex, PoisonError};
-
 use anyhow::Result;
-use capsule_verifier::audit::{Audit, Examined};
+use capsule_verifier::audit::Audit;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{args, exit::Exit, home::Home, proofs, terminal};
@@ -14,18 +12,16 @@ pub fn run(args: &args::Audit, home: Option<&Home>) -> Result<Exit> {
     // It draws only on a terminal. How many proofs one file holds is not known beforehand.
     let template = if files.len() > 1 { "{bar:40} {pos} of {len} proofs" } else { "{spinner} {pos} proofs" };
     let progress = ProgressBar::new(files.len() as u64).with_style(ProgressStyle::with_template(template)?);
-    let audit = Mutex::new(Audit::default());
-    proofs::visit(&files, &|(_, part), found| {
-        let examined = found.map_or_else(Examined::from, |proof| verifier.examine(proof));
-        audit.lock().unwrap_or_else(PoisonError::into_inner).add(examined);
-        if part > 0 {
+    let gathered = proofs::gather(&files, &verifier, |(_, piece)| {
+        if piece > 0 {
             progress.inc_length(1);
         }
         progress.inc(1);
     });
     progress.finish_and_clear();
 
-    let report = audit.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
+    let (proofs, passed_over) = gathered?;
+    let report = Audit::of(proofs, passed_over).finish();
     if args.json {
         terminal::print_raw(&(report.to_json() + "\n"))?;
     } else if args.csv {

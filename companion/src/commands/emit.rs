@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
-    Decision, RuleResult,
+    Decision,
+    internals::{RuleResult, RulingFields},
     issue::{Case, Request, Ruling},
 };
 use serde_json::json;
@@ -10,11 +11,11 @@ use serde_json::json;
 use super::outcome::{decision_cell, deliver, report_pending};
 use crate::{
     args::Emit,
+    destination::Destination,
     exit::Exit,
     files,
     home::{self, Home},
     ledger::{Books, Ledger, Stored},
-    output::Destination,
     terminal::{self, BOLD, DIM, PLAIN, RED, Screen, cell},
 };
 
@@ -32,32 +33,24 @@ pub fn run(args: &Emit, home: &Home) -> Result<Exit> {
     }
     let mut case = Case::new(request, policy, &moment);
     (case.ens_name, case.idempotency_key) = (args.ens_name.clone(), args.idempotency_key.clone());
-    let ruling = case.rule(moment.now, &books.spending(&case.buckets(moment.now))?)?;
+    let mut writer = issuer.writer(moment, books.head()?)?;
+    let decided = writer.decide(&case, None, &books)?;
     if args.dry_run {
-        return explain(&case, &ruling, args);
+        return explain(&case, &decided.ruling, args);
     }
 
     let policy_path = args.policy.as_deref().map(std::path::absolute).transpose()?;
-    let number = books.add_payment(
-        &case,
-        policy_path.as_deref().and_then(|path| path.to_str()),
-        issuer.key(),
-        moment.now,
-    )?;
-    let mut writer = issuer.writer(moment, books.head()?);
-    writer.receive(&mut case);
-    if ruling.decision == Decision::RequiresHuman {
-        books.add_events(number, &writer.into_events())?;
+    let policy_path = policy_path.as_deref().and_then(|path| path.to_str());
+    let number = books.add_payment(&case, policy_path, issuer.key(), writer.now())?;
+    books.add_decision(number, &decided, writer)?;
+    let Some((capsule, report)) = decided.capsule else {
         books.commit()?;
         return report_pending(&case.id, false, &args.out).map(|()| Exit::Pending);
-    }
+    };
     let destination = Destination::check(&args.out, &case.id, None, home)?;
-    let capsule = writer.decide(&case, &ruling)?;
-    books.set_decision(number, &ruling, &capsule, moment.now)?;
-    books.add_events(number, &writer.into_events())?;
     books.commit()?;
-    deliver(&case.id, &capsule, &destination, false, &args.out)?;
-    Ok(Exit::of_decision(ruling.decision))
+    deliver(&case.id, &capsule, Some(report), &destination, false, &args.out)?;
+    Ok(Exit::of_decision(decided.ruling.decision))
 }
 
 /// The payment that this call retries. A nonce that is used again without being a retry is an error.
@@ -91,14 +84,14 @@ fn repeat(books: Books<'_>, earlier: &Stored, args: &Emit, home: &Home) -> Resul
     let capsule = books.capsule(earlier)?;
     drop(books);
     let destination = Destination::check(&args.out, &earlier.id, Some(&capsule), home)?;
-    deliver(&earlier.id, &capsule, &destination, true, &args.out).map(|()| Exit::Repeated)
+    deliver(&earlier.id, &capsule, None, &destination, true, &args.out).map(|()| Exit::Repeated)
 }
 
 fn explain(case: &Case, ruling: &Ruling, args: &Emit) -> Result<Exit> {
-    let Ruling { decision, rule, deny_code, caps, .. } = ruling;
+    let RulingFields { decision, rule, deny_code, terms, caps, .. } = &**ruling;
     let rules = case.trace();
     if args.out.json {
-        let explained = json!({ "dry_run": true, "outcome": decision, "rule": rule, "deny_code": deny_code, "rules": rules, "caps": caps });
+        let explained = json!({ "dry_run": true, "outcome": decision, "rule": rule, "deny_code": deny_code, "terms": terms, "rules": rules, "caps": caps });
         terminal::print_json(&explained)?;
     } else {
         let rules = rules.iter().flat_map(|trace| {
@@ -123,6 +116,7 @@ fn explain(case: &Case, ruling: &Ruling, args: &Emit) -> Result<Exit> {
                 "",
                 &[vec![cell(BOLD, "Dry run, nothing recorded:"), decision_cell(*decision), cell(PLAIN, why)]],
             )
+            .section("Terms", &Vec::from_iter(terms.iter().map(|terms| vec![cell(PLAIN, terms.describe())])))
             .section("Rules", &rules.collect::<Vec<_>>())
             .section("Caps", &caps.collect::<Vec<_>>())
             .print()?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::outcome::deliver;
-use crate::{args::Out, exit::Exit, home::Home, ledger::Ledger, output::Destination};
+use crate::{args::Out, destination::Destination, exit::Exit, home::Home, ledger::Ledger};
 
 pub fn run(id: &str, out: &Out, home: &Home) -> Result<Exit> {
     let mut ledger = Ledger::open(home)?;
@@ -11,5 +11,5 @@ pub fn run(id: &str, out: &Out, home: &Home) -> Result<Exit> {
     let stored = books.payment(id)?;
     let capsule = books.capsule(&stored)?;
     let destination = Destination::check(out, &stored.id, Some(&capsule), home)?;
-    deliver(&stored.id, &capsule, &destination, false, out).map(|()| Exit::Success)
+    deliver(&stored.id, &capsule, None, &destination, false, out).map(|()| Exit::Success)
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use capsule_verifier::{
     Time,
-    issue::{Cap, Request, Scope},
+    internals::{Cap, Scope},
+    issue::Request,
     text::count,
 };
 use rust_decimal::Decimal;
@@ -17,7 +18,7 @@ use crate::{
     exit::Exit,
     files,
     home::{self, Home},
-    ledger::{Books, Ledger, check},
+    ledger::{Books, Ledger, Which, check},
     terminal::{self, DIM, GREEN, PLAIN, RED, Screen, cell},
 };
 
@@ -31,6 +32,7 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
         Log::Verify { head, json } => {
             return verify(&ledger.read()?, home, head.map(|hash| format!("{hash:x}")), json);
         }
+        Log::CorrectClock => correct_clock(ledger.write()?, home)?,
         Log::Backup { file } => {
             ledger.back_up(&file)?;
             Screen::default()
@@ -48,9 +50,9 @@ fn list(
     policy: Result<impl AsRef<Path>>,
     as_json: bool,
 ) -> Result<()> {
-    let now = home::moment()?.now;
+    let now = home::moment()?.now.max(books.head()?.time);
     let (mut objects, mut rows) = (vec![], vec![]);
-    books.each_payment(pending, last, |stored| {
+    books.each_payment(if pending { Which::Pending } else { Which::All }, last, |stored| {
         let request = Request::parse_complete(&stored.request)?;
         let (agent, usd, payee) = (request.agent(), request.amount_usd(), request.payee());
         if as_json {
@@ -67,18 +69,19 @@ fn list(
         Ok(())
     })?;
     // A policy that is broken or elsewhere must not hide the payments.
+    let providers = books.paid_providers()?;
     let caps = policy
         .and_then(|path| files::read_policy(path.as_ref()))
-        .map(|policy| policy.caps(now))
+        .map(|policy| policy.caps(now, &providers))
         .unwrap_or_else(|error| {
             terminal::complain("warning", &format!("no budgets are shown: {error:#}"));
             vec![]
         });
-    let budgets = budgets(books, caps)?;
+    let budgets = caps.into_iter().map(|cap| Ok((cap.spent(books)?, cap))).collect::<Result<Vec<_>>>()?;
     let left = |cap: &Cap, spent: &Decimal| cap.usd.saturating_sub(*spent).max(Decimal::ZERO).to_string();
     if as_json {
-        let budgets = budgets.iter().map(|(cap, spent)| {
-            json!({ "agent": cap.bucket.agent, "scope": cap.bucket.scope.name(), "bucket": cap.bucket.key,
+        let budgets = budgets.iter().map(|(spent, cap)| {
+            json!({ "agent": cap.agent, "scope": cap.scope.name(), "bucket": cap.label,
                 "cap_usd": cap.usd.to_string(), "spent_usd": spent.to_string(), "left_usd": left(cap, spent) })
         });
         let line = format!(
@@ -88,13 +91,13 @@ fn list(
         );
         return terminal::print_raw(&format!("{}\n", capsule_verifier::text::visible(&line)));
     }
-    let budgets = budgets.iter().map(|(cap, spent)| {
-        let amounts = if cap.bucket.scope == Scope::PerTx {
+    let budgets = budgets.iter().map(|(spent, cap)| {
+        let amounts = if cap.scope == Scope::PerTx {
             format!("{} USD", cap.usd)
         } else {
             format!("{} of {} USD left", left(cap, spent), cap.usd)
         };
-        vec![cell(PLAIN, &cap.bucket.agent), cell(PLAIN, cap.bucket.cap_name()), cell(PLAIN, amounts)]
+        vec![cell(PLAIN, &cap.agent), cell(PLAIN, cap.name()), cell(PLAIN, amounts)]
     });
     let mut screen = Screen::default();
     if rows.is_empty() {
@@ -103,17 +106,24 @@ fn list(
     screen.table("", &rows).section("Budgets", &budgets.collect::<Vec<_>>()).print()
 }
 
-/// Each cap with what is spent under it. A cap for each provider alike is listed for each one that was paid.
-fn budgets(books: &Books<'_>, caps: Vec<Cap>) -> Result<Vec<(Cap, Decimal)>> {
-    let mut budgets = vec![];
-    for cap in caps {
-        let totals = books.totals(&cap.bucket)?;
-        if totals.is_empty() {
-            budgets.push((cap.clone(), Decimal::ZERO));
-        }
-        budgets.extend(totals.into_iter().map(|(bucket, spent)| (Cap { bucket, usd: cap.usd }, spent)));
-    }
-    Ok(budgets)
+fn correct_clock(books: Books<'_>, home: &Home) -> Result<()> {
+    let (issuer, head) = (home.issuer()?, books.head()?);
+    let ahead = head.time.readable();
+    let Some(event) = issuer.correct_clock(home::moment()?, head) else {
+        return Screen::default()
+            .line(PLAIN, "The clock is not behind the ledger, so nothing was signed.")
+            .print();
+    };
+    let mut tally = books.tally()?;
+    tally.correct_clock(event.time);
+    books.replace_tally(&tally)?;
+    books.add_own_event(&event, issuer.key())?;
+    books.commit()?;
+    let done = format!("Signed that the clock went back from {ahead} to {}.", event.time.readable());
+    Screen::default()
+        .line(PLAIN, &done)
+        .line(PLAIN, "What was allowed under the later dates counts against today's budgets too.")
+        .print()
 }
 
 fn verify(books: &Books<'_>, home: &Home, earlier_head: Option<String>, as_json: bool) -> Result<Exit> {

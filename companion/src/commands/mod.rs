@@ -12,6 +12,7 @@ mod trust;
 mod verify;
 
 use anyhow::Result;
+use capsule_verifier::issue::Reply;
 use clap::CommandFactory;
 
 use crate::{
@@ -31,8 +32,12 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Key => terminal::print_raw(&format!("{}\n", home?.issuer()?.key())).map(|()| Exit::Success),
         Command::Trust(args) => trust::run(args, &home?),
         Command::Emit(args) => emit::run(&args, &home?),
-        Command::Approve(args) => answer::run(&args, true, &home?),
-        Command::Reject(args) => answer::run(&args, false, &home?),
+        Command::Approve(args) => answer::run(
+            &args.answer,
+            if args.over_budget { Reply::ApproveOverBudget } else { Reply::Approve },
+            &home?,
+        ),
+        Command::Reject(args) => answer::run(&args, Reply::Reject, &home?),
         Command::Record(args) => record::run(&args, &home?),
         Command::Export { id, out } => export::run(&id, &out, &home?),
         Command::Log(args) => log::run(args, &home?),

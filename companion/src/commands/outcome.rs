@@ -1,13 +1,13 @@
 //! What the commands that touch one payment print.
 
-use anyhow::Result;
-use capsule_verifier::{Decision, Source, Verifier};
+use anyhow::{Context, Result};
+use capsule_verifier::{Decision, Report, Source, Verifier};
 use serde_json::json;
 
 use crate::{
     args::Out,
-    output::Destination,
-    terminal::{self, AMBER, DIM, GREEN, PLAIN, RED, Screen, cell, report::step_rows},
+    destination::Destination,
+    terminal::{self, AMBER, DIM, GREEN, PLAIN, RED, Screen, cell},
 };
 
 pub fn decision_cell(decision: Decision) -> terminal::Cell {
@@ -19,12 +19,25 @@ pub fn decision_cell(decision: Decision) -> terminal::Cell {
 }
 
 /// Writes a committed capsule, and says what it holds. `repeated` means that nothing was recorded this time.
-pub fn deliver(id: &str, capsule: &str, destination: &Destination, repeated: bool, out: &Out) -> Result<()> {
+pub fn deliver(
+    id: &str,
+    capsule: &str,
+    report: Option<Report>,
+    destination: &Destination,
+    repeated: bool,
+    out: &Out,
+) -> Result<()> {
     destination.write(id, capsule)?;
-    let report = Verifier::default().verify(&Source::from_text(id, capsule));
-    let payment = report.payment().filter(|_| report.verdict.is_sound());
+    let report = report.unwrap_or_else(|| Verifier::default().verify(&Source::from_text(id, capsule)));
+    let payment = report.payment().filter(|_| report.is_authentic());
     let payment =
-        payment.ok_or_else(|| anyhow::anyhow!("the stored capsule of {id} is damaged. {}", report.reason))?;
+        payment.with_context(|| format!("the stored capsule of {id} is damaged. {}", report.reason))?;
+    if !report.verdict.is_sound() {
+        terminal::complain(
+            "warning",
+            &format!("the capsule of {id} is as you signed it, but fails its replay. {}", report.reason),
+        );
+    }
     let path = destination.path.to_string_lossy();
     if out.json {
         return terminal::print_json(&json!({
@@ -33,6 +46,9 @@ pub fn deliver(id: &str, capsule: &str, destination: &Destination, repeated: boo
             "rule": payment.rule,
             "deny_code": payment.deny_code,
             "execution": payment.execution.as_ref().map(|execution| execution.state),
+            "terms": payment.terms,
+            "paid": payment.paid,
+            "soft_caps_exceeded": payment.soft_caps_exceeded,
             "repeated": repeated,
             "capsule": path,
         }));
@@ -44,7 +60,15 @@ pub fn deliver(id: &str, capsule: &str, destination: &Destination, repeated: boo
     );
     let mut screen = Screen::default();
     screen.table("", &[vec![decision_cell(payment.decision), cell(PLAIN, what), cell(DIM, id)]]);
-    screen.table("  ", &payment.steps.iter().flat_map(step_rows).collect::<Vec<_>>());
+    let terms = payment
+        .terms
+        .iter()
+        .map(|terms| vec![cell(PLAIN, "Terms"), cell(PLAIN, ""), cell(PLAIN, terms.describe())]);
+    let steps = payment.steps.iter().flat_map(|step| terminal::report::step_rows(&step.into()));
+    screen.table("  ", &terms.chain(steps).collect::<Vec<_>>());
+    if let Some(caps) = &payment.soft_caps_exceeded {
+        screen.line(AMBER, &format!("Over a soft cap: {caps}."));
+    }
     if repeated {
         screen.line(AMBER, "This was recorded before. Nothing has changed.");
     }

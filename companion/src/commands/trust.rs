@@ -50,7 +50,11 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
             let (key, chain) = ens::signer_key(&Node::new(&rpc)?, registry, &name)?;
             let others = home.change_signers(|signers| {
                 signers.add(&name, key)?;
-                Ok(signers.iter().filter(|it| it.name == name).map(|it| it.keys.len() - 1).sum::<usize>())
+                Ok(signers
+                    .iter()
+                    .filter(|(known, _)| *known == name)
+                    .map(|(_, keys)| keys.len() - 1)
+                    .sum::<usize>())
             })?;
             if others > 0 {
                 let earlier = count(others, "earlier key");
@@ -77,9 +81,9 @@ fn list(signers: &KnownSigners, as_json: bool) -> Result<()> {
                 .collect::<String>(),
         );
     }
-    let rows = signers
-        .iter()
-        .flat_map(|it| it.keys.iter().map(|key| vec![cell(PLAIN, &it.name), cell(PLAIN, key.to_string())]));
+    let rows = signers.iter().flat_map(|(name, keys)| {
+        keys.iter().map(move |key| vec![cell(PLAIN, name), cell(PLAIN, key.to_string())])
+    });
     match signers.iter().len() {
         0 => Screen::default()
             .line(PLAIN, "No known signers. Add one with `capsule trust add NAME KEY`.")

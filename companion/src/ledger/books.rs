@@ -1,12 +1,16 @@
 //! The ledger's rows, inside one transaction.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
     Decision, Execution, Key, Time,
-    issue::{Bucket, Case, Head, Issuer, LedgerEvent, Policy, Request, Ruling, Spending},
+    internals::LedgerEvent,
+    issue::{Case, Decided, Head, Issuer, Policy, Request, Writer},
 };
 use rusqlite::{OptionalExtension, Row, Transaction, params};
-use rust_decimal::Decimal;
+
+use crate::home::Home;
 
 /// Dropped without [`Books::commit`], it changes nothing.
 pub struct Books<'a>(pub(super) Transaction<'a>);
@@ -27,6 +31,16 @@ pub struct Stored {
     pub time: String,
     pub execution: Option<String>,
     pub transfer: Option<String>,
+}
+
+/// A choice of payments.
+#[derive(Clone, Copy)]
+pub enum Which {
+    All,
+    /// Those that wait for a person.
+    Pending,
+    /// Those that wait for a node.
+    Submitted,
 }
 
 const STORED: &str =
@@ -56,6 +70,11 @@ impl Stored {
             execution: row.get(12)?,
             transfer: row.get(13)?,
         })
+    }
+
+    /// Where the policy that it was emitted under is kept.
+    pub fn policy_in_force(&self, home: &Home) -> Result<PathBuf> {
+        self.policy_path.as_ref().map_or_else(|| home.policy_path(), |path| Ok(path.into()))
     }
 
     /// One key signs all of a capsule.
@@ -98,11 +117,15 @@ impl Books<'_> {
     /// Visits payments, oldest first.
     pub fn each_payment(
         &self,
-        pending: bool,
+        which: Which,
         last: Option<u32>,
         mut visit: impl FnMut(Stored) -> Result<()>,
     ) -> Result<()> {
-        let filter = if pending { "outcome = 'requires_human'" } else { "true" };
+        let filter = match which {
+            Which::All => "true",
+            Which::Pending => "outcome = 'requires_human'",
+            Which::Submitted => "execution = 'submitted'",
+        };
         let first = format!(
             "SELECT number FROM payments WHERE {filter} ORDER BY number DESC LIMIT 1 OFFSET {}",
             last.unwrap_or_default()
@@ -128,54 +151,39 @@ impl Books<'_> {
         Ok(statement.query_map([stored.number], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 
-    /// A pending payment's case, with its verified events and the time of the first.
-    pub fn resume(&self, stored: &Stored) -> Result<(Case, Vec<LedgerEvent>, Time)> {
-        let policy: String =
+    /// The signer and the text of each event that belongs to no payment.
+    pub fn own_events(&self) -> Result<Vec<(String, String)>> {
+        let mut statement = self.0.prepare("SELECT signer, json FROM events WHERE payment IS NULL")?;
+        Ok(statement.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+    }
+
+    /// The policy that it was emitted under, as it was then.
+    pub fn policy(&self, stored: &Stored) -> Result<Policy> {
+        let json: String =
             self.0.query_row("SELECT json FROM policies WHERE hash = ?", [&stored.policy_hash], |row| {
                 row.get(0)
             })?;
+        let policy = Policy::parse_accepted(&json)?;
+        ensure!(policy.hash() == stored.policy_hash, "the stored policy is not the one that was signed");
+        Ok(policy)
+    }
+
+    /// A pending payment's case, with its verified event.
+    pub fn resume(&self, stored: &Stored) -> Result<(Case, LedgerEvent)> {
         let texts: Vec<String> = self.events(stored)?.into_iter().map(|(_, _, json)| json).collect();
-        let (request, policy) = (Request::parse_complete(&stored.request)?, Policy::parse_accepted(&policy)?);
-        let (mut case, events, time) = Case::resume(request, policy, &texts, stored.signer.parse()?)?;
+        let request = Request::parse_complete(&stored.request)?;
+        let (mut case, received) =
+            Case::resume(request, self.policy(stored)?, &texts, stored.signer.parse()?)?;
         (case.ens_name, case.idempotency_key) = (stored.ens_name.clone(), stored.idempotency_key.clone());
-        Ok((case, events, time))
+        Ok((case, received))
     }
 
     pub fn head(&self) -> Result<Head> {
-        let latest = "SELECT ledger_index, hash FROM events ORDER BY ledger_index DESC LIMIT 1";
-        let head = self.0.query_row(latest, [], |row| {
-            Ok(Head { index: row.get::<_, i64>(0)?.unsigned_abs(), hash: row.get(1)? })
-        });
-        Ok(head.optional()?.unwrap_or_default())
-    }
-
-    /// The totals of `bucket`, or for one with an empty key of each provider.
-    pub fn totals(&self, bucket: &Bucket) -> Result<Vec<(Bucket, Decimal)>> {
-        let key_test = if bucket.key.is_empty() { ">=" } else { "=" };
-        let query =
-            format!("SELECT bucket, usd FROM spending WHERE agent = ? AND scope = ? AND bucket {key_test} ?");
-        let mut statement = self.0.prepare_cached(&query)?;
-        let rows = statement.query_map([&bucket.agent, bucket.scope.name(), &bucket.key], |row| {
-            <(String, String)>::try_from(row)
-        })?;
-        rows.map(|row| {
-            let (key, usd) = row?;
-            Ok((
-                Bucket { key, ..bucket.clone() },
-                usd.parse().context("a spending total in the ledger is damaged")?,
-            ))
+        let query = "SELECT name, (SELECT json FROM events ORDER BY ledger_index DESC LIMIT 1) FROM ledger";
+        let (name, latest): (String, Option<String>) = self.0.query_row(query, [], |row| row.try_into())?;
+        latest.map_or(Ok(Head::new(&name)), |json| {
+            Head::after(&name, &json).context("the ledger's last event is damaged")
         })
-        .collect()
-    }
-
-    pub fn spending(&self, buckets: &[Bucket]) -> Result<Spending> {
-        Ok(buckets
-            .iter()
-            .map(|bucket| self.totals(bucket))
-            .collect::<Result<Vec<_>>>()?
-            .concat()
-            .into_iter()
-            .collect())
     }
 
     /// Adds a payment as pending, and gives its number.
@@ -201,14 +209,22 @@ impl Books<'_> {
         Ok(self.0.last_insert_rowid())
     }
 
-    pub fn set_decision(&self, number: i64, ruling: &Ruling, capsule: &str, now: Time) -> Result<()> {
-        let update = "UPDATE payments SET outcome = ?, time = ?, capsule = ? WHERE number = ?";
-        self.0.execute(update, params![ruling.decision.name(), now.to_string(), capsule, number])?;
-        let mut statement = self.0.prepare("INSERT OR REPLACE INTO spending VALUES (?, ?, ?, ?)")?;
-        for (Bucket { agent, scope, key }, total) in &ruling.spending {
-            statement.execute([agent, scope.name(), key, &total.to_string()])?;
+    /// Stores the writer's events, and with them the decision, if one was made.
+    pub fn add_decision(&self, number: i64, decided: &Decided, writer: Writer<'_>) -> Result<()> {
+        if let Some((capsule, _)) = &decided.capsule {
+            let update = "UPDATE payments SET outcome = ?, time = ?, capsule = ? WHERE number = ?";
+            self.0.execute(
+                update,
+                params![decided.ruling.decision.name(), writer.now().to_string(), capsule, number],
+            )?;
         }
-        Ok(())
+        decided.ruling.spend.iter().try_for_each(|spend| self.add_spend(spend))?;
+        self.add_events(number, &writer.into_events())
+    }
+
+    pub fn add_own_event(&self, event: &LedgerEvent, signer: Key) -> Result<()> {
+        let values = params![i64::try_from(event.index)?, event.hash, event.json, signer.to_string()];
+        Ok(self.0.execute("INSERT INTO events VALUES (?, NULL, ?, ?, ?)", values).map(drop)?)
     }
 
     pub fn set_execution(&self, number: i64, execution: &Execution, capsule: &str) -> Result<()> {
@@ -218,7 +234,7 @@ impl Books<'_> {
     }
 
     pub fn add_events(&self, number: i64, events: &[LedgerEvent]) -> Result<()> {
-        let mut statement = self.0.prepare("INSERT INTO events VALUES (?, ?, ?, ?)")?;
+        let mut statement = self.0.prepare("INSERT INTO events VALUES (?, ?, ?, ?, NULL)")?;
         for event in events {
             statement.execute(params![i64::try_from(event.index)?, number, event.hash, event.json])?;
         }

@@ -2,17 +2,18 @@
 
 mod books;
 pub mod check;
+mod migrate;
+mod signed;
+mod spending;
 
 use std::{path::Path, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
-pub use books::{Books, Stored};
+use anyhow::{Context, Result, ensure};
+pub use books::{Books, Stored, Which};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use crate::home::Home;
 
-/// `PRAGMA user_version`. A change of schema raises it, and adds a migration from each earlier one.
-const SCHEMA_VERSION: i64 = 1;
 /// `PRAGMA application_id`: "caps".
 const APPLICATION_ID: i64 = 0x6361_7073;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -23,12 +24,10 @@ impl Ledger {
     /// Builds the ledger under another name first, so that a crash leaves no half-made one.
     pub fn create(home: &Home) -> Result<()> {
         let staged = tempfile::NamedTempFile::new_in(&home.0)?.into_temp_path();
-        let connection = Connection::open(&staged)?;
-        connection.execute_batch(&format!(
-            "BEGIN; {} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;
-             PRAGMA journal_mode = WAL;",
-            include_str!("schema.sql")
-        ))?;
+        let mut connection = Connection::open(&staged)?;
+        connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+        migrate::migrate(&mut connection)?;
+        connection.pragma_update(None, "journal_mode", "WAL")?;
         connection.close().map_err(|(_, error)| error)?;
         Ok(staged.persist_noclobber(home.ledger_path())?)
     }
@@ -45,19 +44,20 @@ impl Ledger {
     }
 
     fn connect(path: &Path) -> Result<Self> {
-        let connection = Connection::open_with_flags(
+        let mut connection = Connection::open_with_flags(
             path,
             OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
         )?;
         connection.busy_timeout(LONGEST_WAIT)?;
         let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-        match (pragma("application_id")?, pragma("user_version")?) {
-            (APPLICATION_ID, SCHEMA_VERSION) => {}
-            (APPLICATION_ID, version) => bail!("its format is version {version}. Get a newer `capsule`"),
-            _ => bail!("it is not a capsule ledger"),
-        }
+        let version = pragma("user_version")?;
+        ensure!(pragma("application_id")? == APPLICATION_ID, "it is not a capsule ledger");
+        ensure!(version <= migrate::NEWEST, "its format is version {version}. Get a newer `capsule`");
         // A restored backup is not in WAL mode yet. macOS needs fullfsync to reach the disk.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;")?;
+        if version < migrate::NEWEST {
+            migrate::migrate(&mut connection)?;
+        }
         Ok(Self(connection))
     }
 

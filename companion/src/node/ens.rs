@@ -34,7 +34,7 @@ pub fn normalise(name: &str) -> Result<String> {
 
 /// The key, and the id of the chain that it was read on.
 pub fn signer_key(node: &Node, registry: Address, name: &str) -> Result<(Key, u64)> {
-    let chain = node.number("eth_chainId")?;
+    let chain = node.chain_id()?;
     let off_chain = format!(
         "{name} resolves off-chain or through a wildcard resolver, which is not followed. Look up its {} record in \
          an ENS app, and keep it with `capsule trust add`",

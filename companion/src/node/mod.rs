@@ -6,26 +6,35 @@
 pub mod ens;
 pub mod settlement;
 
-use std::time::Duration;
+use std::{cell::OnceCell, thread::sleep, time::Duration};
 
 use alloy_primitives::{Address, Bytes};
 use alloy_sol_types::SolCall;
 use anyhow::{Result, anyhow, bail, ensure};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Value, json};
+use ureq::tls::{RootCerts, TlsConfig};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// The pauses before each new try, when a node says that it is asked too often.
+const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2)];
 
 pub struct Node {
     agent: ureq::Agent,
     url: String,
+    chain_id: OnceCell<u64>,
 }
 
 #[derive(Deserialize)]
 struct Reply {
-    #[serde(default)]
-    result: Value,
+    /// Null is an answer, and no member is none.
+    #[serde(default, deserialize_with = "present")]
+    result: Option<Value>,
     error: Option<Refusal>,
+}
+
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
 }
 
 #[derive(Deserialize)]
@@ -53,22 +62,40 @@ impl Node {
             url.starts_with("https://") || url.starts_with("http://"),
             "--rpc must be an http:// or https:// URL"
         );
-        let config = ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).max_redirects(0).build();
-        Ok(Self { agent: config.into(), url: url.into() })
+        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+        let config = ureq::Agent::config_builder()
+            .timeout_global(Some(TIMEOUT))
+            .max_redirects(0)
+            .tls_config(tls)
+            .build();
+        Ok(Self { agent: config.into(), url: url.into(), chain_id: OnceCell::new() })
     }
 
     fn send(&self, method: &str, params: &Value) -> Result<Reply> {
         let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-        let reply = self
-            .agent
-            .post(&self.url)
-            .send_json(request)
-            .and_then(|mut response| response.body_mut().read_json());
+        let post = || self.agent.post(&self.url).send_json(&request);
+        let mut response = post();
+        for pause in PAUSES {
+            if matches!(response, Err(ureq::Error::StatusCode(429))) {
+                sleep(pause);
+                response = post();
+            }
+        }
+        let reply = response.and_then(|mut response| match response.status() {
+            status if status.is_redirection() => Err(ureq::Error::StatusCode(status.as_u16())),
+            _ => response.body_mut().read_json(),
+        });
         reply.map_err(|error| {
             let what = match error {
                 ureq::Error::Timeout(_) => format!("did not answer within {} seconds", TIMEOUT.as_secs()),
+                ureq::Error::StatusCode(status @ 300..400) => {
+                    format!("answered with a redirect (HTTP status {status}), which is not followed. Give its final URL")
+                }
                 ureq::Error::StatusCode(status) => format!("answered with HTTP status {status}"),
                 ureq::Error::Json(_) => "did not answer in JSON-RPC".into(),
+                ureq::Error::Io(error) if error.kind() == std::io::ErrorKind::InvalidData => {
+                    "has a certificate that this system does not trust, or does not speak TLS".into()
+                }
                 ureq::Error::Io(error) => format!("cannot be reached ({})", error.kind()),
                 _ => "cannot be reached".into(),
             };
@@ -80,7 +107,10 @@ impl Node {
         if let Some(Refusal { code, .. }) = reply.error {
             bail!("the node refused {method} with the error code {code}. Nothing has changed");
         }
-        serde_json::from_value(reply.result)
+        let Some(result) = reply.result else {
+            bail!("the node's answer to {method} has no result. Nothing has changed")
+        };
+        serde_json::from_value(result)
             .map_err(|_| anyhow!("the node's answer to {method} is malformed. Nothing has changed"))
     }
 
@@ -90,6 +120,11 @@ impl Node {
 
     pub fn number(&self, method: &str) -> Result<u64> {
         Ok(self.ask::<alloy_primitives::U64>(method, json!([]))?.to())
+    }
+
+    pub fn chain_id(&self) -> Result<u64> {
+        let id = self.chain_id.get().map_or_else(|| self.number("eth_chainId"), |id| Ok(*id))?;
+        Ok(*self.chain_id.get_or_init(|| id))
     }
 
     pub fn call<C: SolCall>(&self, contract: Address, call: &C) -> Result<Called<C::Return>> {

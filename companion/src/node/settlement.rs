@@ -1,11 +1,11 @@
 //! What a node says of a payment's transaction.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
 
-use alloy_primitives::{Address, B256, Bytes, U64, U256};
+use alloy_primitives::{Address as Account, B256, Bytes, U64, U256};
 use alloy_sol_types::{SolEvent, sol};
 use anyhow::{Context, Result, bail, ensure};
-use capsule_verifier::{Time, Transfer as Paid, issue::Booked, text::clip};
+use capsule_verifier::{Address, Terms, Time, Transfer as Paid, internals::Units};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -13,14 +13,25 @@ use super::Node;
 
 /// A block may seem this many seconds older than the decision, for the clocks' sake.
 const CLOCK_SKEW: i32 = 15 * 60;
-/// Each token costs two calls, and a transaction can pay in any number.
-const MOST_TOKENS: usize = 8;
-const COIN_DECIMALS: u32 = 18;
+const NO_PAYER: &str = "nothing says which wallet is yours, so anyone's transfer could pass for this payment. List it \
+                        under the policy's payers, or give --from ADDRESS. Nothing has changed";
 
 sol! {
     event Transfer(address indexed from, address indexed to, uint256 value);
-    function symbol() returns (string);
-    function decimals() returns (uint8);
+}
+
+/// The payment that a transaction should be.
+pub struct Expected<'a> {
+    pub hash: B256,
+    pub chain: u64,
+    pub terms: &'a Terms,
+    pub payers: &'a [Address],
+    pub allowed_at: Time,
+    /// Whether the issuer has recorded this transaction for this payment before.
+    pub is_on_record: bool,
+    pub takes_other_amount: bool,
+    /// `None` waits for the node's finalized block.
+    pub confirmations: Option<u64>,
 }
 
 pub enum Settlement {
@@ -38,8 +49,8 @@ pub enum Settlement {
 
 #[derive(Deserialize)]
 struct Transaction {
-    from: Address,
-    to: Option<Address>,
+    from: Account,
+    to: Option<Account>,
     value: U256,
 }
 
@@ -47,131 +58,155 @@ struct Transaction {
 #[serde(rename_all = "camelCase")]
 struct Receipt {
     transaction_hash: B256,
-    block_number: U64,
-    status: U64,
+    block_number: Option<U64>,
+    status: Option<U64>,
+    #[serde(default)]
     logs: Vec<Log>,
 }
 
 #[derive(Deserialize)]
 struct Log {
-    address: Address,
+    address: Account,
     topics: Vec<B256>,
     data: Bytes,
 }
 
 #[derive(Deserialize)]
 struct Block {
+    number: U64,
     timestamp: U64,
 }
 
-pub fn look_up(node: &Node, hash: B256, chain: u64, depth: u64, booked: &Booked) -> Result<Settlement> {
-    let actual = node.number("eth_chainId")?;
+pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
+    let Expected { hash, chain, terms, .. } = *expected;
+    let actual = node.chain_id()?;
     ensure!(
         actual == chain,
         "the node is on chain {actual}, but the request is for {} (chain {chain})",
-        booked.request.chain()
+        terms.chain
     );
-    let transaction: Option<Transaction> = node.ask("eth_getTransactionByHash", json!([hash]))?;
-    let transaction = transaction
-        .with_context(|| format!("the node does not know the transaction {hash}. Nothing has changed"))?;
-    let Some(receipt) = node.ask::<Option<Receipt>>("eth_getTransactionReceipt", json!([hash]))? else {
+    // Before the receipt, so that a reorganisation in between cannot make a lost block look settled.
+    let settled = last_settled_block(node, expected.confirmations)?;
+    let Some(transaction) = node.ask::<Option<Transaction>>("eth_getTransactionByHash", json!([hash]))?
+    else {
+        ensure!(expected.is_on_record, "the node does not know the transaction {hash}. Nothing has changed");
+        return Ok(Settlement::Unsettled("the node does not know the transaction".into()));
+    };
+    let receipt: Option<Receipt> = node.ask("eth_getTransactionReceipt", json!([hash]))?;
+    let Some((block, receipt)) =
+        receipt.and_then(|receipt| Some((receipt.block_number?.to::<u64>(), receipt)))
+    else {
+        ensure!(!expected.payers.is_empty(), NO_PAYER);
         return Ok(Settlement::Unsettled("the transaction is in no block so far".into()));
     };
     ensure!(
         receipt.transaction_hash == hash,
         "the node answered about another transaction. Nothing has changed"
     );
-    let block: u64 = receipt.block_number.to();
-    let mined =
-        node.ask::<Block>("eth_getBlockByNumber", json!([receipt.block_number, false]))?.timestamp.to();
+    let mined = node.ask::<Block>("eth_getBlockByNumber", json!([U64::from(block), false]))?.timestamp.to();
     let mined = Time::from_unix_seconds(mined).context("the block's time is out of range")?;
-    let is_later = mined >= booked.payment.time.plus_seconds(-CLOCK_SKEW);
+    let is_later = mined >= expected.allowed_at.plus_seconds(-CLOCK_SKEW);
     ensure!(is_later, "the transaction is from {}, before this payment was allowed", mined.readable());
 
-    let settlement = match receipt.status == U64::from(1) {
-        true => Settlement::Paid { block, transfers: transfers(node, &transaction, &receipt, booked)? },
-        false => Settlement::Reverted { block },
+    let settlement = match receipt.status.map(|status| status.to::<u64>()) {
+        Some(1) => {
+            Settlement::Paid { block, transfers: fitting(transfers(&transaction, &receipt), expected)? }
+        }
+        Some(0) if expected.is_on_record => Settlement::Reverted { block },
+        Some(0) => bail!(
+            "the transaction reverted, but it is not on record for this payment, so nothing has changed. If it is \
+             this payment's, record it with --tx alone first"
+        ),
+        _ => bail!("the node does not say whether the transaction succeeded. Nothing has changed"),
     };
-    // A revert can be reorganised away too, and `failed` is final.
-    let confirmations = node.number("eth_blockNumber")?.saturating_add(1).saturating_sub(block);
-    let shallow = format!("the transaction has {confirmations} of {depth} confirmations");
-    Ok(if confirmations < depth { Settlement::Unsettled(shallow) } else { settlement })
+    // A revert can be reorganised away too.
+    Ok(match expected.confirmations {
+        _ if Some(block) <= settled => settlement,
+        Some(depth) => Settlement::Unsettled(format!("the transaction has fewer than {depth} confirmations")),
+        None => Settlement::Unsettled(format!("the transaction's block, {block}, is not finalized yet")),
+    })
 }
 
-fn transfers(
-    node: &Node,
-    transaction: &Transaction,
-    receipt: &Receipt,
-    booked: &Booked,
-) -> Result<Vec<Paid>> {
-    let payee = booked.request.payee();
-    let recipient: Address = payee
-        .parse()
-        .ok()
-        .context("the request names no recipient's address, so no transfer can confirm it")?;
-    let paid = |units: U256| Paid {
-        paid_to: payee.clone(),
-        units_paid: units.to_string(),
+fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {
+    let Some(depth) = confirmations else {
+        let finalized = node.ask::<Option<Block>>("eth_getBlockByNumber", json!(["finalized", false]));
+        let finalized = finalized
+            .context("cannot learn the finalized block. If this chain has none, give --confirmations N")?;
+        return Ok(finalized.map(|block| block.number.to()));
+    };
+    Ok(node.number("eth_blockNumber")?.saturating_add(1).checked_sub(depth))
+}
+
+/// Everything that moved, in tokens and in the chain's own coin.
+fn transfers(transaction: &Transaction, receipt: &Receipt) -> Vec<Paid> {
+    let address = |account: Account| Address(account.into_array());
+    let paid = |from, to, units| Paid {
+        paid_from: Some(address(from)),
+        paid_to: address(to),
+        units_paid: Units(units),
         token_contract: None,
         token_symbol: None,
-        token_decimals: Some(COIN_DECIMALS),
+        token_decimals: None,
         transfer_log: None,
     };
-    let (mut found, mut tokens) = (vec![], BTreeMap::new());
-    for (place, log) in (0..).zip(&receipt.logs) {
-        // An ERC-721 transfer has the same name, and a fourth topic.
-        let Some(event) =
-            Transfer::decode_raw_log(&log.topics, &log.data).ok().filter(|_| log.topics.len() == 3)
-        else {
-            continue;
-        };
-        if event.to != recipient || event.from == recipient {
-            continue;
-        }
-        if !tokens.contains_key(&log.address) {
-            ensure!(
-                tokens.len() < MOST_TOKENS,
-                "the transaction pays {payee} in more than {MOST_TOKENS} tokens"
-            );
-            let symbol = node.call(log.address, &symbolCall)?.value().map(|symbol| clip(&symbol, 32));
-            tokens
-                .insert(log.address, (symbol, node.call(log.address, &decimalsCall)?.value().map(u32::from)));
-        }
-        let (token_symbol, token_decimals) = tokens[&log.address].clone();
-        let token_contract = Some(format!("{:#x}", log.address));
-        found.push((
-            event.value,
-            Paid {
-                token_contract,
-                token_symbol,
-                token_decimals,
+    // An ERC-721 transfer has the same name, and a fourth topic.
+    let in_tokens =
+        (0..).zip(&receipt.logs).filter(|(_, log)| log.topics.len() == 3).filter_map(|(place, log)| {
+            let event = Transfer::decode_raw_log(&log.topics, &log.data).ok()?;
+            Some(Paid {
+                token_contract: Some(address(log.address)),
                 transfer_log: Some(place),
-                ..paid(event.value)
-            },
-        ));
-    }
-    if transaction.to == Some(recipient) && transaction.from != recipient && !transaction.value.is_zero() {
-        found.push((transaction.value, paid(transaction.value)));
-    }
-    // In a batch, the largest fitting transfer leaves the smaller ones to smaller payments.
-    found.sort_by_key(|(units, paid)| (paid.token_symbol != booked.payment.token, Reverse(*units)));
-    let accepts = |units: U256, paid: &Paid| {
-        booked.request.accepts(&Paid { units_paid: units.to_string(), ..paid.clone() })
+                ..paid(event.from, event.to, event.value)
+            })
+        });
+    let in_coin = transaction.to.map(|to| paid(transaction.from, to, transaction.value));
+    in_tokens
+        .chain(in_coin)
+        .filter(|it| !it.units_paid.0.is_zero() && it.paid_from != Some(it.paid_to))
+        .collect()
+}
+
+/// Narrows the transfers down by one term after another, and names the term that none keeps.
+fn fitting(mut found: Vec<Paid>, expected: &Expected<'_>) -> Result<Vec<Paid>> {
+    let Expected { terms, payers, .. } = expected;
+    ensure!(!payers.is_empty(), NO_PAYER);
+    let recipient =
+        terms.recipient.context("the request names no recipient's address, so no transfer can confirm it")?;
+    found.retain(|it| it.paid_to == recipient);
+    let Some(first) = found.first() else {
+        bail!("the transaction pays nothing to the authorised recipient {recipient}")
     };
-    // Beside a transfer of too much, only the exact amount counts, so that dust cannot cover an overpayment.
-    let is_overpaid = found.iter().any(|(units, paid)| {
-        *units > U256::ONE && accepts(*units, paid).is_err() && accepts(U256::ONE, paid).is_ok()
-    });
-    let (fitting, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|(units, paid)| {
-        accepts(*units, paid).is_ok()
-            && (!is_overpaid || accepts(units.saturating_add(U256::ONE), paid).is_err())
-    });
-    if fitting.is_empty() {
-        others
-            .iter()
-            .try_for_each(|(units, paid)| accepts(*units, paid))
-            .context("the transaction is not the authorised payment")?;
-        bail!("the transaction pays nothing to the authorised recipient {payee}");
-    }
-    Ok(fitting.into_iter().map(|(_, paid)| paid).collect())
+
+    let other_asset = first
+        .token_contract
+        .map_or("the chain's own coin".into(), |contract| format!("the token {contract}"));
+    found.retain(|it| it.token_contract == terms.asset.parse().ok());
+    let Some(first) = found.first() else {
+        bail!(
+            "the transaction pays in {other_asset}, and the terms are for {} ({})",
+            terms.symbol,
+            terms.asset
+        )
+    };
+
+    let other_wallet = first.paid_from.map(|wallet| wallet.to_string()).unwrap_or_default();
+    found.retain(|it| it.paid_from.is_some_and(|wallet| payers.contains(&wallet)));
+    found.sort_by_key(|it| (it.units_paid != terms.units, Reverse(it.units_paid)));
+    let Some(first) = found.first() else {
+        bail!("the transfer comes from {other_wallet}, which is not your wallet")
+    };
+
+    let other_amount = first.units_paid;
+    found.retain(|it| it.units_paid == terms.units || expected.takes_other_amount);
+    ensure!(
+        !found.is_empty(),
+        "the transfer is of {other_amount} units, and the terms are for {}. To record what was really paid, add --state confirmed",
+        terms.units
+    );
+    let named = |it: Paid| Paid {
+        token_symbol: Some(terms.symbol.clone()),
+        token_decimals: Some(terms.decimals),
+        ..it
+    };
+    Ok(found.into_iter().map(named).collect())
 }

@@ -11,7 +11,11 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
-    Key, KnownSigners, Report, Source, Trust, Verdict, Verifier, audit::Audit, input::decode, text::count,
+    Key, KnownSigners, Report, Source, Trust, Verdict, Verifier,
+    audit::Audit,
+    input::decode,
+    internals::{Outline, is_later_version},
+    text::count,
 };
 use serde_json::json;
 
@@ -31,6 +35,7 @@ const ID_DIGITS: usize = 20;
 struct Capsule {
     bytes: Vec<u8>,
     report: Report,
+    outline: Outline,
 }
 
 pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
@@ -49,14 +54,17 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
 
     let mut capsules = BTreeMap::new();
     for capsule in read(&published_files(&folder)?, &verifier) {
-        let id = identify(&capsule, &secrets)
+        // One that a later verifier's replay faults stays, under its true verdict, so that its links last.
+        let is_kept = capsule.report.is_authentic();
+        let id = identify(&capsule, &secrets, is_kept)
             .with_context(|| format!("remove {} from the site", capsule.report.file))?;
         capsules.insert(id, capsule);
     }
     let (mut rows, mut exit) = (vec![], Exit::Success);
     for capsule in read(&proofs::list_files(&args.paths)?, &verifier) {
-        let Report { file, verdict, .. } = capsule.report.clone();
-        match identify(&capsule, &secrets).and_then(|id| add(&mut capsules, id, capsule)) {
+        let (file, verdict) = (capsule.report.file.clone(), capsule.report.verdict);
+        match identify(&capsule, &secrets, verdict.is_sound()).and_then(|id| add(&mut capsules, id, capsule))
+        {
             Ok(place) => {
                 rows.push(vec![verdict_cell(verdict, verdict.name()), cell(PLAIN, file), cell(PLAIN, place)])
             }
@@ -80,7 +88,7 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
 
 /// Keeps the latest version of a capsule, and says where it is.
 fn add(capsules: &mut BTreeMap<String, Capsule>, id: String, new: Capsule) -> Result<String> {
-    let leads_to = |old: &Capsule, new: &Capsule| output::leads_to(&decode(&old.bytes), &decode(&new.bytes));
+    let leads_to = |old: &Capsule, new: &Capsule| is_later_version(&decode(&new.bytes), &decode(&old.bytes));
     let place = format!("proofs/{id}.html");
     if let Some(published) = capsules.get(&id).filter(|published| !leads_to(published, &new)) {
         ensure!(leads_to(&new, published), "it contradicts the published proofs/{id}.json, which is kept");
@@ -102,8 +110,8 @@ fn with_issuer(mut signers: KnownSigners, args: &Publish, home: &Home) -> Result
     }
     let listed = signers
         .iter()
-        .find(|signer| keys.iter().any(|key| signer.keys.contains(key)))
-        .map(|signer| signer.name.clone());
+        .find(|(_, held)| keys.iter().any(|key| held.contains(key)))
+        .map(|(name, _)| name.to_owned());
     let name = args.name.clone().or(listed).unwrap_or("the publisher".into());
     for key in keys {
         if args.name.is_some() {
@@ -127,15 +135,22 @@ fn published_files(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn read(files: &[PathBuf], verifier: &Verifier) -> Vec<Capsule> {
-    proofs::map(files, |found| match found {
-        Ok(proof) => Capsule { bytes: proof.bytes().into(), report: verifier.verify(proof) },
-        Err(report) => Capsule { bytes: vec![], report },
-    })
+    let (sender, receiver) = std::sync::mpsc::channel();
+    proofs::visit(files, &|place, found| {
+        let (bytes, (report, outline)) = match found {
+            Ok(proof) => (proof.bytes().into(), verifier.check(proof, &[])),
+            Err((name, why)) => (vec![], verifier.refuse(name, why)),
+        };
+        drop(sender.send((place, Capsule { bytes, report, outline })));
+    });
+    let mut capsules: Vec<_> = receiver.try_iter().collect();
+    capsules.sort_by_key(|(place, _)| *place);
+    capsules.into_iter().map(|(_, capsule)| capsule).collect()
 }
 
 /// A name that every version of one capsule shares, so that its links last. It fails for what must not be published.
-fn identify(Capsule { bytes, report }: &Capsule, secrets: &Secrets) -> Result<String> {
-    ensure!(report.verdict.is_sound(), "it is {}. {}", report.verdict.name(), report.reason);
+fn identify(Capsule { bytes, report, .. }: &Capsule, secrets: &Secrets, is_fit: bool) -> Result<String> {
+    ensure!(is_fit, "it is {}. {}", report.verdict.name(), report.reason);
     let payment =
         report.payment().filter(|payment| payment.amount_usd.is_some()).context("it is not a capsule")?;
     ensure!(!secrets.are_in(&decode(bytes)), "it holds a private key");
@@ -157,24 +172,25 @@ fn write_site(
         _ => output::replace(&folder.join(name), content),
     };
     let mut audit = Audit::default();
-    for (id, Capsule { bytes, report }) in capsules {
+    for (id, Capsule { bytes, report, outline }) in capsules {
         write(&format!("{id}.json"), bytes)?;
-        write(&format!("{id}.html"), pages::summary(id, report).as_bytes())?;
+        write(&format!("{id}.html"), pages::summary(id, outline).as_bytes())?;
         write(&format!("{id}.svg"), pages::badge(id, report).as_bytes())?;
         audit.add(verifier.examine(&Source::new(id, bytes, &decode(bytes)).among_several(true)));
     }
     write("summary.css", include_bytes!("summary.css"))?;
     output::replace(&site.join("signers.json"), signers.to_json().as_bytes())?;
 
-    let mut audit = audit.finish();
+    let audit = audit.finish();
     if audit.verdict == Verdict::Failed {
         terminal::complain(
             "warning",
-            "the published capsules contradict each other. Run `capsule audit` on them",
+            "a published capsule fails, or contradicts another. Run `capsule audit` on them",
         );
     }
-    audit.proofs.sort_by_key(|row| std::cmp::Reverse(row.time));
-    let listed = audit.proofs.iter().map(|row| {
+    let mut rows: Vec<_> = audit.proofs.iter().collect();
+    rows.sort_by_key(|row| std::cmp::Reverse(row.time));
+    let listed = rows.iter().map(|row| {
         json!({ "id": row.file, "verdict": row.verdict, "decision": row.decision, "time": row.time,
             "agent": row.agent, "amount_usd": row.amount_usd, "payee": row.payee })
     });

@@ -1,6 +1,10 @@
 //! A published proof's summary page and badge. Both are static, so both say whose word they are.
 
-use capsule_verifier::{Report, Verdict, text::visible};
+use capsule_verifier::{
+    Report, Verdict,
+    internals::{Outline, SectionKind},
+    text::visible,
+};
 use maud::{DOCTYPE, html};
 
 const POLICY: &str =
@@ -12,9 +16,11 @@ fn live_check(id: &str) -> String {
     format!("../#published={id}")
 }
 
-pub fn summary(id: &str, report: &Report) -> String {
-    let decision = report.decision_label().unwrap_or_default();
-    let steps = report.payment().into_iter().flat_map(|payment| &payment.steps).skip(1);
+pub fn summary(id: &str, outline: &Outline) -> String {
+    let labels: Vec<&str> = outline.labels.iter().map(|(_, words)| &**words).collect();
+    let decision = labels.join(". ");
+    let sections =
+        [SectionKind::Facts, SectionKind::Steps].into_iter().filter_map(|kind| outline.section(kind));
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -28,18 +34,18 @@ pub fn summary(id: &str, report: &Report) -> String {
             }
             body { main {
                 p.source { "The publisher's statement. Your browser has checked nothing on this page." }
-                h1 { (decision) " " span class=(report.verdict.name()) { (report.verdict.title()) " when published" } }
-                @if let Some(summary) = &report.summary {
-                    p.sentence { (visible(&summary.sentence)) }
-                    p { a.check href=(live_check(id)) { "Check it yourself, in your browser" } " " a href={ (id) ".json" } download { "Download the capsule" } }
+                h1 { (decision) " " span class=(outline.verdict.name()) { (outline.verdict.title()) " when published" } }
+                @for (index, line) in outline.lines.iter().enumerate() {
+                    p.sentence[index == 0] { (visible(line)) }
+                }
+                p { a.check href=(live_check(id)) { "Check it yourself, in your browser" } " " a href={ (id) ".json" } download { "Download the capsule" } }
+                @for section in sections {
+                    h2 { (section.heading) }
+                    @if !section.lead.is_empty() { p.source { (section.lead) } }
                     dl {
-                        @for fact in summary.facts.iter().filter(|fact| ["Amount", "Payee", "Policy"].contains(&fact.label)) {
-                            dt { (fact.label) } dd { (visible(&fact.value)) }
+                        @for row in &section.rows {
+                            dt { (row.label) } dd { (visible(&row.text)) @if !row.status.is_empty() { " (" (row.status) ")" } }
                         }
-                        @for step in steps {
-                            dt { (step.title) } dd { (visible(&step.detail)) @if !step.signed { " (not signed)" } }
-                        }
-                        @for signer in &report.signers { dt { "Key" } dd { code { (signer.key) } } }
                     }
                 }
             } }
@@ -52,7 +58,11 @@ pub fn badge(id: &str, report: &Report) -> String {
     let decided = report.payment().map_or("", |payment| payment.decision.past_tense());
     let (label, value) = ("publisher states", format!("{}: payment {decided}", report.verdict.name()));
     let (left, right) = (label.len() * CHARACTER_WIDTH + 8, value.len() * CHARACTER_WIDTH + 4);
-    let colour = if report.verdict == Verdict::Verified { "#17694a" } else { "#8a5a00" };
+    let colour = match report.verdict {
+        Verdict::Verified => "#17694a",
+        Verdict::Failed => "#b3261e",
+        _ => "#8a5a00",
+    };
     let title = format!("The publisher's statement, {value}. Follow the link to check it yourself.");
     html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(left + right) height="22" role="img" aria-label=(title) {

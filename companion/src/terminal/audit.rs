@@ -4,25 +4,16 @@ use std::collections::BTreeMap;
 
 use capsule_verifier::audit::{AuditReport, Finding, Total, Weight};
 
-use super::{AMBER, Cell, DIM, PLAIN, RED, Screen, cell, verdict_cell};
-
-/// Longer lists are cut; the exports hold everything.
-const MOST_ROWS: usize = 40;
+use super::{AMBER, Cell, DIM, PLAIN, RED, Screen, cell, cut, report::passed_over_rows, verdict_cell};
 
 pub fn render(report: &AuditReport) -> Screen {
     let mut screen = Screen::default();
     screen.table(
         "",
-        &[vec![verdict_cell(report.verdict, report.verdict.title()), cell(PLAIN, report.counts.to_string())]],
+        &[vec![verdict_cell(report.verdict, &report.headline), cell(PLAIN, report.counts.to_string())]],
     );
     screen.line(PLAIN, &report.reason);
-    let Total { allowed_usd, confirmed_usd, intact_usd, .. } = report.total;
-    let intact = if intact_usd.is_zero() {
-        String::new()
-    } else {
-        format!(" Unconfirmed signers allowed {intact_usd} USD more.")
-    };
-    screen.line(PLAIN, &format!("Verified capsules allow {allowed_usd} USD, of which {confirmed_usd} is confirmed as paid.{intact}"));
+    screen.line(PLAIN, &report.total.describe());
 
     let problems = report.proofs.iter().filter_map(|row| {
         Some(vec![
@@ -33,19 +24,12 @@ pub fn render(report: &AuditReport) -> Screen {
     });
     screen
         .section("Findings", &cut(report.findings.iter().flat_map(finding_rows)))
-        .section("Problems", &cut(problems));
+        .section("Problems", &cut(problems))
+        .section("Passed over", &passed_over_rows(&report.passed_over));
     for (by, totals) in report.tables() {
         screen.section(&format!("By {}", by.to_lowercase()), &total_rows(totals));
     }
     screen
-}
-
-fn cut(rows: impl Iterator<Item = Vec<Cell>>) -> Vec<Vec<Cell>> {
-    let mut rows: Vec<_> = rows.take(MOST_ROWS + 1).collect();
-    if let Some(extra) = rows.get_mut(MOST_ROWS) {
-        *extra = vec![cell(DIM, "and more: see --json or --csv")];
-    }
-    rows
 }
 
 fn finding_rows(finding: &Finding) -> [Vec<Cell>; 2] {

@@ -19,6 +19,8 @@ pub const RED: Style = AnsiColor::Red.on_default().bold();
 
 /// A column is padded to at most this width, so that one long value does not push all the others away.
 const WIDEST_COLUMN: usize = 90;
+/// Longer lists are cut; the exports hold everything.
+const MOST_ROWS: usize = 40;
 
 pub type Cell = (Style, String);
 
@@ -34,6 +36,14 @@ pub fn verdict_cell(verdict: Verdict, words: &str) -> Cell {
         Verdict::Unreadable => (BOLD, '?'),
     };
     (style, format!("{mark} {words}"))
+}
+
+fn cut(rows: impl Iterator<Item = Vec<Cell>>) -> Vec<Vec<Cell>> {
+    let mut rows: Vec<_> = rows.take(MOST_ROWS + 1).collect();
+    if let Some(extra) = rows.get_mut(MOST_ROWS) {
+        *extra = vec![cell(DIM, "and more: see --json")];
+    }
+    rows
 }
 
 #[derive(Default)]

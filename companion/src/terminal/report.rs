@@ -1,42 +1,46 @@
-//! A report, for people.
+//! A report's outline, for a terminal.
 
-use capsule_verifier::{Check, Report, Status, Step, Verdict};
+use capsule_verifier::{
+    Report, Verdict,
+    internals::{Outline, OutlineRow, PassedOver, Section, SectionKind, Tone},
+};
 
-use super::{AMBER, BOLD, Cell, DIM, GREEN, PLAIN, RED, Screen, cell, verdict_cell};
+use super::{AMBER, BOLD, Cell, DIM, GREEN, PLAIN, RED, Screen, cell, cut, verdict_cell};
 
 const MOST_UNSIGNED: usize = 24;
 
-fn headline(report: &Report, words: &str) -> Vec<Cell> {
-    vec![
-        verdict_cell(report.verdict, words),
-        cell(BOLD, report.decision_label().unwrap_or_default()),
-        cell(DIM, &report.file),
-    ]
+fn toned(tone: Tone, text: &str) -> Cell {
+    let style = match tone {
+        Tone::Plain => BOLD,
+        Tone::Good => GREEN,
+        Tone::Caution => AMBER,
+        Tone::Bad => RED,
+    };
+    cell(style, text)
 }
 
 /// One proof among several: a line, and another where it needs explaining.
-pub fn brief(report: &Report) -> (Vec<Cell>, Option<String>) {
-    (
-        headline(report, report.verdict.name()),
-        Some(report.reason.clone()).filter(|_| !report.verdict.is_sound()),
-    )
+pub fn brief(report: &Report, outline: &Outline) -> Vec<Vec<Cell>> {
+    let labels: Vec<&str> = outline.labels.iter().map(|(_, words)| &**words).collect();
+    let line = vec![
+        verdict_cell(outline.verdict, outline.verdict.name()),
+        cell(BOLD, labels.join(". ")),
+        cell(DIM, &outline.file),
+    ];
+    let why = (!outline.verdict.is_sound()).then(|| vec![cell(PLAIN, ""), cell(PLAIN, &report.reason)]);
+    [line].into_iter().chain(why).collect()
 }
 
-pub fn full(report: &Report) -> Screen {
+pub fn full(report: &Report, outline: &Outline) -> Screen {
+    let mut headline = vec![verdict_cell(outline.verdict, outline.verdict.title())];
+    headline.extend(outline.labels.iter().map(|(tone, words)| toned(*tone, words)));
+    headline.push(cell(DIM, &outline.file));
     let mut screen = Screen::default();
-    let mut headline = headline(report, report.verdict.title());
-    headline.retain(|(_, text)| !text.is_empty());
     screen.table("", &[headline]);
-    let sentence = report.summary.as_ref().map(|summary| &summary.sentence);
-    let lines = if report.verdict.is_sound() {
-        [sentence, Some(&report.reason)]
-    } else {
-        [Some(&report.reason), sentence]
-    };
-    for line in lines.into_iter().flatten() {
+    for line in &outline.lines {
         screen.line(PLAIN, line);
     }
-    if matches!(report.verdict, Verdict::Intact | Verdict::Incomplete)
+    if matches!(outline.verdict, Verdict::Intact | Verdict::Incomplete)
         || report.code == Some("file.supporting")
     {
         screen.line(
@@ -44,74 +48,70 @@ pub fn full(report: &Report) -> Screen {
             "Give a key with --key or --key-file, another file with --with, and an ACL root with --root.",
         );
     }
-    let facts = report
-        .summary
-        .iter()
-        .flat_map(|summary| &summary.facts)
-        .map(|fact| vec![cell(DIM, fact.label), cell(PLAIN, &fact.value)]);
-    let signers = report
-        .signers
-        .iter()
-        .take(8)
-        .map(|it| vec![cell(DIM, "Key"), cell(PLAIN, format!("{} ({})", it.key, it.role))]);
-    let steps =
-        report.payment().into_iter().flat_map(|payment| &payment.steps).filter(|_| report.verdict.is_sound());
-    screen
-        .section(
-            "Checks",
-            &report.checks.iter().flat_map(|check| check_rows(check, report)).collect::<Vec<_>>(),
-        )
-        .section(
-            if report.verdict.is_sound() { "Facts" } else { "Claims" },
-            &facts.chain(signers).collect::<Vec<_>>(),
-        )
-        .section("Steps", &steps.flat_map(step_rows).collect::<Vec<_>>())
-        .section("Not signed, so anyone could have changed these", &unsigned_rows(report))
-        .section("Notes", &report.notes.iter().map(|note| vec![cell(PLAIN, note)]).collect::<Vec<_>>());
+    for section in &outline.sections {
+        let lead = (!section.lead.is_empty()).then(|| vec![cell(DIM, &section.lead)]);
+        screen.section(
+            &section.heading,
+            &lead.into_iter().chain(rows(section, &report.reason)).collect::<Vec<_>>(),
+        );
+    }
     screen
 }
 
-fn check_rows(check: &Check, report: &Report) -> Vec<Vec<Cell>> {
-    let status = match check.status {
-        Status::Passed => cell(GREEN, "passed"),
-        Status::Failed => cell(RED, "FAILED"),
-        Status::Skipped => cell(AMBER, "skipped"),
-    };
-    let is_news = check.status != Status::Passed && !report.reason.contains(&check.detail);
-    let values = [
-        ("code", check.code),
-        ("at", check.path.as_deref()),
-        ("expected", check.expected.as_deref()),
-        ("found", check.found.as_deref()),
+fn rows(section: &Section, reason: &str) -> Vec<Vec<Cell>> {
+    let rows = section.rows.iter();
+    match section.kind {
+        SectionKind::Checks | SectionKind::FurtherChecks => {
+            rows.flat_map(|row| check_rows(row, reason)).collect()
+        }
+        SectionKind::Edits => rows
+            .flat_map(|row| [vec![toned(row.tone, &row.label)]].into_iter().chain(fault_rows(row)))
+            .collect(),
+        SectionKind::Facts => rows.map(|row| vec![cell(DIM, &row.label), cell(PLAIN, &row.text)]).collect(),
+        SectionKind::Steps => rows.flat_map(step_rows).collect(),
+        SectionKind::Unsigned => unsigned_rows(&section.rows),
+        SectionKind::Notes => rows.map(|row| vec![cell(PLAIN, &row.text)]).collect(),
+    }
+}
+
+fn check_rows(row: &OutlineRow, reason: &str) -> Vec<Vec<Cell>> {
+    let is_news = row.tone != Tone::Good && !reason.contains(&row.text);
+    let status = if row.tone == Tone::Bad { row.status.to_uppercase() } else { row.status.clone() };
+    let line = vec![
+        toned(row.tone, &status),
+        cell(PLAIN, &row.label),
+        cell(PLAIN, if is_news { &*row.text } else { "" }),
     ];
-    let values = values
-        .into_iter()
-        .filter_map(|(label, value)| Some(vec![cell(PLAIN, ""), cell(DIM, label), cell(PLAIN, value?)]));
-    [vec![status, cell(PLAIN, check.title), cell(PLAIN, if is_news { &*check.detail } else { "" })]]
-        .into_iter()
-        .chain(values)
-        .collect()
+    [line].into_iter().chain(fault_rows(row)).collect()
 }
 
-pub fn step_rows(step: &Step) -> Vec<Vec<Cell>> {
-    let detail = if step.signed { step.detail.clone() } else { format!("{} (not signed)", step.detail) };
+fn fault_rows(row: &OutlineRow) -> impl Iterator<Item = Vec<Cell>> {
+    row.fault.iter().map(|(label, value)| vec![cell(PLAIN, ""), cell(DIM, label), cell(PLAIN, value)])
+}
+
+pub fn step_rows(step: &OutlineRow) -> Vec<Vec<Cell>> {
+    let detail =
+        if step.status.is_empty() { step.text.clone() } else { format!("{} ({})", step.text, step.status) };
     let time = step.time.map(|time| time.readable()).unwrap_or_default();
     let link = step.link.iter().map(|link| vec![cell(PLAIN, ""), cell(PLAIN, ""), cell(DIM, link)]);
-    [vec![cell(PLAIN, step.title), cell(DIM, time), cell(PLAIN, detail)]].into_iter().chain(link).collect()
+    [vec![cell(PLAIN, &step.label), cell(DIM, time), cell(PLAIN, detail)]].into_iter().chain(link).collect()
 }
 
 /// Several pointers a line.
-fn unsigned_rows(report: &Report) -> Vec<Vec<Cell>> {
-    let patterns = if report.verdict == Verdict::Failed { vec![] } else { report.unsigned_patterns() };
+fn unsigned_rows(rows: &[OutlineRow]) -> Vec<Vec<Cell>> {
     let mut lines: Vec<String> = vec![];
-    for (pattern, ..) in patterns.iter().take(MOST_UNSIGNED) {
-        match lines.last_mut().filter(|line| line.len() + pattern.len() < 96) {
-            Some(line) => *line += &format!("  {pattern}"),
-            None => lines.push(pattern.clone()),
+    for OutlineRow { label, .. } in rows.iter().take(MOST_UNSIGNED) {
+        match lines.last_mut().filter(|line| line.len() + label.len() < 96) {
+            Some(line) => *line += &format!("  {label}"),
+            None => lines.push(label.clone()),
         }
     }
-    if patterns.len() > MOST_UNSIGNED {
-        lines.push(format!("and {} more: see --json", patterns.len() - MOST_UNSIGNED));
+    if rows.len() > MOST_UNSIGNED {
+        lines.push("and more: see --json".into());
     }
     lines.into_iter().map(|line| vec![cell(DIM, line)]).collect()
+}
+
+pub fn passed_over_rows(files: &[PassedOver]) -> Vec<Vec<Cell>> {
+    cut(files.iter().map(|it| vec![cell(PLAIN, &it.file), cell(DIM, &it.what)]))
 }

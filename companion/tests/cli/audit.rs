@@ -1,11 +1,11 @@
 //! `capsule audit`, on our own emitter's capsules.
 
-use std::{fs, io::Write};
+use std::fs;
 
 use serde_json::{Value, json};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
-use crate::support::Desk;
+use crate::support::{Desk, zip};
 
 fn with_folder() -> Desk {
     let desk = Desk::new();
@@ -19,15 +19,6 @@ fn findings(audit: &Value) -> Vec<&str> {
     codes.sort_unstable();
     codes.dedup();
     codes
-}
-
-fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut writer = ZipWriter::new(std::io::Cursor::new(vec![]));
-    for (name, content) in files {
-        writer.start_file(*name, SimpleFileOptions::default()).unwrap();
-        writer.write_all(content).unwrap();
-    }
-    writer.finish().unwrap().into_inner()
 }
 
 #[test]
@@ -137,7 +128,7 @@ fn archives_that_inflate_hugely_or_lie_are_refused() {
     };
     for (bytes, words) in [
         (stating(600 << 20), "512 MiB"),
-        (stating(65 << 20), "64 MiB"),
+        (stating(300 << 20), "256 MiB"),
         (stating(10), "damaged"),
         (zip(&[("in.zip", &honest)]), "on its own"),
     ] {
@@ -162,8 +153,8 @@ fn a_peac_bundles_records_share_the_limits() {
     // In base64url: a Wire 0.1 header, and a payload with 90,000 values.
     let header = "eyJhbGciOiJFZERTQSIsInR5cCI6InBlYWMtcmVjZWlwdC8wLjEifQ";
     let record = format!("{header}.eyJhIjpb{}MF19.{}\n", "MCwwLDAs".repeat(30_000), "A".repeat(86));
-    for (records, words) in [(record.repeat(50), "4000000"), ("a\n".repeat(100_001), "100000")] {
-        let manifest = br#"{"version":"peac-bundle/0.1"}"#;
+    for (records, words) in [(record.repeat(50), "2200000"), ("a\n".repeat(100_001), "100000")] {
+        let manifest = br#"{"version":"peac-bundle/0.1","content_hash":""}"#;
         let files = [
             ("manifest.json", &manifest[..]),
             ("keys/keys.json", b"{}"),

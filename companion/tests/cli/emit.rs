@@ -71,7 +71,7 @@ fn a_bad_request_is_refused_and_leaves_no_trace() {
         ("/amount/value", json!(0.25), "/amount/value: expected text"),
         ("/amount/value", json!("-1"), "/amount/value"),
         ("/memo", json!("x"), "/memo"),
-        ("/destination/url", json!("https://evil.example/"), "another web address"),
+        ("/token", json!("USDT"), "assets"),
     ] {
         desk.change("request.json", "bad.json", &[(pointer, value)]);
         desk.run("emit bad.json").exits(1).says(words);
@@ -136,12 +136,12 @@ fn a_flaw_in_any_rule_is_pointed_at_before_any_is_used() {
 }
 
 #[test]
-fn a_freeze_that_no_rule_reads_is_refused() {
+fn a_freeze_holds_whatever_the_rules_say() {
     let desk = Desk::new();
     desk.change_policy(&[("/emergency/freeze_all", json!(true))]);
     desk.pay("1", "").exits(4).says("policy.frozen");
     desk.change_policy(&[("/rules/0/when", json!("false"))]);
-    desk.pay("1", "").exits(1).says("freeze_all");
+    desk.pay("1", "").exits(4).says("emergency.frozen");
     desk.change_policy(&[("/emergency/freeze_all", json!(null))]);
     desk.pay("1", "").exits(1).says("at /emergency/freeze_all");
 }
@@ -150,7 +150,7 @@ fn a_freeze_that_no_rule_reads_is_refused() {
 fn yaml_and_files_from_windows_give_the_same_policy() {
     let desk = Desk::new();
     let yaml = "# Typed by hand.\nversion: 1\npolicy_id: 2026\ndefault_decision: deny\nagents:\n  - {agent_id: research-agent, status: active}\n\
-                budgets:\n  - agent_id: research-agent\n    scope: daily\n    cap_usd: 1.50\nproviders:\nrecipients:\n  - address: 0x10\n    \
+                budgets:\n  - agent_id: research-agent\n    scope: daily\n    cap_usd: 1.50\nproviders:\nrecipients:\n  - address: 0x1000000000000000000000000000000000000010\n    \
                 chain: base\n    status: allowed\n    label: no\nrules:\n  - id: any\n    effect: allow\n    when: true\n";
     desk.write("policy.yaml", utf16(yaml));
     desk.write("request.json", utf16(&desk.text("request.json")));
@@ -160,7 +160,7 @@ fn yaml_and_files_from_windows_give_the_same_policy() {
         ["/policy_id", "/budgets/0/cap_usd", "/recipients/0/address", "/recipients/0/label", "/rules/0/when"];
     assert_eq!(
         scalars.map(|pointer| policy.pointer(pointer).unwrap().as_str().unwrap()),
-        ["2026", "1.50", "0x10", "no", "true"]
+        ["2026", "1.50", "0x1000000000000000000000000000000000000010", "no", "true"]
     );
     desk.run("verify a.json --with policy.yaml").exits(0);
     desk.write("policy.yaml", yaml.replace("    scope", "    cap_usd: 9\n    scope"));
@@ -188,24 +188,40 @@ fn a_typing_mistake_in_a_policy_is_refused_and_named() {
 }
 
 #[test]
-fn a_listed_provider_cannot_be_respelt_into_an_unlisted_one() {
+fn idempotency_tells_apart_urls_that_differ_only_in_a_secret() {
     let desk = Desk::new();
-    desk.change_policy(&[("/rules", json!([{ "id": "any", "effect": "allow", "when": "true" }]))]);
-    for (origin, code) in [
-        ("https://data.example.com", 3),
-        ("http://localhost:8402", 3),
-        ("http://[::1]", 3),
-        ("https://DATA.example.com", 1),
-        ("HTTPS://data.example.com", 1),
-        ("https://data.example.com:443", 1),
-        ("https://data.example.com:0443", 1),
-        ("https://data.example.com.", 1),
-        ("https://me@data.example.com", 1),
-    ] {
-        let changes = [("/provider_url", json!(origin)), ("/destination/url", json!(format!("{origin}/v1")))];
-        desk.change("request.json", "next.json", &changes);
-        desk.run("emit next.json --dry-run").exits(code);
-    }
+    let emit = |secret: &str| {
+        let url = format!("https://data.example.com/v1?api_key={secret}");
+        desk.change("request.json", "next.json", &[("/destination/url", json!(url))]);
+        desk.run("emit next.json --idempotency-key k --out a.json")
+    };
+    assert_eq!(["s3cret-a", "s3cret-a", "s3cret-b"].map(|secret| emit(secret).code), [0, 6, 1]);
+    desk.run("log backup copy.sqlite").exits(0);
+    let stored = ["a.json", "copy.sqlite"].map(|name| std::fs::read(desk.path(name)).unwrap()).concat();
+    assert!(!String::from_utf8_lossy(&stored).contains("s3cret"));
+}
+
+#[test]
+fn a_soft_cap_is_noted_in_the_output() {
+    let desk = Desk::new();
+    desk.change_policy(&[(
+        "/budgets/1",
+        json!({ "agent_id": "research-agent", "scope": "daily", "cap_usd": "9", "soft_cap_usd": "0.1" }),
+    )]);
+    desk.run("emit request.json").exits(0).says("Over a soft cap").says("0.25 USDC on base");
+}
+
+#[test]
+fn rolling_and_shared_budgets_count_in_the_ledger() {
+    let desk = Desk::new();
+    let budget = json!({ "agent_id": "*", "scope": "rolling", "window": "24h", "cap_usd": "3", "on_exceed": "requires_human" });
+    desk.change_policy(&[("/budgets/1", budget)]);
+    desk.pay("2", "").exits(0);
+    let id = desk.pay("2", "").exits(5).id();
+    desk.run(&format!("approve {id} --by P")).exits(1).says("--over-budget");
+    desk.run(&format!("approve {id} --by P --over-budget")).exits(0);
+    desk.run("log list").says("0 of 3 USD left");
+    desk.run("log verify").exits(0);
 }
 
 #[test]

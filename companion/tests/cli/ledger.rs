@@ -2,6 +2,12 @@
 
 use std::{fs, path::Path};
 
+use capsule_verifier::{
+    Time,
+    issue::{Head, Issuer, Moment},
+};
+use ed25519_dalek::{SigningKey, pkcs8::DecodePrivateKey};
+
 use crate::support::{Desk, fixture};
 
 #[test]
@@ -23,7 +29,8 @@ fn each_kind_of_tampering_is_found() {
         ("UPDATE events SET json = replace(json, 'research', 'other') WHERE ledger_index = 3", "audit event"),
         ("DELETE FROM events WHERE ledger_index = 1", "list of events"),
         ("DELETE FROM events WHERE payment = 2; DELETE FROM payments WHERE number = 2", "event 3 is missing"),
-        ("PRAGMA foreign_keys = OFF; INSERT INTO events VALUES (9, 9, '', '')", "belongs to no payment"),
+        ("PRAGMA foreign_keys = OFF; INSERT INTO events VALUES (9, 9, '', '', NULL)", "last event"),
+        ("DELETE FROM running", "rolling budgets"),
     ] {
         let desk = Desk::restored(&original.path("home"));
         desk.run("log verify").exits(0);
@@ -68,10 +75,49 @@ fn a_new_key_carries_on_the_ledger_and_its_budgets() {
 #[test]
 fn a_newer_or_foreign_ledger_is_refused() {
     let desk = Desk::new();
-    desk.sql("PRAGMA user_version = 2");
+    desk.sql("PRAGMA user_version = 3");
     desk.pay("1", "").exits(1).says("newer");
     desk.write("home/ledger.sqlite", "");
     desk.pay("1", "").exits(1).says("not a capsule ledger");
+}
+
+#[test]
+fn a_clock_behind_the_ledger_signs_nothing_until_it_is_corrected() {
+    let desk = Desk::new();
+    // An event that was signed while the clock stood a day ahead.
+    let issuer =
+        Issuer::from_seed(&SigningKey::from_pkcs8_pem(&desk.text("home/key.pem")).unwrap().to_bytes());
+    let tomorrow =
+        Time::from_unix_seconds(std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 86_400).unwrap();
+    let mut head = Head::new("ledger");
+    head.time = tomorrow.plus_seconds(600);
+    let event = issuer.correct_clock(Moment { now: tomorrow, random: [0; 16] }, head).unwrap();
+    desk.sql(&format!(
+        "INSERT INTO events VALUES (1, NULL, '{}', '{}', '{}')",
+        event.hash,
+        event.json,
+        issuer.key()
+    ));
+
+    desk.pay("1", "").exits(1).says("capsule log correct-clock");
+    desk.run("log correct-clock").exits(0).says("went back");
+    desk.run("log correct-clock").exits(0).says("nothing was signed");
+    desk.pay("1", "--out a.json").exits(0);
+    desk.run("verify a.json").exits(0);
+    desk.run("log verify").exits(0).says("1 payment and 4 events");
+}
+
+/// Like `home-v1`, this must never be remade.
+#[test]
+fn a_home_of_the_second_format_opens_whole() {
+    let desk = Desk::restored(Path::new(&fixture("home-v2")));
+    desk.run(&format!("log verify --head {}", desk.text("home/head.txt").trim())).exits(0).says("3 payments");
+    let ids: Vec<String> = desk.payments().iter().map(|it| it["id"].as_str().unwrap().into()).collect();
+    desk.run(&format!("export {} --out first.json", ids[0])).exits(0);
+    assert_eq!(desk.text("first.json"), desk.text("home/first-capsule.json"));
+    desk.run("verify first.json").exits(0).says("0.25 USDC on base");
+    desk.run(&format!("approve {} --by Finance", ids[2])).exits(0);
+    desk.run("log verify").exits(0);
 }
 
 /// `fixtures/home-v1` must never be remade: it stands for what users have stored.
@@ -83,7 +129,7 @@ fn a_home_of_the_first_format_opens_whole() {
     let ids: Vec<String> = desk.payments().iter().map(|it| it["id"].as_str().unwrap().into()).collect();
     desk.run(&format!("export {} --out first.json", ids[0])).exits(0);
     assert_eq!(desk.text("first.json"), desk.text("home/first-capsule.json"));
-    desk.run("verify first.json FIXTURES/samples/allowed.json").exits(0);
+    desk.run("verify first.json FIXTURES/samples-v1/allowed.json").exits(0);
     desk.run("emit home/request.json --idempotency-key first").exits(6);
     desk.run("log list").says("989.75 of 1000 USD left");
     desk.run(&format!("record {} --state failed", ids[0])).exits(0);

@@ -9,6 +9,7 @@ mod ledger;
 mod publish;
 mod support;
 mod verify;
+mod wrappings;
 
 #[test]
 fn transcripts() {
