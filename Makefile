@@ -4,7 +4,6 @@ SHELL := bash
 
 TRUNK := 0.21.14
 WASM_BINDGEN := $(shell sed -n 's/^wasm-bindgen = "=\(.*\)"/\1/p' Cargo.toml)
-WASM_SPLIT := 0.2.4
 REFERENCE := 1.2.2
 CARGO_FUZZ := 0.13.1
 PORT ?= 8080
@@ -18,10 +17,10 @@ export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS := --remap-path-prefix=$(CA
 
 NODE_TOOLS := node_modules/.package-lock.json
 BINDGEN_TOOL := .tools/wasm-bindgen-$(WASM_BINDGEN)
-WEB_TOOLS := $(NODE_TOOLS) $(BINDGEN_TOOL) .tools/trunk-$(TRUNK) .tools/wasm-split-$(WASM_SPLIT) wasm-target
+WEB_TOOLS := $(NODE_TOOLS) $(BINDGEN_TOOL) .tools/trunk-$(TRUNK) wasm-target
 
 .NOTPARALLEL:
-.PHONY: build companion site npm serve test lint lint-workflows browsers wasm-target bench fuzz samples
+.PHONY: build companion site npm serve test lint lint-workflows browsers wasm-target bench fuzz samples types
 
 build: companion site npm
 
@@ -31,13 +30,8 @@ companion:
 site: $(WEB_TOOLS)
 	env -u NO_COLOR trunk build --release --skip-version-check
 
-npm: export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS += -Ctarget-feature=+simd128
 npm: $(NODE_TOOLS) $(BINDGEN_TOOL) wasm-target
-	cargo build --locked --profile npm --target $(WASM) --package capsule-wasm
-	wasm-bindgen --target web --out-dir npm/package/wasm target/$(WASM)/npm/capsule_wasm.wasm
-	wasm-opt -O --one-caller-inline-max-function-size=19 --enable-simd \
-		--enable-bulk-memory --enable-nontrapping-float-to-int --enable-sign-ext \
-		npm/package/wasm/capsule_wasm_bg.wasm -o npm/package/wasm/capsule_wasm_bg.wasm
+	node scripts/modules.js
 
 serve: site
 	node scripts/serve.js dist $(PORT)
@@ -52,7 +46,11 @@ lint: npm
 		cargo fmt --manifest-path $$manifest --all --check && \
 		cargo clippy --locked --manifest-path $$manifest --workspace --all-targets -- -D warnings || exit; \
 	done
-	cargo clippy --locked --target $(WASM) --package capsule-site --package capsule-wasm -- -D warnings
+	cargo clippy --locked --target $(WASM) --package capsule-site -- -D warnings
+	cargo clippy --locked --target $(WASM) --package capsule-engine --no-default-features -- -D warnings
+	for feature in acl agent-receipts eas peac scopeblind signet issue; do \
+		cargo clippy --locked --package capsule-verifier --no-default-features --features $$feature -- -D warnings || exit; \
+	done
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --package capsule-verifier
 	prettier --check .
 	eslint --max-warnings 0 .
@@ -75,6 +73,9 @@ fuzz: $(NODE_TOOLS) .tools/cargo-fuzz-$(CARGO_FUZZ)
 samples: companion $(NODE_TOOLS)
 	node e2e/make-samples.js
 
+types:
+	WRITE_TYPES=1 cargo test --locked --package capsule-verifier --lib typescript
+
 browsers: $(NODE_TOOLS)
 	scripts/install-browsers.sh
 
@@ -90,10 +91,6 @@ $(BINDGEN_TOOL):
 
 .tools/trunk-$(TRUNK):
 	cargo install --locked --root .tools --version $(TRUNK) trunk
-	touch $@
-
-.tools/wasm-split-$(WASM_SPLIT):
-	cargo install --locked --root .tools --version $(WASM_SPLIT) --features build-binary wasm_split_cli_support
 	touch $@
 
 .tools/cargo-fuzz-$(CARGO_FUZZ):

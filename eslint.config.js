@@ -8,7 +8,7 @@ export default [
   {
     files: ["site/js/*.js"],
     languageOptions: {
-      globals: { BUILD_ID: "readonly", READER_WORKER: "readonly", SINGLE_FILE: "readonly", WASM_FILES: "readonly" },
+      globals: { BUILD_ID: "readonly", WASM_FILES: "readonly" },
     },
   },
 ];

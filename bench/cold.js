@@ -1,5 +1,6 @@
 // A first visit: the time and the bytes to a verdict.
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
+import { deflateRawSync } from "node:zlib";
 import { inNewBrowser, stopwatch, timing, WWW } from "./chromium.js";
 import { capsuleOf } from "./inputs.js";
 import { inTurns, print } from "./measure.js";
@@ -27,22 +28,30 @@ export async function cold() {
 
   const kilobytes = (/** @type {string[]} */ paths) =>
     paths.reduce((sum, path) => sum + statSync(`${WWW}/${path}.gz`).size, 0) / 1000;
-  // The second module is held back, to show that the verdict does not wait for it.
-  const [first, held] = await inNewBrowser(async (page, url) => {
-    const [sent, held] = /** @type {[string[], string[]]} */ ([[], []]);
-    await page.route("**", (route) => {
-      const path = route.request().url().slice(url.length).replace(/\/$/, "/index.html");
-      if (path.endsWith(".wasm") && sent.some((earlier) => earlier.endsWith(".wasm"))) return void held.push(path);
-      sent.push(path);
-      return route.continue();
+  // The full engine is held back, to show that the verdict does not wait for it.
+  const full = /id="full-engine" data-module="([^"]+)/.exec(readFileSync("dist/index.html", "utf8"))?.[1];
+  const fetchedFor = (/** @type {string} */ fragment) =>
+    inNewBrowser(async (page, url) => {
+      const sent = /** @type {string[]} */ ([]);
+      await page.route(`${url}**`, (route) => {
+        const path = route.request().url().slice(url.length).replace(/\/$/, "/index.html");
+        if (path === `site/${full}`) return;
+        sent.push(path);
+        return route.continue();
+      });
+      await page.goto(`${url}site/${fragment}`);
+      if (!fragment) await page.setInputFiles("#files", capsuleOf(1));
+      await page.locator("[data-verdict]").waitFor();
+      return sent;
     });
-    await page.goto(`${url}site/`);
-    await page.setInputFiles("#files", capsuleOf(1));
-    await page.locator("[data-verdict=intact]").waitFor();
-    return [sent, held];
-  });
   const theirs = kilobytes(["theirs.html", "reference/conformance.js", "reference/conformance_bg.wasm"]);
-  print("gzipped, to a capsule's verdict", "KB", kilobytes(first), theirs);
-  print("gzipped, with the second module", "KB", kilobytes([...first, ...held]), theirs);
-  print("gzipped, the npm package's module", "KB", kilobytes(["npm/wasm/capsule_wasm_bg.wasm"]));
+  const link = `#proof=${deflateRawSync(readFileSync(capsuleOf(1))).toString("base64url")}`;
+  for (const [name, fragment] of Object.entries({
+    "a dropped capsule": "",
+    "a link": link,
+    "a sample": "#sample=allowed",
+  })) {
+    print(`gzipped, to the verdict on ${name}`, "KB", kilobytes(await fetchedFor(fragment)), theirs);
+  }
+  print("gzipped, the full engine and npm module", "KB", kilobytes([`site/${full}`]));
 }

@@ -9,6 +9,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -44,6 +45,13 @@ const pretty = (/** @type {unknown} */ json) => JSON.stringify(json, null, 2);
 export const capsuleOf = (events) =>
   kept(`${events}-events.json`, (path) => writeFileSync(path, pretty(referenceLog(events).capsule(events))));
 
+/** A capsule just under the limit of 64 MiB. */
+export const largestCapsule = () =>
+  kept("largest.json", (path) => {
+    const events = Math.floor((10_000 * 63 * 2 ** 20) / statSync(capsuleOf(10_000)).size);
+    writeFileSync(path, pretty(referenceLog(events).capsule(events)));
+  });
+
 /** @param {number} length */
 export const referenceSet = (length) =>
   kept(`log-of-${length}`, (path) => {
@@ -77,7 +85,7 @@ export const issuerAfter = (payments) =>
 
 /** @param {number} length */
 export function ourSet(length) {
-  const issuer = issuerAfter(100_000);
+  const issuer = issuerAfter(10_000);
   const folder = kept(`ours-${length}`, (path) => {
     for (let number = 1; number <= length; number++)
       cpSync(`${issuer}/capsules/${number}.json`, `${path}/${number}.json`);

@@ -127,7 +127,10 @@ test("with no payer in the policy, --from names the wallet", async () => {
 test("another amount is recorded on request: a part shows, and an excess counts against the budgets", async () => {
   const [short, over] = [desk.emit(usd("5.00")).id, desk.emit(usd("1")).id];
   record(short, await pay(10_000n), "--state", "confirmed");
-  expect([desk.run("verify", `${short}.json`).stdout, requirePaid(short)]).toEqual([expect.stringContaining("paid 0.01 of 5.00 USD"), 4]);
+  expect([desk.run("verify", `${short}.json`).stdout, requirePaid(short)]).toEqual([
+    expect.stringContaining("paid 0.01 of 5.00 USD"),
+    4,
+  ]);
   record(over, await pay(41_000_000n), "--state", "confirmed");
   const audit = desk.json("audit", `${short}.json`, `${over}.json`);
   expect([audit.confirmed_usd, audit.findings.map(({ code }) => code)]).toEqual(["41.01", ["set.overpaid"]]);
@@ -138,7 +141,10 @@ test("another hash than the one on record confirms only when that is asked for",
   const { id } = desk.emit();
   desk.run("record", id, "--tx", UNKNOWN_HASH);
   const replacement = await pay(250_000n);
-  expect([record(id, replacement).stderr, execution(id).state]).toEqual([expect.stringContaining("on record"), "submitted"]);
+  expect([record(id, replacement).stderr, execution(id).state]).toEqual([
+    expect.stringContaining("on record"),
+    "submitted",
+  ]);
   expect(record(id, replacement, "--state", "confirmed").status).toBe(0);
 });
 
@@ -185,7 +191,9 @@ test("a node that errs, hangs or is dead changes nothing, and its URL stays secr
   const server = createServer(async (request, response) => {
     const [, habit] = request.url.split("/");
     const body = Buffer.concat(await request.toArray());
-    const reply = await (await fetch(chain.url, { method: "POST", body, headers: { "content-type": "application/json" } })).json();
+    const reply = await (
+      await fetch(chain.url, { method: "POST", body, headers: { "content-type": "application/json" } })
+    ).json();
     const isReceipt = JSON.parse(body).method === "eth_getTransactionReceipt";
     if (habit === "refuses") reply.error = { code: -32000, message: request.url };
     if (habit === "omits" && isReceipt) delete reply.result;
@@ -207,13 +215,23 @@ test("a node that errs, hangs or is dead changes nothing, and its URL stays secr
     expect(ran.stderr).not.toMatch(/s3cret|127\.0/);
     return ran;
   };
-  const refusals = { refuses: "-32000", forbids: "401", hangs: "did not answer", omits: "has no result", moves: "redirect" };
+  const refusals = {
+    refuses: "-32000",
+    forbids: "401",
+    hangs: "did not answer",
+    omits: "has no result",
+    moves: "redirect",
+  };
   await Promise.all(Object.entries(refusals).map(async ([habit, words]) => expectRefusal(id, await ask(habit), words)));
   expect([(await ask("early")).status, (await ask("throttles")).status]).toEqual([5, 0]);
   server.close().closeAllConnections();
 
   const other = desk.emit().id;
-  expectRefusal(other, desk.run("record", other, "--tx", hash, "--rpc", `http://127.0.0.1:${port}`), "cannot be reached");
+  expectRefusal(
+    other,
+    desk.run("record", other, "--tx", hash, "--rpc", `http://127.0.0.1:${port}`),
+    "cannot be reached",
+  );
   for (const name of [`${id}.json`, ...readdirSync(desk.path("home")).map((file) => `home/${file}`)]) {
     expect(desk.text(name)).not.toMatch(/s3cret|127\.0/);
   }

@@ -1,92 +1,105 @@
-// Trunk's post-build hook. It makes the site's page and the single file from one template.
-// Script and styles are inlined in both: that saves round trips, and lets the policy name them by hash.
+// Trunk's post-build hook. It adds the engine, and makes the site's page and the single file from one template.
+// Scripts and styles are inlined in both: that saves round trips, and lets the policy name them by hash.
 import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { splitModule } from "./split-module.js";
+import { buildEngine, optimise } from "./modules.js";
 
 const { TRUNK_STAGING_DIR: staging = "", TRUNK_DIST_DIR: previous = "" } = process.env;
 const staged = (/** @type {string} */ name) => join(staging, name);
 const sha256 = (/** @type {string | Buffer} */ content) => createHash("sha256").update(content);
 const SINGLE_FILE = "capsule-verifier.html";
-const { glue, modules } = await splitModule();
 
 /**
  * @param {string} entry
- * @param {Record<string, unknown>} constants
+ * @param {{ alias?: Record<string, string>, define?: Record<string, string> }} options
  * @returns {string}
  */
-function bundle(entry, constants = {}) {
+function bundle(entry, options = {}) {
   const { outputFiles } = buildSync({
+    ...options,
     entryPoints: [entry],
     bundle: true,
     minify: true,
     write: false,
     target: ["chrome111", "firefox121", "safari16.4"],
-    alias: { "capsule-site": glue },
-    define: Object.fromEntries(Object.entries(constants).map(([name, value]) => [name, JSON.stringify(value)])),
     // wasm-bindgen's default path, which we never use.
     logOverride: { "empty-import-meta": "silent" },
   });
   return outputFiles.map((file) => file.text).join("");
 }
 
+/** @typedef {{ id: string, script: string, module: Buffer, file: string }} Program A module, and the script that runs it. */
+
+/** @type {(id: string, script: string, path: string) => Program} */
+function program(id, script, path) {
+  const module = readFileSync(path);
+  return { id, script, module, file: `verifier-${sha256(module).digest("hex").slice(0, 12)}.wasm` };
+}
+
+/** @param {"small" | "full"} build */
+function engine(build) {
+  const { glue, module } = buildEngine(build);
+  return program(`${build}-engine`, bundle("site/js/engine-worker.js", { alias: { "capsule-engine": glue } }), module);
+}
+
+const bootScript = bundle("site/js/boot.js", { alias: { "capsule-site": staged("capsule-site.js") } });
+const boot = program("boot", bootScript, optimise(staged("capsule-site_bg.wasm"), "-Oz"));
+const small = engine("small");
+const full = engine("full");
+const programs = [boot, small, full];
 const template = readFileSync(staged("index.html"), "utf8");
-const fileName = (/** @type {Buffer} */ module) => `verifier-${sha256(module).digest("hex").slice(0, 12)}.wasm`;
-const WASM_FILES = { main: fileName(modules.main), extras: fileName(modules.extras) };
-const wasmFiles = Object.values(modules).map((module) => ({ name: fileName(module), module }));
-const READER_WORKER = bundle("site/js/reader-worker.js");
+// Inline, because a browser asks for an icon file again at each change of address.
+const icon = `data:image/svg+xml;base64,${readFileSync(staged("icon.svg"), "base64")}`;
 const styles = bundle("static/styles/index.css");
-/** @type {(BUILD_ID: string, SINGLE_FILE: boolean) => string} */
-const script = (BUILD_ID, SINGLE_FILE) =>
-  bundle("site/js/boot.js", { BUILD_ID, READER_WORKER, SINGLE_FILE, WASM_FILES });
-const buildId = sha256(template + styles + script("", false))
+const buildId = sha256([template, styles, ...programs.map(({ script, file }) => script + file)].join(""))
   .digest("hex")
   .slice(0, 12);
 
 /**
- * @param {{ code: string, sources: string, head: string, footer: string, data?: string }} parts
+ * @param {{ engines: Program[], address: (program: Program) => string, sources: string, head: string, footer: string }} parts
  * @returns {string}
  */
-function page({ code, sources, head, footer, data = "" }) {
+function page({ engines, address, sources, head, footer }) {
   const hash = (/** @type {string} */ text) => `'sha256-${sha256(text).digest("base64")}'`;
-  const policy = `default-src 'none'; script-src ${hash(code)} 'wasm-unsafe-eval'; style-src ${hash(styles)}; ${sources}; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; script-src ${hash(boot.script)} 'wasm-unsafe-eval'; style-src ${hash(styles)}; ${sources}; base-uri 'none'; form-action 'none'`;
+  /** @type {(it: Program) => string} */
+  const script = (it) =>
+    `<script id="${it.id}" data-module="${address(it)}"${it === boot ? "" : ' type="text/plain"'}>${it.script}</script>`;
   /** @type {Record<string, string>} */
   const slots = {
-    head: `<meta http-equiv="Content-Security-Policy" content="${policy}">${head}<style>${styles}</style>`,
+    head: `<meta http-equiv="Content-Security-Policy" content="${policy}">${head}<link rel="icon" href="${icon}"><style>${styles}</style>`,
     footer: `<p>Build <code id="build">${buildId}</code></p>${footer}`,
-    script: `${data}<script>${code}</script>`,
+    script: [...engines, boot].map(script).join(""),
   };
   return template.replace(/<!-- assemble: (\w+) -->/g, (_, slot) => slots[slot] ?? "");
 }
 
 const singleFile = page({
-  code: script(buildId, true),
-  sources: "img-src data:; worker-src blob:",
-  head: `<link rel="icon" href="data:image/svg+xml;base64,${readFileSync(staged("icon.svg"), "base64")}">`,
-  footer: "<p>This one file is the whole verifier. It needs no network.</p>",
-  data: wasmFiles
-    .map(
-      ({ name, module }) =>
-        `<script id="${name}" type="application/octet-stream">${module.toString("base64")}</script>`,
-    )
-    .join(""),
+  engines: [full],
+  address: ({ module }) => `data:application/wasm;base64,${module.toString("base64")}`,
+  sources: "img-src data:; connect-src data:; worker-src blob:",
+  head: "",
+  footer: '<p id="single-file">This one file is the whole verifier. It needs no network.</p>',
 });
 const singleFileHash = sha256(singleFile).digest("hex");
+const preloads = [boot, small].map(({ file }) => `<link rel="preload" href="${file}" as="fetch" crossorigin>`);
 const site = page({
-  code: script(buildId, false),
+  engines: [small, full],
+  address: ({ file }) => file,
   sources: "img-src 'self' data:; connect-src 'self'; manifest-src 'self'; worker-src 'self' blob:",
-  head: `<link rel="preload" href="${WASM_FILES.main}" as="fetch" crossorigin><link rel="icon" href="icon.svg"><link rel="manifest" href="manifest.webmanifest">`,
+  head: `${preloads.join("")}<link rel="manifest" href="manifest.webmanifest">`,
   footer: `<p><a href="${SINGLE_FILE}" download>Download the verifier as one file</a> to check proofs with no network. SHA-256 <code>${singleFileHash}</code></p>`,
 });
 
+const define = { BUILD_ID: JSON.stringify(buildId), WASM_FILES: JSON.stringify(programs.map(({ file }) => file)) };
 writeFileSync(staged("index.html"), site);
 writeFileSync(staged(SINGLE_FILE), singleFile);
 writeFileSync(staged(`${SINGLE_FILE}.sha256`), `${singleFileHash}  ${SINGLE_FILE}\n`);
-writeFileSync(staged("service-worker.js"), bundle("site/js/service-worker.js", { BUILD_ID: buildId, WASM_FILES }));
-for (const { name, module } of wasmFiles) writeFileSync(staged(name), module);
-for (const unsplit of ["capsule-site.js", "capsule-site_bg.wasm"]) rmSync(staged(unsplit));
+writeFileSync(staged("service-worker.js"), bundle("site/js/service-worker.js", { define }));
+for (const { file, module } of programs) writeFileSync(staged(file), module);
+for (const trunks of ["capsule-site.js", "capsule-site_bg.wasm"]) rmSync(staged(trunks));
 
 mkdirSync(staged("proofs"));
 writeFileSync(staged("proofs/index.json"), '{"format":"capsule.index.v1","proofs":[]}\n');

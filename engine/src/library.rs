@@ -1,11 +1,12 @@
-//! The verifier for JavaScript. `package/api.js` wraps this in the documented interface.
+//! The verifier for JavaScript. `npm/package/api.js` wraps this in the documented interface.
 
 use std::fmt::Display;
 
 use capsule_verifier::{
-    ExpectedKey, KnownSigners, Source, Supplied, Trust, Verifier,
+    ExpectedKey, KnownSigners, Report, Source, Supplied, Trust, Verifier,
     audit::{Audit, Examined},
-    input::{decode, for_each_proof},
+    input::decode,
+    internals::{Derived, Gathering, PassedOver, split},
 };
 use wasm_bindgen::prelude::*;
 
@@ -39,9 +40,9 @@ impl Setup {
         KnownSigners::parse(&decode(json)).map(|signers| self.trust.known = signers).map_err(thrown)
     }
 
-    /// Sets an ACL bundle's root.
+    /// Adds an ACL bundle's root.
     pub fn expect_root(&mut self, text: &str) -> Result<(), JsError> {
-        text.parse().map(|root| self.trust.root = Some(root)).map_err(thrown)
+        text.parse().map(|root| self.trust.roots.push(root)).map_err(thrown)
     }
 
     /// Adds a file that a proof refers to.
@@ -53,7 +54,12 @@ impl Setup {
 
     /// Uses the set-up up.
     pub fn start(self) -> Session {
-        Session { verifier: Verifier::new(self.trust, self.supplied), audit: Audit::default() }
+        Session {
+            verifier: Verifier::new(self.trust, self.supplied),
+            reports: Gathering::default(),
+            examined: Gathering::default(),
+            files: 0,
+        }
     }
 }
 
@@ -61,7 +67,9 @@ impl Setup {
 #[wasm_bindgen]
 pub struct Session {
     verifier: Verifier,
-    audit: Audit,
+    reports: Gathering<Report>,
+    examined: Gathering<Examined>,
+    files: usize,
 }
 
 #[wasm_bindgen]
@@ -71,24 +79,43 @@ impl Session {
         self.verifier.verify(&Source::new(name, bytes, &decode(bytes))).to_json()
     }
 
-    /// The report on each proof in a file.
-    pub fn verify_each(&self, name: &str, bytes: &[u8], among_several: bool) -> Vec<String> {
-        let mut reports = vec![];
-        for_each_proof(name, bytes, among_several, &mut |found| {
-            reports.push(found.map_or_else(|report| report, |proof| self.verifier.verify(proof)).to_json());
-        });
-        reports
+    /// Adds a file to those that [`Self::finish_reports`] is about, or else to the audit.
+    pub fn add(&mut self, name: &str, bytes: &[u8], among_several: bool, is_for_audit: bool) {
+        let text = decode(bytes);
+        let file = Source::new(name, bytes, &text).among_several(among_several);
+        match is_for_audit {
+            true => gather(&mut self.examined, &self.verifier, self.files, &file),
+            false => gather(&mut self.reports, &self.verifier, self.files, &file),
+        }
+        self.files += 1;
     }
 
-    /// Adds each proof in a file to the audit.
-    pub fn examine(&mut self, name: &str, bytes: &[u8], among_several: bool) {
-        for_each_proof(name, bytes, among_several, &mut |found| {
-            self.audit.add(found.map_or_else(Examined::from, |proof| self.verifier.examine(proof)));
-        });
+    /// The report on each proof that was added.
+    pub fn finish_reports(&mut self) -> Result<Vec<String>, JsError> {
+        let (reports, passed_over) = finish(&mut self.reports, &self.verifier);
+        // An empty list would pass a test that every report is verified.
+        match passed_over.first().filter(|_| reports.is_empty()) {
+            Some(PassedOver { file, what, .. }) => {
+                Err(thrown(format!("There is no proof among these files. {file} is {what}.")))
+            }
+            None => Ok(reports.iter().map(|report| report.to_json()).collect()),
+        }
     }
 
     /// The audit of what was added.
     pub fn finish_audit(&mut self) -> String {
-        std::mem::take(&mut self.audit).finish().to_json()
+        let (proofs, passed_over) = finish(&mut self.examined, &self.verifier);
+        Audit::of(proofs, passed_over).finish().to_json()
     }
+}
+
+fn gather<T: Derived>(gathering: &mut Gathering<T>, verifier: &Verifier, number: usize, file: &Source<'_>) {
+    for (index, piece) in split(file).enumerate() {
+        piece.visit(&mut |found| gathering.add(verifier, (number, index), verifier.sort(found)));
+    }
+}
+
+fn finish<T: Derived>(gathering: &mut Gathering<T>, verifier: &Verifier) -> (Vec<T>, Vec<PassedOver>) {
+    let (gathered, passed_over) = std::mem::take(gathering).finish(verifier);
+    (gathered.into_iter().map(|it| it.result).collect(), passed_over)
 }

@@ -27,7 +27,7 @@ function inSession(options, use) {
   for (const key of [options.keys ?? []].flat()) setup.expect_keys(bytes(key));
   for (const file of [options.with ?? []].flat()) setup.supply(bytes(file));
   if (options.knownSigners !== undefined) setup.know_signers(bytes(options.knownSigners));
-  if (options.root !== undefined) setup.expect_root(options.root);
+  for (const root of [options.root ?? []].flat()) setup.expect_root(root);
   const session = setup.start();
   try {
     return use(session);
@@ -42,15 +42,14 @@ export const verify = (proof, options = {}) =>
 
 /** @type {typeof import("./index.js").verifyAll} */
 export const verifyAll = (files, options = {}) =>
-  inSession(options, (session) =>
-    files.flatMap(({ name, content }) =>
-      session.verify_each(name, bytes(content), files.length > 1).map((json) => JSON.parse(json)),
-    ),
-  );
+  inSession(options, (session) => {
+    for (const { name, content } of files) session.add(name, bytes(content), files.length > 1, false);
+    return session.finish_reports().map((json) => JSON.parse(json));
+  });
 
 /** @type {typeof import("./index.js").audit} */
 export const audit = (files, options = {}) =>
   inSession(options, (session) => {
-    for (const { name, content } of files) session.examine(name, bytes(content), files.length > 1);
+    for (const { name, content } of files) session.add(name, bytes(content), files.length > 1, true);
     return JSON.parse(session.finish_audit());
   });

@@ -1,9 +1,7 @@
-// Takes input at once, loads the WebAssembly, and hands the page over to it.
+// What must run before the page's WebAssembly, or without it.
 import init, { start } from "capsule-site";
-import { moduleSource } from "./modules.js";
-import { createHost, element, siteText } from "./host.js";
-import { startIntake } from "./intake.js";
-import { startReader } from "./reader.js";
+
+const element = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
 /** @param {string} message */
 function fail(message) {
@@ -12,8 +10,31 @@ function fail(message) {
   Object.assign(element("fatal"), { hidden: false, textContent: message });
 }
 
+/**
+ * Puts what is dropped or pasted early where the page will look for it.
+ * @param {AbortSignal} signal
+ */
+function holdInput(signal) {
+  const showLoading = () => (element("loading").hidden = !element("fatal").hidden);
+  /** @type {(event: Event, transfer: DataTransfer | null) => void} */
+  const hold = (event, transfer) => {
+    if (transfer?.files.length) element("files").files = transfer.files;
+    else if (event.target instanceof HTMLInputElement && event.target.type === "text") return;
+    else element("pasted").value = transfer?.getData("text") ?? "";
+    event.preventDefault();
+    showLoading();
+  };
+  addEventListener("dragover", (event) => event.preventDefault(), { signal });
+  addEventListener("drop", (event) => hold(event, event.dataTransfer), { signal });
+  addEventListener("paste", (event) => hold(event, event.clipboardData), { signal });
+  element("files").addEventListener("change", showLoading, { signal });
+  addEventListener("hashchange", showLoading, { signal });
+  if (location.hash || location.search) showLoading();
+}
+
 async function boot() {
-  const intake = startIntake();
+  const early = new AbortController();
+  holdInput(early.signal);
   if (typeof WebAssembly !== "object") {
     return fail(
       "This page needs WebAssembly, which this browser lacks or has turned off. Use another browser, or the command `capsule verify`.",
@@ -21,29 +42,18 @@ async function boot() {
   }
   // A crash must not leave an earlier verdict standing.
   const onCrash = (/** @type {unknown} */ error) => {
-    if (error instanceof WebAssembly.RuntimeError)
-      fail("The verifier stopped, so there is no verdict. Reload the page.");
+    if (error instanceof WebAssembly.RuntimeError) fail("The page stopped, so there is no verdict. Reload it.");
   };
   addEventListener("error", (event) => onCrash(event.error));
   addEventListener("unhandledrejection", (event) => onCrash(event.reason));
   try {
-    const read = startReader(() =>
-      fail(
-        "The worker that reads files stopped or is blocked, so there is no verdict. Reload the page, or use another browser.",
-      ),
-    );
-    const [siteSigners] = await Promise.all([
-      siteText("signers.json"),
-      init({ module_or_path: moduleSource(WASM_FILES.main) }),
-    ]);
-    start(createHost(intake, read, siteSigners));
+    await init({ module_or_path: fetch(element("boot").dataset.module ?? "") });
+    early.abort();
+    start();
   } catch (error) {
     return fail(`The verifier could not be loaded, so nothing can be checked. Reload the page. (${error})`);
   }
   element("loading").hidden = true;
-  document.body.dataset.ready = "";
-  // Without a worker the page still runs; it only cannot be reloaded offline.
-  if (!SINGLE_FILE) navigator.serviceWorker?.register("service-worker.js").catch(() => {});
 }
 
 boot();

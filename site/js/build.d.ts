@@ -1,14 +1,17 @@
 // What scripts/assemble-site.js provides.
 
 declare const BUILD_ID: string;
-declare const SINGLE_FILE: boolean;
-/** The code of reader-worker.js. */
-declare const READER_WORKER: string;
-/** The modules' file names. In the single file they are the ids of the elements that hold the modules. */
-declare const WASM_FILES: { main: string; extras: string };
+/** The file names of the page's module and of the engine's two builds. */
+declare const WASM_FILES: string[];
 
 declare module "capsule-site" {
-  export default function init(options: { module_or_path: Promise<Response> | Response }): Promise<unknown>;
-  export function initSync(): WebAssembly.Exports;
-  export function start(host: object): void;
+  export default function init(options: { module_or_path: Promise<Response> }): Promise<unknown>;
+  export function start(): void;
+}
+
+declare module "capsule-engine" {
+  export function initSync(options: { module: WebAssembly.Module }): void;
+  export class Engine {
+    answer(buffers: Uint8Array[], progress: (checked: number, found: number) => void): Uint8Array<ArrayBuffer>;
+  }
 }

@@ -4,11 +4,12 @@ const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (
 /** Several sites can share an origin, as on GitHub Pages. */
 const PREFIX = `capsule ${worker.registration.scope} `;
 const CACHE = PREFIX + BUILD_ID;
-const MODULES = Object.values(WASM_FILES);
-const SHELL = ["./", ...MODULES, "signers.json", "proofs/index.json", "icon.svg", "manifest.webmanifest"];
+const SHELL = ["./", ...WASM_FILES, "signers.json", "proofs/index.json", "icon.svg", "manifest.webmanifest"];
 
 worker.addEventListener("install", (event) => {
-  const requests = SHELL.map((path) => new Request(path, { cache: MODULES.includes(path) ? "default" : "no-cache" }));
+  const requests = SHELL.map(
+    (path) => new Request(path, { cache: WASM_FILES.includes(path) ? "default" : "no-cache" }),
+  );
   event.waitUntil(
     caches
       .open(CACHE)
@@ -37,7 +38,7 @@ async function respond(request) {
   const cache = await caches.open(CACHE);
   const cached = await cache.match(key);
   // A module's name holds its hash, so it cannot be stale.
-  if (cached && MODULES.some((name) => address.endsWith(name))) return cached;
+  if (cached && WASM_FILES.some((name) => address.endsWith(name))) return cached;
   try {
     const response = await fetch(address, { cache: "no-cache", redirect: request.redirect });
     // A newer page needs a newer module, so only its own worker may store it.

@@ -8,7 +8,7 @@ import { expect, test, text } from "./support.js";
 const env = { CAPSULE_HOME: scratch() };
 const receipts = readdirSync(fixture("receipts")).map((name) => `receipts/${name}`);
 
-for (const folder of ["capsules", "sealed", "samples", "acl", ...receipts]) {
+for (const folder of ["capsules", "sealed", "samples", "samples-v1", "acl", ...receipts]) {
   test(`on every fixture in ${folder}`, async ({ visitor, page }) => {
     for (const listed of JSON.parse(text(`${folder}/expected.json`))) {
       const path = (name) => fixture(`${folder}/${name}`);
@@ -24,12 +24,15 @@ for (const folder of ["capsules", "sealed", "samples", "acl", ...receipts]) {
       });
 
       // Whatever was shown before goes, so that it cannot be taken for this result.
-      await visitor.choose({ name: "blank", mimeType: "text/plain", buffer: Buffer.from(" ") });
-      await expect(page.locator(".file")).toHaveText("blank");
+      await page.evaluate(() => (location.hash = ""));
+      await expect(visitor.result).toHaveCount(0);
       await visitor.key.fill(keys.join(" ").replaceAll("\n", " "));
-      await visitor.choose(path(listed.file), ...supplied);
+      await visitor.choose(path(listed.file));
       await expect(page.locator(".file")).toHaveText(name);
-      if (folder === "acl") await page.getByLabel("ACL root").fill(listed.root ?? "");
+      if (supplied.length > 0) await visitor.choose(...supplied);
+      await expect(page.locator(".chip")).toHaveCount(supplied.length);
+      if (listed.root || (await page.getByLabel("ACL root").isVisible()))
+        await page.getByLabel("ACL root").fill(listed.root ?? "");
       await visitor.sees(JSON.parse(ran.stdout).verdict);
       expect(await visitor.download("Download report"), listed.file).toBe(ran.stdout);
       // Chromium drops the eleventh download within a second.

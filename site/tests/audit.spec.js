@@ -1,7 +1,7 @@
 // Many proofs at once.
 import { strToU8, zipSync } from "fflate";
 import { referenceLog } from "../../bench/reference-log.js";
-import { Desk, fixture } from "../../e2e/support/capsule.js";
+import { Desk, fixture, usd } from "../../e2e/support/capsule.js";
 import { expect, inMemory, test, text } from "./support.js";
 
 const { key } = JSON.parse(text("sets/expected.json"));
@@ -29,11 +29,13 @@ test("the table puts problems first, sorts, filters and opens a row", async ({ v
     fixture("capsules/resaved/empty.json"),
   );
   await expect(page.locator(".findings")).toContainText("set.budget_exceeded");
-  await expect(page.getByRole("img", { name: "Peak 3.01 USD, cap 3.00 USD: over the cap" })).toBeVisible();
+  await expect(page.getByRole("img", { name: "Over the cap on 2026-11-03: 3.01 USD, cap 3.00 USD" })).toBeVisible();
+  await expect(page.locator(".bar.over")).toHaveCount(1);
   const rows = page.locator("tr[data-verdict]");
   await expect(rows.first()).toHaveAttribute("data-verdict", "failed");
   await visitor.key.fill(key);
   await expect(page.locator(".banner")).toContainText("7 verified");
+  await expect(page.locator(".causes")).toContainText(/1 proof failed: .*1 proof unreadable: The file is empty/);
 
   await visitor.press("USD");
   await expect(rows.nth(1)).toContainText("07.json");
@@ -41,6 +43,7 @@ test("the table puts problems first, sorts, filters and opens a row", async ({ v
   await expect(rows).toHaveCount(1);
   await visitor.press("over-daily-cap/03.json");
   await visitor.sees("verified");
+  await expect(visitor.result.locator(".findings")).toContainText("set.budget_exceeded");
   await visitor.press("Back to all proofs");
   await expect(rows).toHaveCount(1);
   await expect(page.getByRole("button", { name: "03.json" })).toBeFocused();
@@ -79,9 +82,47 @@ test("a long audit shows progress and can be cancelled", async ({ visitor, page 
   const capsule = strToU8(JSON.stringify(referenceLog(1).capsule(1)));
   const files = Object.fromEntries(Array.from({ length: 8000 }, (_, index) => [`${index}.json`, capsule]));
   await visitor.choose(inMemory("many.zip", zipSync(files, { level: 1 })));
-  await expect(page.getByText(/^[1-9]\d+ proofs checked/)).toBeVisible();
+  await expect(page.getByText(/^[1-9][\d,]+ of 8,000 proofs checked/)).toBeVisible();
   await visitor.press("Cancel");
   await expect(page.locator("#result > *")).toHaveCount(0);
   await visitor.chooseFixtures("samples/allowed.json");
   await visitor.sees("intact");
+});
+
+test("the filter finds what the table shows, and files sort as people count", async ({ visitor, page }) => {
+  const desk = Desk.initialised();
+  const { id } = desk.emit(usd("1.5"));
+  desk.run("record", id, "--state", "failed", "--out", "10.json");
+  desk.emit(usd("2"), "--out", "9.json");
+  await visitor.choose(
+    desk.path("10.json"),
+    desk.path("9.json"),
+    ...["samples/edited.json", "receipts/signet/v1.json"].map(fixture),
+  );
+  const files = page.locator("tr[data-verdict] button");
+  await visitor.press("File");
+  await expect(files).toHaveText(["9.json", "10.json", "edited.json", "v1.json"]);
+  const time = await page.locator("tr", { hasText: "9.json" }).locator("td").nth(4).innerText();
+  for (const [words, found] of [
+    ["failed", ["edited.json"]],
+    ["did not go through", ["10.json"]],
+    ["signet.receipt called the tool", ["v1.json"]],
+    [`${time} 9.json`, ["9.json"]],
+  ]) {
+    await page.getByLabel("Filter by").fill(words);
+    await expect(files).toHaveText(found);
+  }
+  await expect(page.locator(".banner")).toContainText("Both hold all 4 proofs, whatever the filter");
+  await visitor.key.fill(key);
+  await expect(page.locator(".causes")).toContainText("another key than the one you expected");
+});
+
+test("a zipped job with a README is that job's result", async ({ visitor, page }) => {
+  const job = ["bundle", "taskspec", "deliverable"].map((name) => [
+    `${name}.json`,
+    strToU8(text(`acl/valid-approved/${name}.json`)),
+  ]);
+  await visitor.choose(inMemory("job.zip", zipSync({ ...Object.fromEntries(job), "README.md": strToU8("# The job") })));
+  await visitor.sees("intact");
+  await expect(page.locator(".passed-over")).toContainText("job.zip/README.md");
 });

@@ -28,10 +28,10 @@ test("samples, files, keys, sets, links, the playground and the single file work
       await shows("[data-audit=failed]", "set.nonce_replay");
       await press("Playground: make a capsule");
       await press("Make a capsule");
-      await shows("[data-verdict=verified]", "throwaway key");
+      await shows(".playground [data-verdict=verified]", "throwaway key");
       await page.type("#key", sampleKey);
       await choose("samples/settled.json");
-      await shows("[data-verdict=verified]", "12.50 USD");
+      await shows("article[data-verdict=verified]", "12.50 USD");
       await press("Copy share link");
       const link = await (await page.waitForSelector(".banner input")).evaluate((input) => input.value);
       expect(link).not.toContain(dist);

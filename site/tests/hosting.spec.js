@@ -61,11 +61,7 @@ test("it is installable, reloads offline, and runs a new deployment on the next 
       cpSync(`${dist}/${name}`, desk.path(`www/a/b/verifier-next${hash}.wasm`));
       return `verifier-next${hash}.wasm`;
     });
-  const html = renamed(desk.text("www/a/b/index.html"));
-  const scriptHash = createHash("sha256")
-    .update(/<script>(.*)<\/script>/s.exec(html)[1])
-    .digest("base64");
-  desk.write("www/a/b/index.html", html.replace(/(?<=script-src 'sha256-)[^']+/, scriptHash));
+  desk.write("www/a/b/index.html", renamed(desk.text("www/a/b/index.html")));
   desk.write("www/a/b/service-worker.js", renamed(desk.text("www/a/b/service-worker.js")));
   const module = page.waitForResponse("**/verifier-next*.wasm");
   await page.goto("about:blank");
@@ -115,7 +111,7 @@ test("init, emit and publish lead to a green verdict on the served site", async 
   const summary = page.url();
   const noScript = await (await browser.newContext({ javaScriptEnabled: false })).newPage();
   await noScript.goto(summary);
-  await expect(noScript.locator("dd").last()).toBeInViewport({ ratio: 1 });
+  await expect(noScript.getByText("Check it yourself")).toBeInViewport({ ratio: 1 });
   for (const [address, link] of [
     [summary, "text=Check it yourself"],
     [summary.replace(".html", ".svg"), "a"],

@@ -1,15 +1,17 @@
 // Every way in for a proof.
 import { rmSync } from "node:fs";
+import { deflateRawSync } from "node:zlib";
 import { Desk, fixture } from "../../e2e/support/capsule.js";
 import { expect, sampleKey, test, text, Visitor } from "./support.js";
 
 test("each sample has its verdict, and its key counts for nothing else", async ({ visitor, page }) => {
+  await visitor.key.fill("ab".repeat(32));
   for (const [name, verdict, words] of [
     ["Allowed payment", "verified", "was allowed to pay 0.25 USD to data.example.com"],
-    ["Denied prompt injection", "verified", "Payment denied"],
+    ["Denied prompt injection", "verified", "It was denied because"],
     ["Edited amount", "failed", "not the one that was signed"],
     ["Forged signer", "failed", "another key than the one you expected"],
-    ["Settled payment", "verified", "issuer's signed statement"],
+    ["Settled payment", "verified", "Paid in test money"],
     ["ACL", "verified", "evaluator approved"],
     ["PEAC", "verified", "recorded evidence"],
     ["Signet", "verified", "called the tool"],
@@ -21,23 +23,31 @@ test("each sample has its verdict, and its key counts for nothing else", async (
     await expect(visitor.result).toContainText(words);
     await visitor.sees(verdict);
   }
+  await expect(page.locator(".origin")).toContainText("its own key, and not against yours");
+  await visitor.key.clear();
   await visitor.chooseFixtures("samples/allowed.json");
   await visitor.sees("intact");
 });
 
-test("a drop waits for the WebAssembly, and one capsule needs only the first module", async ({ page, site }) => {
+test("a drop waits for the WebAssembly, and a capsule or a sample needs only the small engine", async ({
+  page,
+  site,
+}) => {
   const [held, visitor] = [[], new Visitor(page)];
   await page.route("**/*.wasm", (route) => held.push(route));
   await page.goto(site, { waitUntil: "domcontentloaded" });
   await visitor.key.fill(sampleKey);
   await visitor.drop(fixture("samples/allowed.json"));
   await expect(page.getByText("Loading the verifier")).toBeVisible();
-  await held[0].continue();
+  for (const route of held.splice(0, 2)) await route.continue();
   await visitor.sees("verified");
+  await page.getByRole("link", { name: "Edited amount" }).click();
+  await visitor.sees("failed");
 
   await visitor.chooseFixtures("receipts/signet/v1.json");
   await expect(visitor.result).toHaveCount(0);
-  await held[1].continue();
+  await expect.poll(() => held.length).toBe(1);
+  await held[0].continue();
   await visitor.sees("failed");
 });
 
@@ -60,6 +70,12 @@ test("pasting works anywhere, and in the box the verdict follows each edit", asy
   await visitor.sees("intact");
   await page.keyboard.type("x");
   await visitor.sees("unreadable");
+
+  // A second paste replaces the first, and on a phone its verdict comes into view.
+  await page.setViewportSize({ width: 360, height: 560 });
+  await page.keyboard.press("ControlOrMeta+V");
+  await visitor.sees("failed");
+  await expect(page.locator(".verdict")).toBeInViewport();
 });
 
 test("a v1 capsule asks for its parts, and takes them later or together", async ({ visitor }) => {
@@ -76,6 +92,27 @@ test("a v1 capsule asks for its parts, and takes them later or together", async 
   await visitor.sees("intact");
 });
 
+test("a part can come first, a right one replaces a wrong one, and a bad file discards nothing", async ({
+  visitor,
+  page,
+}) => {
+  const [capsule, policy, bundle] = ["v1", "v1-policy", "v1-bundle"].map((name) => `capsules/emitted/${name}.json`);
+  const desk = new Desk();
+  await visitor.choose(desk.write("wrong.json", { ...JSON.parse(text(policy)), version: 9 }));
+  await expect(page.locator(".notice")).toContainText("wrong.json is a policy. Now add the proof");
+  await visitor.chooseFixtures(capsule);
+  await visitor.sees("failed");
+  await visitor.choose(desk.write("notes.txt", "hello"));
+  await expect(page.locator(".notice")).toContainText("notes.txt was not used");
+  const asYaml = Object.entries(JSON.parse(text(policy))).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  await visitor.choose(desk.write("policy.yaml", asYaml.join("\n")));
+  await expect(page.locator(".chip")).toHaveText(["Remove policy.yaml"]);
+  await visitor.chooseFixtures(bundle);
+  await visitor.sees("intact");
+  await visitor.chooseFixtures("samples/edited.json");
+  await visitor.sees("failed");
+});
+
 test("beside another format's proof, an audit bundle is checked and not taken as a part", async ({ visitor, page }) => {
   const bundle = JSON.parse(text("capsules/emitted/v1-bundle.json"));
   bundle.receipt.agent_id = "someone-else";
@@ -86,15 +123,26 @@ test("beside another format's proof, an audit bundle is checked and not taken as
 });
 
 test("a share link holds the capsule and no trust", async ({ visitor, page, context, site }) => {
+  await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await visitor.key.fill(sampleKey);
   await visitor.chooseFixtures("samples/allowed.json");
   await visitor.sees("verified");
   await visitor.press("Copy share link");
+  await expect(page.getByText("Link copied.")).toBeVisible();
   const link = await page.getByLabel("Share link", { exact: true }).inputValue();
+  expect([await page.evaluate(() => navigator.clipboard.readText()), page.url()]).toEqual([
+    link,
+    expect.not.stringContaining("proof="),
+  ]);
   expect(link.startsWith(`${site}#proof=`)).toBe(true);
   const reader = await new Visitor(await context.newPage()).open(`${link}&key=${sampleKey}`);
   await reader.sees("intact");
   expect(await reader.download("Save file")).toBe(text("samples/allowed.json"));
+});
+
+test("a share link of the first format opens", async ({ visitor, site }) => {
+  await visitor.open(`${site}#proof=${deflateRawSync(text("samples-v1/allowed.json")).toString("base64url")}`);
+  await visitor.sees("intact");
 });
 
 test("the reference's links open", async ({ visitor, site }) => {
@@ -122,16 +170,16 @@ test("where the host forbids workers there is a clear message", async ({ page, s
     }),
   );
   await page.goto(site);
-  await expect(page.getByRole("alert")).toContainText("worker that reads files");
+  await expect(page.getByRole("alert")).toContainText("worker that checks proofs");
 });
 
 test("a file that is gone by the time it is opened says so", async ({ visitor }) => {
   const desk = new Desk();
-  const files = ["a.json", "b.json"].map((name) => desk.write(name, text("samples/allowed.json")));
+  const files = Array.from({ length: 40 }, (_, index) => desk.write(`${index}.json`, text("samples/allowed.json")));
   await visitor.choose(...files);
   await visitor.page.locator("[data-audit]").waitFor();
   rmSync(files[0]);
-  await visitor.press("a.json");
+  await visitor.press("0.json");
   await visitor.sees("unreadable");
   await expect(visitor.result).toContainText("moved or changed");
 });

@@ -23,18 +23,12 @@ test("input past a limit is refused under a memory cap, and the page works on", 
   const zeros = new Uint8Array(65 << 20);
   for (const [bring, words] of [
     [() => visitor.choose(sparse("large.json", 65 << 20)), "64 MiB"],
-    [() => visitor.choose(sparse("huge.json", 3 * 2 ** 30)), "64 MiB"],
+    [() => visitor.choose(sparse("huge.json", 3 * 2 ** 30)), "256 MiB"],
     [() => visitor.choose(inMemory("deep.json", "[".repeat(1e6))), "127 levels"],
     [() => visitor.choose(desk.write("deeper.json", "[".repeat(60 << 20))), "127 levels"],
     [() => visitor.choose(desk.write("wide.json", `[${"0,".repeat(30 << 20)}0]`)), "values"],
     [() => page.goto(`${site}#proof=${deflateRawSync(zeros).toString("base64url")}`), "unpacks to more"],
-    [
-      async () => (
-        await visitor.choose(inMemory("bomb.zip", zipSync({ "a.json": zeros }, { level: 1 }))),
-        visitor.press("bomb.zip/a.json")
-      ),
-      "unpacks to more",
-    ],
+    [() => visitor.choose(inMemory("bomb.zip", zipSync({ "a.json": zeros }, { level: 1 }))), "64 MiB"],
   ]) {
     await bring();
     await expect(visitor.result).toContainText(words);
@@ -43,11 +37,10 @@ test("input past a limit is refused under a memory cap, and the page works on", 
   }
 });
 
-test("a large file is copied in whole, and has the hash of its bytes", async ({ visitor, page }) => {
+test("a large file is read whole, and has the hash of its bytes", async ({ visitor, page }) => {
   const desk = Desk.initialised();
   const capsule = desk.text(desk.emit({}, "--ens-name", "😀.eth").capsule);
-  // The page copies 4 MiB at a time, and that ends inside the emoji.
-  const padded = " ".repeat(2 ** 22 - capsule.indexOf("😀") - 2) + capsule;
+  const padded = " ".repeat(5 << 20) + capsule;
   for (const [name, content] of Object.entries({
     "ascii.json": padded.replaceAll("😀", "\\ud83d\\ude00"),
     "utf8.json": padded,

@@ -23,7 +23,7 @@ export class Visitor {
 
   async open(url) {
     await this.page.goto(url);
-    await this.page.getByText("Playground: make a capsule").waitFor();
+    await this.page.locator("body[data-warm]").waitFor();
     return this;
   }
 
@@ -33,11 +33,13 @@ export class Visitor {
   sees = (verdict) => expect(this.result).toHaveAttribute("data-verdict", verdict);
 
   /** A drop of real files or folders, through the browser's own drag machinery. */
-  async drop(...paths) {
+  drop = (...paths) => this.dropAt({ x: 0, y: 295 }, ...paths);
+
+  async dropAt({ x, y }, ...paths) {
     const session = await this.page.context().newCDPSession(this.page);
     const data = { items: [], files: paths, dragOperationsMask: 1 };
     for (const type of ["dragEnter", "dragOver", "drop"])
-      await session.send("Input.dispatchDragEvent", { type, x: 5, y: 300, data });
+      await session.send("Input.dispatchDragEvent", { type, x: x + 5, y: y + 5, data });
   }
 
   async download(button) {

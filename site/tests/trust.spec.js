@@ -25,7 +25,8 @@ test("a key in the sender's folder confirms nothing", async ({ visitor, page }) 
   const folder = new Desk().path("sent");
   for (const name of ["allowed.json", "sample-key.txt"]) cpSync(fixture(`samples/${name}`), `${folder}/${name}`);
   await visitor.drop(folder);
-  await expect(page.locator(".banner")).toContainText("1 intact, 1 unreadable");
+  await visitor.sees("intact");
+  await expect(page.locator(".passed-over")).toContainText("so it is not used");
   await expect(visitor.key).toHaveValue("");
 });
 
@@ -35,26 +36,25 @@ test("no file replaces the user's key", async ({ visitor, page }) => {
   const pem = createPublicKey(desk.text("home/key.pem")).export({ type: "spki", format: "pem" });
   await visitor.key.fill(sampleKey);
   await visitor.choose(capsule, desk.write("key.pem", pem));
-  await expect(page.getByText("The expected key stays as it was")).toBeVisible();
+  await expect(page.locator(".passed-over")).toContainText("key.pem");
   await visitor.sees("failed");
   const stored = zipSync({ "key.pem": strToU8(`\n${pem}`), "capsule.json": readFileSync(capsule) }, { level: 0 });
   await visitor.choose(desk.write("mail.zip", stored));
-  await expect(page.locator(".banner")).toContainText("1 unreadable, 1 failed");
+  await expect(page.locator(".passed-over")).toContainText("mail.zip/key.pem");
+  await visitor.sees("failed");
   await expect(visitor.key).toHaveValue(sampleKey);
   await visitor.choose(desk.write("capsule-2.json", desk.key));
   await expect(page.getByText("A key in capsule-2.json does not replace it")).toBeVisible();
   await expect(visitor.key).toHaveValue(sampleKey);
 });
 
-test("a key from a file says so while it counts, and one that came with a proof counts once", async ({
+test("a key from a file says so while it counts, and one that came with a proof never counts", async ({
   visitor,
   page,
 }) => {
   const source = page.getByText("The expected key is from sample-key.txt");
   await visitor.chooseFixtures("samples/allowed.json", "samples/sample-key.txt");
-  await visitor.sees("verified");
-  await expect(source).toBeVisible();
-  await visitor.chooseFixtures("samples/denied.json");
+  await expect(page.locator(".passed-over")).toContainText("A key that comes with the proofs confirms nothing");
   await visitor.sees("intact");
   await expect(source).toHaveCount(0);
   await visitor.chooseFixtures("samples/sample-key.txt");
@@ -67,7 +67,8 @@ test("a key from a file says so while it counts, and one that came with a proof 
 test("known signers are kept, exported, removed and imported", async ({ visitor, page, site }) => {
   await visitor.key.fill(sampleKey);
   await page.getByLabel("Keep it under a name").fill("Acme");
-  await visitor.press("Keep");
+  await page.keyboard.press("Enter");
+  await expect(page.getByLabel("Keep it under a name")).toHaveValue("");
   await visitor.open(site);
   await visitor.chooseFixtures("samples/allowed.json");
   await expect(visitor.result).toContainText("signed by Acme");
@@ -94,11 +95,38 @@ test("a stored list of the first format is used, and a newer one is left alone",
   ]) {
     await page.evaluate((json) => localStorage.setItem("capsule.signers", json), stored);
     await visitor.open(site);
-    await visitor.chooseFixtures("samples/allowed.json");
+    await visitor.chooseFixtures("samples-v1/allowed.json");
     await visitor.sees(verdict);
   }
   await visitor.key.fill(sampleKey);
   await page.getByLabel("Keep it under a name").fill("Acme");
   await visitor.press("Keep");
   expect(await page.evaluate(() => localStorage.getItem("capsule.signers"))).toBe(newer);
+  await page.getByText("Known signers (0)").click();
+  await visitor.press("Reset the list");
+  await visitor.press("Keep");
+  await expect(page.getByText("Known signers (1)")).toBeVisible();
+});
+
+test("a dropped list is imported, a double click removes one, and that can be undone", async ({ visitor, page }) => {
+  const signers = [
+    { name: "A", keys: ["1", "2"] },
+    { name: "B", keys: ["3"] },
+    { name: "C", keys: ["4"] },
+  ];
+  for (const signer of signers) signer.keys = signer.keys.map((digit) => digit.repeat(64));
+  const list = new Desk().write("signers.json", { format: "capsule.signers.v1", signers });
+  await page.getByText("Known signers (0)").click();
+  await visitor.press("Import signers");
+  await visitor.dropAt(await page.getByLabel("A signers.json to import").boundingBox(), list);
+  const [names, keys] = [page.locator(".signers b"), page.locator(".signers code")];
+  await expect(names).toHaveText(["A", "B", "C"]);
+  await expect(visitor.key).toHaveValue("");
+
+  await page.getByRole("button", { name: "Remove B" }).dblclick({ delay: 80 });
+  await expect(names).toHaveText(["A", "C"]);
+  await visitor.press("Undo");
+  await expect(names).toHaveText(["A", "C", "B"]);
+  await visitor.press("Remove this key");
+  await expect(keys).toHaveText([/^2/, /^4/, /^3/]);
 });

@@ -12,7 +12,7 @@ use crate::{
         structure::Capsule,
     },
     policy::{Decision, chain::Chain},
-    text::clip,
+    text::{abbreviate, clip},
     time::Time,
 };
 
@@ -79,6 +79,8 @@ fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {
         (ExecutionState::NotSubmitted, _) => ("Not submitted", "nothing sent so far".into()),
         (ExecutionState::Simulated, _) => ("Simulated", "a mock run: no money moved".into()),
         (ExecutionState::Submitted, _) => ("Submitted", "sent, with the outcome not yet known".into()),
+        // Terms name the asset already.
+        (ExecutionState::Confirmed, Some(_)) if payment.terms.is_some() => ("Confirmed", payment.outcome().unwrap_or_default()),
         (ExecutionState::Confirmed, Some(transfer)) => {
             ("Confirmed", format!("{}: {}", payment.outcome().unwrap_or_default(), transfer.describe()))
         }
@@ -86,14 +88,9 @@ fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {
     };
     let parts = [
         Some(meaning),
-        execution
-            .transfer
-            .as_ref()
-            .and_then(|transfer| transfer.paid_from)
-            .map(|payer| format!("from {payer}")),
         Some(format!("through {}", clip(&execution.executor, 60))).filter(|_| execution.executor != "none"),
         execution.reference.as_ref().map(|reference| format!("reference {}", clip(reference, 80))),
-        execution.tx_hash.as_ref().map(|hash| format!("transaction {hash}")),
+        execution.tx_hash.as_ref().map(|hash| format!("transaction {}", abbreviate(hash))),
         execution.block_number.map(|block| format!("block {block}")),
     ];
     let mut detail = clip(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "), 600);

@@ -49,6 +49,8 @@ pub(super) fn facts(decision: &SignedDecision<'_>, payment: &Payment) -> Vec<Fac
     };
     let challenge = request.and_then(|request| request.x402_payload.as_ref()).filter(|_| terms.is_none());
     let contract = request.and_then(|request| request.to.token_contract).map(|address| address.to_string());
+    let execution = payment.execution.as_ref();
+    let paid_from = execution.and_then(|execution| execution.transfer.as_ref()?.paid_from);
     let policy =
         payment.policy_id.clone().unwrap_or_else(|| format!("the one with hash {}", payment.policy_hash));
     Fact::present([
@@ -59,7 +61,8 @@ pub(super) fn facts(decision: &SignedDecision<'_>, payment: &Payment) -> Vec<Fac
         ("Asset", terms.map(|terms| terms.asset.clone())),
         ("Chain id", terms.and_then(|terms| terms.chain_id).map(|id| id.to_string())),
         ("Payee", request.and_then(|request| request.to.recipient_as_written.clone())),
-        ("Payer", terms.and_then(|terms| terms.payer).map(|address| address.to_string())),
+        ("Payer", paid_from.or(terms.and_then(|terms| terms.payer)).map(|address| address.to_string())),
+        ("Transaction", execution.and_then(|execution| execution.tx_hash.clone())),
         ("Endpoint", request.and_then(|request| request.to.endpoint.as_deref()).map(Into::into)),
         ("Token contract", contract.filter(|_| terms.is_none())),
         ("Purpose", request.map(|it| format!("{}, task {}", it.intent.replace('_', " "), &*it.task_id))),

@@ -1,0 +1,177 @@
+//! Answers the page's requests. `site/js/engine-worker.js` passes them in.
+
+#[cfg(feature = "full")]
+mod identify;
+#[cfg(feature = "full")]
+mod playground;
+mod proof;
+#[cfg(feature = "full")]
+mod set;
+#[cfg(feature = "full")]
+mod table;
+mod tree;
+
+use capsule_messages::{File, Refusal, Request, Setup, Trusted, proof::Checked};
+use capsule_verifier::{
+    ExpectedKey, KnownSigners, Source, Supplied, Trust, Unreadable, Verifier,
+    input::decode,
+    internals::{Found, link},
+};
+use js_sys::{Function, Uint8Array};
+use serde::Serialize;
+use wasm_bindgen::prelude::*;
+
+use self::proof::Shown;
+
+/// One worker's state.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Engine {
+    verifier: Verifier,
+    shown: Shown,
+    #[cfg(feature = "full")]
+    set: set::Set,
+}
+
+/// A file and its bytes.
+struct Received {
+    name: String,
+    content: Result<Vec<u8>, Unreadable>,
+}
+
+type Buffers = std::vec::IntoIter<Uint8Array>;
+
+#[wasm_bindgen]
+impl Engine {
+    /// One that trusts nobody.
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The reply to a request. `progress` hears of proofs that were checked, and of more that were found.
+    #[cfg_attr(not(feature = "full"), expect(unused_variables))]
+    pub fn answer(&mut self, buffers: Vec<Uint8Array>, progress: &Function) -> Result<Vec<u8>, JsError> {
+        let mut buffers = buffers.into_iter();
+        let buffers = &mut buffers;
+        match postcard::from_bytes(&next_bytes(buffers))? {
+            Request::Prepare(setup) => {
+                self.prepare(setup, buffers);
+                encode(&())
+            }
+            Request::Check { file, row, edits } => {
+                self.shown = Shown::default();
+                let file = Received::take(file, buffers);
+                #[cfg(feature = "full")]
+                if let Some(row) = row {
+                    return encode(&self.set.check_row(row, file, &edits, &self.verifier, &mut self.shown));
+                }
+                encode(&self.shown.check_file(file, &edits, &self.verifier))
+            }
+            Request::Warm(file) => {
+                let checked: Checked =
+                    Shown::default().check_file(Received::take(file, buffers), &[], &Verifier::default());
+                encode(&checked)
+            }
+            Request::Branch { route, page } => encode(&self.shown.branch(&route, page)),
+            Request::Events { first } => encode(&self.shown.events(first)),
+            Request::Report => Ok(self.shown.report_json().into()),
+            Request::Content => Ok(self.shown.bytes().into()),
+            Request::Link => encode(&link::fragment(self.shown.bytes())),
+            #[cfg(feature = "full")]
+            other => self.answer_in_full(other, buffers, progress),
+            #[cfg(not(feature = "full"))]
+            _ => Err(JsError::new("this request is for the full build")),
+        }
+    }
+}
+
+impl Engine {
+    fn prepare(&mut self, Setup { trusted, supplied }: Setup, buffers: &mut Buffers) {
+        let supply = |file| Received::take(file, buffers).lend(|found| Supplied::new(found.ok()?).ok());
+        self.verifier = Verifier::new(trust(&trusted), supplied.into_iter().filter_map(supply).collect());
+        #[cfg(feature = "full")]
+        self.set.drop_unfinished();
+    }
+
+    #[cfg(feature = "full")]
+    fn answer_in_full(
+        &mut self,
+        request: Request,
+        buffers: &mut Buffers,
+        progress: &Function,
+    ) -> Result<Vec<u8>, JsError> {
+        match request {
+            Request::Identify(files) => encode(
+                &files
+                    .into_iter()
+                    .map(|file| identify::file(&Received::take(file, buffers)))
+                    .collect::<Vec<_>>(),
+            ),
+            Request::Examine { files, first, among_several, share } => {
+                let report = |checked: usize, found: usize| {
+                    drop(progress.call2(&JsValue::NULL, &checked.into(), &found.into()))
+                };
+                let files = files.into_iter().map(|file| Received::take(file, buffers));
+                encode(&set::examine((first..).zip(files), among_several, share, &self.verifier, &report))
+            }
+            Request::Gather => {
+                self.set.gather(postcard::from_bytes(&next_bytes(buffers))?, &self.verifier);
+                encode(&())
+            }
+            Request::Finish => encode(&self.set.finish(&self.verifier)),
+            Request::Rows(query) => encode(&table::rows(self.set.rows(), &query)),
+            Request::Export(format) => Ok(self.set.export(format).into()),
+            Request::Issue(draft) => encode(&playground::issue(&draft)),
+            _ => Err(JsError::new("this request is answered by both builds")),
+        }
+    }
+}
+
+fn next_bytes(buffers: &mut Buffers) -> Vec<u8> {
+    buffers.next().map(|buffer| buffer.to_vec()).unwrap_or_default()
+}
+
+fn encode(reply: &impl Serialize) -> Result<Vec<u8>, JsError> {
+    Ok(postcard::to_stdvec(reply)?)
+}
+
+fn trust(Trusted { keys, roots, known, site }: &Trusted) -> Trust {
+    let expected = if keys.trim().is_empty() { Ok(vec![]) } else { ExpectedKey::parse_all(keys) };
+    // While the expected key cannot be read, nothing may turn green.
+    let Ok(expected) = expected else { return Trust::default() };
+    Trust {
+        expected,
+        known: KnownSigners::parse(known).unwrap_or_default(),
+        listed_by_site: site.clone().and_then(|(host, list)| Some((host, KnownSigners::parse(&list).ok()?))),
+        roots: roots.split([' ', ',']).filter_map(|root| root.parse().ok()).collect(),
+    }
+}
+
+impl Received {
+    fn take(File { name, refusal }: File, buffers: &mut Buffers) -> Self {
+        let bytes = next_bytes(buffers);
+        Self { name, content: refusal.map_or(Ok(bytes), |refusal| Err(unreadable(refusal))) }
+    }
+
+    fn lend<T>(&self, read: impl FnOnce(Found<'_>) -> T) -> T {
+        match &self.content {
+            Ok(bytes) => read(Ok(&Source::new(&self.name, bytes, &decode(bytes)))),
+            Err(why) => read(Err((&self.name, why.clone()))),
+        }
+    }
+}
+
+fn unreadable(refusal: Refusal) -> Unreadable {
+    let why = match refusal {
+        Refusal::TooLarge(limit) => return Unreadable::TooLarge(limit),
+        Refusal::TooDeep => return Unreadable::TooDeep,
+        Refusal::Gone => "it was moved or changed after you chose it, or the browser ran out of room",
+        Refusal::EmptyFolder => {
+            "it is a folder that holds no file, or that the browser will not list, as for a page opened from disk. \
+             Choose the files themselves, or drop a ZIP"
+        }
+        Refusal::NotPublished => "this site does not have it, or you are offline",
+    };
+    Unreadable::Inaccessible(why.into())
+}

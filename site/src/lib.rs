@@ -1,0 +1,36 @@
+//! The verification page. It gathers input and draws results; workers run the engine, which has every rule.
+
+mod address;
+mod browser;
+mod checking;
+mod engine;
+mod input;
+mod intake;
+mod samples;
+mod shell;
+mod signers;
+mod state;
+mod views;
+
+use leptos::{mount::mount_to, prelude::*};
+use wasm_bindgen::prelude::*;
+
+use crate::{
+    browser::dom::element,
+    state::App,
+    views::{Page, UnderKey},
+};
+
+/// Takes over the static page. `js/boot.js` calls it once.
+#[wasm_bindgen]
+pub fn start() {
+    let page = || {
+        let app = App::new();
+        provide_context(app);
+        mount_to(element("trust"), UnderKey).forget();
+        shell::listen(app);
+        checking::start(app);
+        view! { <Page /> }
+    };
+    mount_to(element("app"), page).forget();
+}

@@ -1,0 +1,109 @@
+//! The one-click samples. The capsules' key was discarded once they were made.
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+
+use crate::{
+    browser::files::Brought,
+    input::{Demo, Input, Part},
+};
+
+macro_rules! fixture {
+    ($path:literal) => {
+        include_str!(concat!("../../fixtures/", $path))
+    };
+}
+
+const CAPSULE_KEY: &str = fixture!("samples/sample-key.txt");
+
+/// The name in `#sample=`, what it shows, the proof, and its signer's key.
+const SAMPLES: [(&str, &str, &str, &str); 11] = [
+    (
+        "allowed",
+        "An agent buys a small dataset, and its policy allows that.",
+        fixture!("samples/allowed.json"),
+        CAPSULE_KEY,
+    ),
+    (
+        "denied",
+        "A prompt injection tells the agent to pay a stranger. The policy refuses, and that refusal is what is proved.",
+        fixture!("samples/denied.json"),
+        CAPSULE_KEY,
+    ),
+    (
+        "edited",
+        "The allowed payment, with its amount edited from 0.25 to 4.25.",
+        fixture!("samples/edited.json"),
+        CAPSULE_KEY,
+    ),
+    (
+        "forged",
+        "A flawless capsule, but signed under a forger's own key.",
+        fixture!("samples/forged.json"),
+        CAPSULE_KEY,
+    ),
+    (
+        "settled",
+        "A person approves a larger payment, and a local test chain confirms it.",
+        fixture!("samples/settled.json"),
+        CAPSULE_KEY,
+    ),
+    (
+        "acl",
+        "An evaluator's verdict on an ACL job, with its task and deliverable.",
+        fixture!("acl/valid-approved/bundle.json"),
+        "",
+    ),
+    (
+        "peac",
+        "A PEAC record of an access decision.",
+        fixture!("receipts/peac/single.jws"),
+        fixture!("receipts/peac/key.jwk.json"),
+    ),
+    (
+        "signet",
+        "A Signet receipt of a tool call.",
+        fixture!("receipts/signet/v1.json"),
+        fixture!("receipts/signet/agent.pub"),
+    ),
+    (
+        "scopeblind",
+        "A ScopeBlind gateway's refusal of a tool call.",
+        fixture!("receipts/scopeblind/single.json"),
+        fixture!("receipts/scopeblind/key.hex"),
+    ),
+    (
+        "agent-receipts",
+        "An Agent Receipt of a file that was read.",
+        fixture!("receipts/agent-receipts/single.json"),
+        fixture!("receipts/agent-receipts/key.pem"),
+    ),
+    (
+        "eas",
+        "An EAS off-chain attestation.",
+        fixture!("receipts/eas/v2.json"),
+        fixture!("receipts/eas/attester.txt"),
+    ),
+];
+
+const ACL_DOCUMENTS: [(&str, &str); 2] = [
+    ("task", fixture!("acl/valid-approved/taskspec.json")),
+    ("deliverable", fixture!("acl/valid-approved/deliverable.json")),
+];
+
+pub fn named(wanted: &str) -> Option<Arc<Input>> {
+    let (name, story, text, key) = SAMPLES.into_iter().find(|(name, ..)| *name == wanted)?;
+    let is_acl = name == "acl";
+    let root = if is_acl { fixture!("samples/acl-root.txt").trim() } else { "" };
+    let demo = Demo { label: "Sample", story, signer: "the sample issuer", key: key.into(), root };
+    let file = format!("{name}.{}", if text.starts_with('{') { "json" } else { "jws" });
+    let input = Input::linked(Brought::of_bytes(&file, text.as_bytes()), Some(demo));
+    let documents = ACL_DOCUMENTS.into_iter().filter(|_| is_acl);
+    input.supplied.set_value(
+        documents
+            .map(|(name, text)| Part { kind: name.into(), file: Brought::of_bytes(name, text.as_bytes()) })
+            .collect(),
+    );
+    Some(input)
+}
