@@ -140,7 +140,9 @@ test("another amount is recorded on request: a part shows, and an excess counts 
 test("another hash than the one on record confirms only when that is asked for", async () => {
   const { id } = desk.emit();
   desk.run("record", id, "--tx", UNKNOWN_HASH);
-  const replacement = await pay(250_000n);
+  const replacement = await usdc.call("transfer", PAYEE, 250_000n);
+  expect([record(id, replacement).status, execution(id).tx_hash]).toEqual([1, UNKNOWN_HASH]);
+  await final(replacement);
   expect([record(id, replacement).stderr, execution(id).state]).toEqual([
     expect.stringContaining("on record"),
     "submitted",

@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 
 use crate::files;
 
-/// Larger files and proofs are taken one at a time, so that memory does not grow with the number of cores.
+/// Larger files and proofs are taken one at a time, on one thread: each thread keeps the memory that it has used.
 const LARGE_BYTES: usize = 2 << 20;
 
 pub fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -43,37 +43,67 @@ pub fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-pub fn visit(files: &[PathBuf], visitor: &(dyn Fn(Place, Found<'_>) + Sync)) {
+type Visitor<'a> = &'a (dyn Fn(Place, Found<'_>) + Sync);
+
+pub fn visit(files: &[PathBuf], visitor: Visitor<'_>) {
     let among_several = files.len() > 1;
-    let large_proof = Mutex::new(());
-    let visit_file = |file: usize, path: &Path, on_every_core: bool| {
-        let name = path.to_string_lossy();
-        let bytes = match files::read(path) {
-            Ok(bytes) => bytes,
-            Err(why) => return visitor((file, 0), Err((&name, why))),
-        };
-        let text = decode(&bytes);
-        let mut pieces =
-            split(&Source::new(&name, &bytes, &text).among_several(among_several)).enumerate().peekable();
-        let visit_piece = |(index, piece): (usize, Piece<'_>)| {
-            let _turn = (piece.size() > LARGE_BYTES).then(|| large_proof.lock());
-            piece.visit(&mut |found| visitor((file, index), found));
-        };
-        // One capsule is the usual case, and starting threads would take longer than verifying it.
-        let first = pieces.next();
-        if on_every_core && pieces.peek().is_some() {
-            first.into_iter().chain(pieces).par_bridge().for_each(visit_piece);
-        } else {
-            first.into_iter().chain(pieces).for_each(visit_piece);
-        }
-    };
-    let is_small =
+    let is_small_file =
         |path: &PathBuf| among_several && path.metadata().is_ok_and(|it| it.len() <= LARGE_BYTES as u64);
-    let (small, large): (Vec<_>, Vec<_>) = files.iter().enumerate().partition(|(_, path)| is_small(path));
+    let (small, mut large): (Vec<_>, Vec<_>) =
+        files.iter().enumerate().partition(|(_, path)| is_small_file(path));
     if !small.is_empty() {
-        small.into_par_iter().with_max_len(1).for_each(|(file, path)| visit_file(file, path, false));
+        // A small ZIP may hold a large proof, and then waits with the large files.
+        let waits = |(file, path): &(usize, &PathBuf)| {
+            let mut waits = false;
+            with_pieces(*file, path, among_several, visitor, |pieces| {
+                waits = pieces.iter().any(is_large);
+                pieces.into_iter().filter(|_| !waits).for_each(|piece| visit_piece(*file, piece, visitor));
+            });
+            waits
+        };
+        large.extend(small.into_par_iter().with_max_len(1).filter(waits).collect::<Vec<_>>());
     }
-    large.into_iter().for_each(|(file, path)| visit_file(file, path, true));
+    for (file, path) in large {
+        with_pieces(file, path, among_several, visitor, |pieces| {
+            // One capsule is the usual case, and starting threads would take longer than verifying it.
+            let is_alone = pieces.len() == 1;
+            let (here, on_every_core): (Vec<_>, Vec<_>) =
+                pieces.into_iter().partition(|piece| is_alone || is_large(piece));
+            here.into_iter().for_each(|piece| visit_piece(file, piece, visitor));
+            if !on_every_core.is_empty() {
+                on_every_core
+                    .into_par_iter()
+                    .with_max_len(1)
+                    .for_each(|piece| visit_piece(file, piece, visitor));
+            }
+        });
+    }
+}
+
+fn with_pieces(
+    file: usize,
+    path: &Path,
+    among_several: bool,
+    visitor: Visitor<'_>,
+    take: impl FnOnce(Vec<(usize, Piece<'_>)>),
+) {
+    let name = path.to_string_lossy();
+    match files::read(path) {
+        Ok(bytes) => take(
+            split(&Source::new(&name, &bytes, &decode(&bytes)).among_several(among_several))
+                .enumerate()
+                .collect(),
+        ),
+        Err(why) => visitor((file, 0), Err((&name, why))),
+    }
+}
+
+fn is_large((_, piece): &(usize, Piece<'_>)) -> bool {
+    piece.size() > LARGE_BYTES
+}
+
+fn visit_piece(file: usize, (index, piece): (usize, Piece<'_>), visitor: Visitor<'_>) {
+    piece.visit(&mut |found| visitor((file, index), found));
 }
 
 /// Each proof's result, in the user's order, and the files that are no proofs. `seen` is called for each piece.

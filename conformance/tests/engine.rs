@@ -96,8 +96,13 @@ fn request(rng: &mut Rng) -> Value {
 type Outcome = Option<(&'static str, Option<String>, Option<String>, String)>;
 
 /// The status of `policy_hash_recompute` and of `policy_replay`, on a capsule without a chain that records `outcome`.
-fn replay(policy: &Value, request: &Value, (decision, rule, code, hash): (&str, Option<String>, Option<String>, String)) -> [Status; 2] {
-    let mut capsule: Value = serde_json::from_str(include_str!("../../fixtures/capsules/emitted/allow.json")).unwrap();
+fn replay(
+    policy: &Value,
+    request: &Value,
+    (decision, rule, code, hash): (&str, Option<String>, Option<String>, String),
+) -> [Status; 2] {
+    let mut capsule: Value =
+        serde_json::from_str(include_str!("../../fixtures/capsules/emitted/allow.json")).unwrap();
     capsule["audit"].as_object_mut().unwrap().remove("audit_segment");
     capsule["execution"] = json!({ "executor": "none", "mode": "mock", "status": "not_called" });
     let request_hash = json!(sbo3l_core::hashing::request_hash(request).unwrap());
@@ -121,7 +126,8 @@ fn replay(policy: &Value, request: &Value, (decision, rule, code, hash): (&str, 
     }
     let report = Verifier::default().verify(&Source::from_text("", &capsule.to_string()));
     assert_eq!(report.checks[0].status, Status::Passed, "{:?}", report.checks[0]);
-    ["policy_hash_recompute", "policy_replay"].map(|id| report.checks.iter().find(|check| check.id == id).unwrap().status)
+    ["policy_hash_recompute", "policy_replay"]
+        .map(|id| report.checks.iter().find(|check| check.id == id).unwrap().status)
 }
 
 /// As the reference puts a policy in a capsule.
@@ -157,17 +163,28 @@ fn the_engines_agree() {
         match outcome.clone() {
             // What a person answered would be in the chain.
             Some(("requires_human", rule, _, hash)) => {
-                assert_eq!(replay(&policy, &request, ("allow", rule, None, hash)), [Status::Passed, Status::Skipped], "{about}");
+                assert_eq!(
+                    replay(&policy, &request, ("allow", rule, None, hash)),
+                    [Status::Passed, Status::Skipped],
+                    "{about}"
+                );
             }
             Some((decision, rule, code, hash)) => {
-                let recorded = (decision, rule.clone(), code.filter(|_| decision == "deny"), hash.clone());
+                let recorded = (decision, rule.clone(), code, hash.clone());
                 assert_eq!(replay(&policy, &request, recorded), [Status::Passed; 2], "{about}");
-                let opposite = if decision == "deny" { ("allow", rule, None, hash) } else { ("deny", rule, Some("policy.no".into()), hash) };
+                let opposite = if decision == "deny" {
+                    ("allow", rule, None, hash)
+                } else {
+                    ("deny", rule, Some("policy.no".into()), hash)
+                };
                 assert_eq!(replay(&policy, &request, opposite)[1], Status::Failed, "{about}");
             }
             None => {
                 let hash = sbo3l_core::hashing::request_hash(&normal_form(&policy)).unwrap();
-                assert!(replay(&policy, &request, ("allow", None, None, hash)).contains(&Status::Failed), "{about}");
+                assert!(
+                    replay(&policy, &request, ("allow", None, None, hash)).contains(&Status::Failed),
+                    "{about}"
+                );
             }
         }
         *seen.entry(outcome.map(|(decision, _, code, _)| (decision, code))).or_insert(0) += 1;

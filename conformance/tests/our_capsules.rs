@@ -2,7 +2,9 @@
 
 use capsule_verifier::{
     Execution, ExecutionState, Time,
-    issue::{Answer, Case, Head, Issuer, Moment, Policy, Reply, Request, STARTER_POLICY, STARTER_REQUEST, Tally},
+    issue::{
+        Answer, Case, Head, Issuer, Moment, Policy, Reply, Request, STARTER_POLICY, STARTER_REQUEST, Tally,
+    },
 };
 use sbo3l_core::passport::{StrictVerifyOpts, verify_capsule_strict};
 
@@ -58,7 +60,9 @@ fn executed_in_each_state() {
             };
             let mut head = Head::new("ledger");
             head.index = 2;
-            assert_six_of_six(&issuer.writer(moment(), head).unwrap().record(&allowed, &execution).unwrap().0);
+            assert_six_of_six(
+                &issuer.writer(moment(), head).unwrap().record(&allowed, &execution).unwrap().0,
+            );
         }
     }
     assert_six_of_six(include_str!("../../fixtures/samples/settled.json"));

@@ -1,7 +1,10 @@
 //! What the fuzz targets share.
 
 use capsule_verifier::{
-    Report, Status, Supplied, Trust, Verdict, Verifier, audit::Audit, input::for_each_proof, internals::{Explanation, Json, Outline},
+    Report, Status, Supplied, Trust, Verdict, Verifier,
+    audit::Audit,
+    input::for_each_proof,
+    internals::{Explanation, Json, Outline},
 };
 
 /// Runs a file through everything that reads proofs. With no trust given, nothing may come out verified.

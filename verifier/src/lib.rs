@@ -30,7 +30,7 @@
 // Without `internals`, and without some formats, parts of the crate have no caller.
 #![cfg_attr(
     not(all(feature = "internals", feature = "all-formats", feature = "issue")),
-    allow(dead_code, unused_imports)
+    allow(dead_code, unused_imports, unused_macros)
 )]
 
 pub mod audit;

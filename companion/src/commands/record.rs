@@ -264,13 +264,11 @@ fn claim_transfer(
     bail!("this transfer already confirms {claimant}, and one transfer confirms one payment")
 }
 
-/// A confirmation cannot be taken back, so one that looks like a slip must be asked for by name.
+/// What a node says of a transaction settles the payment, so a swap that looks like a slip must be asked for by name.
 fn require_meant(args: &Record, execution: &Execution, latest: Option<&Execution>) -> Result<()> {
-    let is_unasked = execution.state == ExecutionState::Confirmed && args.state != Some(execution.state);
-    match latest
-        .filter(|latest| is_unasked && !latest.state.is_ending())
-        .and_then(|latest| latest.tx_hash.as_ref())
-    {
+    let is_unasked = args.state != Some(ExecutionState::Confirmed);
+    let waiting = latest.filter(|latest| is_unasked && !latest.state.is_ending());
+    match waiting.and_then(|latest| latest.tx_hash.as_ref()) {
         Some(recorded) if execution.tx_hash.as_ref() != Some(recorded) => {
             bail!("the transaction on record is {recorded}. If this one replaced it, add --state confirmed")
         }

@@ -78,6 +78,22 @@ fn joined_capsules_are_a_list_and_a_list_may_be_larger_than_a_proof() {
 }
 
 #[test]
+fn a_neighbour_neither_hides_a_tampered_part_nor_beats_the_right_one() {
+    let desk = Desk::empty();
+    let copy = |from: &str, to: &str| desk.write(to, fs::read(fixture(from)).unwrap());
+    for name in ["bundle", "taskspec", "deliverable"] {
+        copy(&format!("acl/tampered-deliverable/{name}.json"), &format!("job/{name}.json"));
+    }
+    copy("capsules/emitted/v1.json", "job/v1.json");
+    copy("home-v1/policy.json", "job/policy.json");
+    let others = "FIXTURES/acl/valid-approved FIXTURES/capsules/emitted/v1-policy.json FIXTURES/capsules/emitted/v1-bundle.json";
+    let audit = result(&desk.run(&format!("audit job {others} --json")).json());
+    for row in [r#"bundle.json in job "failed""#, r#"v1.json in job "intact""#] {
+        assert!(audit.contains(&row.into()), "{audit:?}");
+    }
+}
+
+#[test]
 fn a_wrong_supplied_file_is_blamed() {
     let desk = Desk::new();
     desk.pay("1", "--out other.json");

@@ -109,10 +109,7 @@ impl Totals {
             });
             totals.add(row, row.paid.filter(|_| is_first_claim));
             if let Some(Paid { usd, share: Share::Excess, .. }) = row.paid {
-                let allowed = row.amount_usd.as_deref().unwrap_or_default();
-                let detail = format!(
-                    "More was paid than the terms authorise: {usd} USD, on an allow of {allowed} USD."
-                );
+                let detail = format!("More was paid than the terms authorise: {usd} USD in all.");
                 problems.add(Problem::Overpaid, detail, vec![index]);
             }
         }

@@ -112,7 +112,7 @@ struct Receipt<'a> {
 }
 
 impl Receipt<'_> {
-    fn either<'s>(&'s self, pick: for<'p> fn(&'p Payload<'_>) -> &'p Shown) -> &'s Shown {
+    fn either(&self, pick: for<'p> fn(&'p Payload<'_>) -> &'p Shown) -> &Shown {
         pick(&self.payload).or(pick(&self.top))
     }
 

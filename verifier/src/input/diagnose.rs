@@ -125,8 +125,9 @@ pub(super) fn passed_over(file: &Source<'_>, why: &Unreadable) -> Option<PassedO
     let extension = file.name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     let is_named_as_proof = extension.is_some_and(|extension| PROOF_EXTENSIONS.contains(&&*extension));
     let start = file.text.trim_start();
-    let starts_as_proof =
-        ["{", "[{", "eyJ"].iter().any(|mark| start.starts_with(mark)) || start.contains("\"signature");
+    // The last three are how JSON starts in base64.
+    let starts_as_proof = ["{", "[{", "eyJ", "ewo", "ew0"].iter().any(|mark| start.starts_with(mark))
+        || start.contains("\"signature");
     let what = match why {
         _ if file.origin.in_list => return None,
         Unreadable::Key => {

@@ -1,6 +1,6 @@
 //! Which of many files go with one proof.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::open::Opened;
 use crate::formats::{PartId, PartKind, Supplied, Want};
@@ -51,6 +51,12 @@ impl Pool {
             }
         }
         chosen
+    }
+
+    /// Whether a file fits that lies in none of these folders.
+    pub fn has_fitting_outside(&self, want: &Want, folders: &BTreeSet<&str>) -> bool {
+        let mut fitting = want.id.and_then(|id| self.by_id.get(&(want.kind, id))).into_iter().flatten();
+        fitting.any(|index| !folders.contains(folder_of(self.files[*index].name())))
     }
 
     /// Files of one job usually share a folder, so those count first.

@@ -11,7 +11,7 @@ use super::{
     sorting::Role,
 };
 use crate::{
-    formats::{PartKind, Supplied},
+    formats::{PartKind, Supplied, Want},
     limits,
     source::{Origin, Source, Unreadable, decode},
 };
@@ -105,11 +105,10 @@ impl Pile {
         let pool = Pool::new(parts);
         let needy: Vec<Held> = needy.into_iter().map(|(file, _)| file).collect();
         let stand_ins = stand_ins(&needy, &pool, &also_proofs);
+        let chosen: Vec<_> = needy.iter().map(|proof| select(proof, &pool, &stand_ins)).collect();
 
         let mut used = BTreeSet::new();
-        for proof in needy {
-            let chosen =
-                select(&proof, &pool, |kind| stand_ins.get(&(folder_of(&proof.name).into(), kind)).copied());
+        for (proof, chosen) in needy.into_iter().zip(chosen) {
             used.extend(chosen.iter().copied());
             paired.proofs.push((proof, chosen.into_iter().map(|index| pool.files[index].clone()).collect()));
         }
@@ -127,32 +126,41 @@ impl Pile {
     }
 }
 
-fn select(proof: &Held, pool: &Pool, stand_in: impl Fn(PartKind) -> Option<usize>) -> Vec<usize> {
-    let stand_in = |want: &crate::formats::Want| stand_in(want.kind).filter(|_| want.is_lacking);
+/// A file in the proof's own folder goes before a match that belongs to another folder's proof, so that two jobs do
+/// not change each other's verdicts. It does not go before any other match.
+fn select(proof: &Held, pool: &Pool, stand_ins: &StandIns<'_>) -> Vec<usize> {
+    let stand_in = |want: &Want| {
+        let file = stand_ins.files.get(&(folder_of(&proof.name), want.kind)).copied();
+        file.filter(|_| want.is_lacking && !pool.has_fitting_outside(want, &stand_ins.folders_with_proofs))
+    };
     proof.with_source(|source| {
         open(source).map(|opened| pool.select(&proof.name, &opened, stand_in)).unwrap_or_default()
     })
 }
 
-/// By folder and kind: the one such file in a folder that has one proof which needs parts.
-fn stand_ins(
-    needy: &[Held],
-    pool: &Pool,
-    also_proofs: &[Option<Held>],
-) -> BTreeMap<(String, PartKind), usize> {
-    let mut proofs_in: BTreeMap<&str, usize> = BTreeMap::new();
-    for proof in needy {
-        *proofs_in.entry(folder_of(&proof.name)).or_default() += 1;
-    }
-    let mut candidates: BTreeMap<(String, PartKind), Vec<usize>> = BTreeMap::new();
-    for (index, part) in pool.files.iter().enumerate().filter(|(index, _)| also_proofs[*index].is_none()) {
-        if proofs_in.get(folder_of(part.name())) == Some(&1) {
-            candidates.entry((folder_of(part.name()).into(), part.kind())).or_default().push(index);
+struct StandIns<'a> {
+    /// By folder and kind: the one such file in a folder where one proof lacks such a part.
+    files: BTreeMap<(&'a str, PartKind), usize>,
+    folders_with_proofs: BTreeSet<&'a str>,
+}
+
+fn stand_ins<'a>(needy: &'a [Held], pool: &'a Pool, also_proofs: &[Option<Held>]) -> StandIns<'a> {
+    let mut lacking: BTreeMap<(&str, PartKind), usize> = BTreeMap::new();
+    for proof in needy.iter().filter(|_| !pool.files.is_empty()) {
+        let wants = proof.with_source(|source| {
+            open(source).map(|it| it.format.wants(&it.content, &[])).unwrap_or_default()
+        });
+        for want in wants.iter().filter(|want| want.is_lacking) {
+            *lacking.entry((folder_of(&proof.name), want.kind)).or_default() += 1;
         }
     }
-    candidates
-        .into_iter()
-        .filter(|(_, files)| files.len() == 1)
-        .map(|(place, files)| (place, files[0]))
-        .collect()
+    let mut candidates: BTreeMap<(&str, PartKind), Vec<usize>> = BTreeMap::new();
+    for (index, part) in pool.files.iter().enumerate().filter(|(index, _)| also_proofs[*index].is_none()) {
+        candidates.entry((folder_of(part.name()), part.kind())).or_default().push(index);
+    }
+    candidates.retain(|place, files| files.len() == 1 && lacking.get(place) == Some(&1));
+    StandIns {
+        files: candidates.into_iter().map(|(place, files)| (place, files[0])).collect(),
+        folders_with_proofs: needy.iter().map(|proof| folder_of(&proof.name)).collect(),
+    }
 }

@@ -126,7 +126,8 @@ fn unpack(packed: &Packed<'_>) -> Result<Vec<u8>, Unreadable> {
         let inner = archive::entries(&bytes)?;
         let is_modest =
             inner.iter().map(|file| file.size as u64).sum::<u64>() / NESTED_RATIO <= packed.packed_size();
-        if !is_office_document(&inner) && !(is_modest && is_one_file(&inner)) {
+        let is_taken = is_office_document(&inner) || (is_modest && is_one_file(&inner));
+        if !is_taken {
             return Err(Unreadable::Container);
         }
     }

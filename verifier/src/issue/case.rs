@@ -117,7 +117,9 @@ impl Case {
         S: Spending<Error: Into<IssueError>>,
     {
         let (review, request) = (self.review(), &self.request.model);
-        if reply != Some(Reply::Reject) {
+        if self.request.holds_credential() {
+            return Err(IssueError::HoldsCredential);
+        } else if reply != Some(Reply::Reject) {
             self.require_decidable(now)?;
         }
         let outcome = review.decide(amount_readings(request)[0])?;
@@ -146,6 +148,7 @@ impl Case {
             return Ok(ruling.denied(BUDGET_EXCEEDED));
         }
         review.require_real_payment()?;
+        review.require_own_challenge()?;
         ruling.terms = Some(self.policy.model.terms(request, self.payer)?);
         match (exceeded().next(), reply) {
             _ if ruling.decision == Decision::RequiresHuman => return Ok(ruling),
@@ -172,8 +175,6 @@ impl Case {
     fn require_decidable(&self, now: Time) -> Result<(), IssueError> {
         if now > self.request.expiry() {
             return Err(IssueError::Expired(self.request.expiry()));
-        } else if self.request.holds_credential() {
-            return Err(IssueError::HoldsCredential);
         }
         Ok(self.policy.model.asset_of(&self.request.model).map(drop)?)
     }

@@ -23,7 +23,9 @@ pub enum IssueError {
     Expired(Time),
     #[error("the amount is too large to add to the budgets")]
     AmountTooLarge,
-    #[error("the request has a credential in a URL, which its capsule would show. Send it again")]
+    #[error(
+        "the request has a credential in a URL, which any capsule of it would show. Let it expire, and send it again"
+    )]
     HoldsCredential,
     /// A plain approval of a payment that exceeds this cap.
     #[error("the payment exceeds the {0}, and a plain approval does not accept that")]

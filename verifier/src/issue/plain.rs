@@ -9,10 +9,14 @@ const URLS: [&str; 3] = ["/provider_url", "/destination/url", "/x402_payload/cha
 const CHAINS: [&str; 2] = ["/chain", "/x402_payload/chain"];
 const REDACTED: &str = "REDACTED";
 /// A query member is a credential if a word of its name ends in one of the first, or is one of the second.
-const CREDENTIAL_ENDINGS: [&str; 11] = [
+const CREDENTIAL_ENDINGS: [&str; 15] = [
     "key",
     "keys",
     "token",
+    "tokens",
+    "secrets",
+    "sessid",
+    "passcode",
     "secret",
     "password",
     "passwd",
@@ -22,9 +26,10 @@ const CREDENTIAL_ENDINGS: [&str; 11] = [
     "jwt",
     "auth",
 ];
-const CREDENTIAL_WORDS: [&str; 11] = [
+const CREDENTIAL_WORDS: [&str; 12] = [
     "authorization",
     "sig",
+    "pw",
     "pwd",
     "pass",
     "passphrase",
@@ -104,7 +109,10 @@ fn redacted(query: &str, depth: usize) -> String {
 }
 
 fn is_credential(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
+    // In camel case, a capital after a small letter starts a word too.
+    let words = name.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
+    let apart: Vec<_> = words.map(String::from_utf8_lossy).collect();
+    let name = format!("{name} {}", apart.join(" ")).to_ascii_lowercase();
     name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| {
         CREDENTIAL_WORDS.contains(&word) || CREDENTIAL_ENDINGS.iter().any(|ending| word.ends_with(ending))
     })

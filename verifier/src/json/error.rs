@@ -21,7 +21,7 @@ impl JsonError {
         let start = text.trim_start();
         let line = error.line();
         let at_fault = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-        let at_fault = &at_fault[at_fault.floor_char_boundary(error.column().saturating_sub(1))..];
+        let at_fault = (0..error.column()).rev().find_map(|start| at_fault.get(start..)).unwrap_or(at_fault);
         if start.is_empty() {
             Self::Empty
         } else if error.is_eof() || (line > text.lines().count() && start.starts_with(['{', '['])) {

@@ -94,6 +94,24 @@ impl Review<'_> {
         )
     }
 
+    /// An issuer asks this too. Replay does not, since the format puts no rule on a challenge's address.
+    pub fn require_own_challenge(&self) -> Result<(), Fault> {
+        let Some(challenge) = &self.request.x402_payload else { return Ok(()) };
+        let provider = |url: &str| {
+            let address = WebAddress::parse(url)?;
+            let id = |address: &WebAddress| self.policy.provider_of(address).map(|provider| &provider.id);
+            Some((address.origin(), id(&address), id(&address.leniently())))
+        };
+        let (judged, asking) = (self.request.url(), &*challenge.challenge_url);
+        let expected = format!("an address of the provider of {judged}");
+        OTHER_CHALLENGE.require(
+            provider(judged) == provider(asking),
+            "/x402_payload/challenge_url",
+            &expected,
+            asking,
+        )
+    }
+
     fn require_judged(&self, challenge: &Challenge) -> Result<(), Fault> {
         let request = self.request;
         let is_same_chain = match self.rules {

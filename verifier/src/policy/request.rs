@@ -116,7 +116,7 @@ pub(crate) struct Money {
 #[expect(dead_code, reason = "some members are only held to their form")]
 pub(crate) struct Challenge {
     version: VersionOne,
-    challenge_url: UrlText,
+    pub challenge_url: UrlText,
     method: Method,
     pub amount: Amount,
     pub asset: ShortName,

@@ -10,6 +10,9 @@ use crate::Time;
 
 /// Stands for all agents together.
 pub(crate) const EVERY_AGENT: &str = "*";
+/// In the key of a bucket that notes how much of a later period has been counted in an earlier one, so that a second
+/// correction of the clock does not count it again.
+const CARRIED_TO: &str = " carried to ";
 
 /// An agent's spending in one day, in one month, or with one provider.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,15 +100,16 @@ impl Tally {
 
     /// Takes a clock that ran ahead back to `now`. What was dated later counts now too, so no budget reopens.
     pub fn correct_clock(&mut self, now: Time) {
-        let mut carried: Vec<(Bucket, Decimal)> = vec![];
-        for (bucket, usd) in &self.buckets {
-            if let Some(key) = bucket.scope.period_at(now).filter(|present| bucket.key > *present) {
-                carried.push((Bucket { key, ..bucket.clone() }, *usd));
-            }
-        }
-        for (bucket, usd) in carried {
-            let total = self.buckets.entry(bucket).or_default();
-            *total = total.saturating_add(usd);
+        let dated = self.buckets.iter().filter(|(bucket, _)| !bucket.key.contains(CARRIED_TO));
+        let ahead = dated.filter_map(|(bucket, usd)| {
+            let present = bucket.scope.period_at(now).filter(|present| bucket.key > *present)?;
+            Some((bucket.clone(), present, *usd))
+        });
+        for (bucket, present, usd) in ahead.collect::<Vec<_>>() {
+            let mark = Bucket { key: format!("{}{CARRIED_TO}{present}", bucket.key), ..bucket.clone() };
+            let carried_before = self.buckets.insert(mark, usd).unwrap_or_default();
+            let total = self.buckets.entry(Bucket { key: present, ..bucket }).or_default();
+            *total = total.saturating_add(usd.saturating_sub(carried_before));
         }
         for totals in self.running.values_mut() {
             if let Some(&(_, total)) = totals.last().filter(|(latest, _)| *latest > now) {

@@ -80,7 +80,9 @@ fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {
         (ExecutionState::Simulated, _) => ("Simulated", "a mock run: no money moved".into()),
         (ExecutionState::Submitted, _) => ("Submitted", "sent, with the outcome not yet known".into()),
         // Terms name the asset already.
-        (ExecutionState::Confirmed, Some(_)) if payment.terms.is_some() => ("Confirmed", payment.outcome().unwrap_or_default()),
+        (ExecutionState::Confirmed, Some(_)) if payment.terms.is_some() => {
+            ("Confirmed", payment.outcome().unwrap_or_default())
+        }
         (ExecutionState::Confirmed, Some(transfer)) => {
             ("Confirmed", format!("{}: {}", payment.outcome().unwrap_or_default(), transfer.describe()))
         }

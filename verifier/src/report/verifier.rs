@@ -99,6 +99,12 @@ impl Verifier {
         })
     }
 
+    /// Whether a file of this kind was supplied, and so goes before one that lies beside a proof.
+    #[doc(hidden)]
+    pub fn is_supplied_with(&self, kind_name: &str) -> bool {
+        self.supplied.files.iter().any(|file| file.kind_name() == kind_name)
+    }
+
     fn check_opened<T: Derived>(
         &self,
         proof: &Source<'_>,

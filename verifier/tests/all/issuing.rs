@@ -99,7 +99,7 @@ fn a_soft_cap_is_noted_and_denies_nothing() {
 
 #[test]
 fn no_credential_of_a_url_enters_a_capsule() {
-    let url = "https://me:s3cret@data.example.com/v1?api_key=s3cret&Token=s3cret&q=kept";
+    let url = "https://me:s3cret@data.example.com/v1?api_key=s3cret&Token=s3cret&accessTokenValue=s3cret&AWSAccessKeyId=s3cret&PHPSESSID=s3cret&q=kept";
     let capsule = Desk::new(policy(&[])).capsule(&request(&[("/destination/url", json!(url))]));
     assert!(!capsule.contains("s3cret") && capsule.contains("q=kept"), "{capsule}");
 }
@@ -132,4 +132,24 @@ fn a_clock_that_is_set_back_reopens_nothing() {
         "{:?}",
         audit.findings
     );
+}
+
+#[test]
+fn a_second_correction_of_the_clock_counts_nothing_twice() {
+    let mut desk = Desk::new(policy(&[("/budgets/1/cap_usd", json!("10"))]));
+    let today = desk.clock;
+    for (days_ahead, amount) in [(2, "4"), (1, "1")] {
+        desk.clock = today.plus_seconds(days_ahead * 86_400);
+        desk.capsule(&usd(amount));
+        desk.clock = today;
+        desk.correct_clock();
+    }
+    assert_eq!([desk.outcome(&usd("5")), desk.outcome(&usd("0.01"))], ["allow", "deny"]);
+}
+
+#[test]
+fn a_challenge_must_come_from_the_provider_that_was_judged() {
+    let (pointer, mut elsewhere) = challenge("0.25", "2026-11-03T13:00:00Z");
+    elsewhere["challenge_url"] = json!("https://evil.example/pay");
+    assert_eq!(Desk::new(policy(&[])).outcome(&request(&[(pointer, elsewhere)])), "refused");
 }

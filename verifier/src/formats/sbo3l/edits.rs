@@ -76,7 +76,7 @@ fn of_execution(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Vec<Edit> {
         .last()
         .map(|signed| &signed.event)
         .filter(|event| event.id != bundle.receipt.audit_event_id);
-    let Ok(latest) = last.map(|event| Execution::from_metadata(&event.metadata)).transpose() else {
+    let Ok(latest) = last.map(|event| Execution::from_metadata(event.metadata)).transpose() else {
         return vec![];
     };
     let mut edits = vec![];

@@ -71,6 +71,7 @@ impl<'a> Checker<'a> {
         let (at, call, answer) = if version == 3 {
             let answer: Answer = placed.model()?;
             self.verify(placed, &signed, answer.server.pubkey, answer.sig);
+            drop(signed);
             self.signatures.anchor("server", answer.server.pubkey.key(), &placed.pointer("/server/pubkey"));
             let inner = placed.child("/agent_receipt");
             let call = self.check_countersigned(&inner, answer.ts_response, placed)?;
@@ -99,11 +100,14 @@ impl<'a> Checker<'a> {
     }
 
     /// The model is read from what is signed, so that nothing else can be shown.
-    fn verify_call<'j>(&mut self, placed: &Placed<'j>, signed: Json<'j>) -> Result<Call, Fault> {
-        let mut with_signature = signed.clone();
-        with_signature.set("sig", placed.json.at("/sig").clone());
-        let call: Call = Placed { path: placed.path.clone(), json: &with_signature }.model()?;
-        self.verify(placed, &signed, call.signer.pubkey, call.sig);
+    fn verify_call<'j>(&mut self, placed: &Placed<'j>, mut signed: Json<'j>) -> Result<Call, Fault> {
+        let message = &signed.canonical_bytes();
+        signed.set("sig", placed.json.at("/sig").clone());
+        let call: Call = Placed { path: placed.path.clone(), json: &signed }.model()?;
+        self.signatures.verify_under(
+            call.signer.pubkey.key(),
+            &Signed { path: placed.pointer("/sig"), message, signature: call.sig.0 },
+        );
         Ok(call)
     }
 
