@@ -1,6 +1,6 @@
 //! Has the engine check what is to be shown. One job runs at a time, and a new one stops the old.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use capsule_messages::{
     Refusal, Request, Trusted,
@@ -24,8 +24,6 @@ use crate::{
     state::{App, CheckedProof, FinishedAudit, Progress, Shown, Subject},
 };
 
-const WARMING_ROUNDS: usize = 30;
-const IDLE_POLL: Duration = Duration::from_millis(100);
 const FORGOTTEN: &str = "The page keeps no file once it is closed or reloaded. Choose yours again.";
 
 /// How a new result gets the user's attention.
@@ -35,16 +33,6 @@ pub enum Arrival {
     /// The focus stays in the box that the user has pasted into.
     InView,
     Quiet,
-}
-
-pub fn start(app: App) {
-    Effect::watch(
-        move || (app.key_text.track(), app.root_text.track(), app.signers.0.track()),
-        move |_, _, _| recheck(app),
-        false,
-    );
-    spawn_local(app.site_signers.get_value().map(drop));
-    spawn_local(warm_up(app));
 }
 
 pub fn run(app: App, job: impl Future<Output = ()> + 'static) {
@@ -64,6 +52,8 @@ pub fn begin(app: App) {
     app.subject.set_value(None);
     app.tinkering.set_value(Tinkering::default());
     app.progress.set(Progress::default());
+    app.is_stale.set(false);
+    app.announcement.set(String::new());
     app.shown.set(Shown::Working);
 }
 
@@ -76,6 +66,7 @@ pub fn cancel(app: App) {
 /// Shows what the address names.
 pub fn follow_address(app: App) {
     let left_row = app.subject.get_value().and_then(|subject| subject.row);
+    app.deliveries.write_value().clear();
     app.notice.set(String::new());
     begin(app);
     run(app, async move {
@@ -241,32 +232,4 @@ async fn trusted(app: App, demo: Option<&Demo>) -> Trusted {
     let site = app.site_signers.get_value().await;
     let known = untrack(|| app.signers.usable()).to_json();
     Trusted { keys: app.key_text.get_untracked(), roots: app.root_text.get_untracked(), known, site }
-}
-
-/// A browser compiles code when it first runs, so the engines are loaded and run while the user does nothing.
-async fn warm_up(app: App) {
-    let engines = app.engines();
-    let is_idle = || !matches!(*app.shown.read_untracked(), Shown::Working);
-    let Some(sample) = samples::named("allowed") else { return };
-    for build in [engines.readiest(), Build::Full] {
-        while build != engines.readiest() && !is_idle() {
-            dom::sleep(IDLE_POLL).await;
-        }
-        if engines.load(build).await.is_none() {
-            return;
-        }
-        let worker = engines.worker(build).await;
-        for _ in (0..WARMING_ROUNDS).take_while(|_| is_idle()) {
-            let (file, bytes) = sample.files[0].read_and_remember().await;
-            if let Checked::Proof(proof) = worker.ask(&Request::Warm(file), vec![bytes]).await {
-                let subject = Subject { input: sample.clone(), row: None };
-                app.rehearsal.maybe_update(|it| {
-                    it.is_none()
-                        && it.replace(Arc::new(CheckedProof { proof: *proof, subject, build })).is_none()
-                });
-            }
-        }
-    }
-    let _ = document().body().map(|body| body.set_attribute("data-warm", ""));
-    site::keep_for_offline_use().await;
 }

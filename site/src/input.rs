@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use capsule_messages::proof::Edit;
+use futures::future::{LocalBoxFuture, Shared};
 use leptos::prelude::*;
 
 use crate::browser::files::Brought;
@@ -54,4 +55,18 @@ impl Input {
     pub fn supplied_files(&self) -> Vec<Brought> {
         self.supplied.read_value().iter().map(|part| part.file.clone()).collect()
     }
+}
+
+/// Files that have come in, and have yet to be sorted. A folder takes time to list.
+#[derive(Clone)]
+pub struct Delivery {
+    pub input: Shared<LocalBoxFuture<'static, Arc<Input>>>,
+    pub manner: Manner,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    Dropped,
+    PastedInBox,
+    Typed,
 }

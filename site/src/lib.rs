@@ -11,9 +11,12 @@ mod shell;
 mod signers;
 mod state;
 mod views;
+mod warming;
 
+use futures::FutureExt;
 use leptos::{mount::mount_to, prelude::*};
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::spawn_local;
 
 use crate::{
     browser::dom::element,
@@ -29,7 +32,8 @@ pub fn start() {
         provide_context(app);
         mount_to(element("trust"), UnderKey).forget();
         shell::listen(app);
-        checking::start(app);
+        spawn_local(app.site_signers.get_value().map(drop));
+        spawn_local(warming::warm_up(app));
         view! { <Page /> }
     };
     mount_to(element("app"), page).forget();

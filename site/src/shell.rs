@@ -16,7 +16,8 @@ use crate::{
         files::{self, Brought},
     },
     checking,
-    intake::{self, Manner},
+    input::Manner,
+    intake,
     state::App,
 };
 
@@ -32,6 +33,8 @@ pub fn listen(app: App) {
         read_key();
         app.key_files.set(None);
     });
+    let trust = move || (app.key_text.track(), app.root_text.track(), app.signers.0.track());
+    Effect::watch(trust, move |_, _, _| intake::check_again(app), false);
     on(&window(), "storage", move |_| app.signers.reload());
     on(&window(), "popstate", move |_| checking::follow_address(app));
     listen_to_drops(app);

@@ -1,16 +1,25 @@
 //! What the user has given the page, and what it shows.
 
-use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    rc::Rc,
+    sync::Arc,
+};
 
-use capsule_messages::{Trusted, proof::Proof, set::Overview};
+use capsule_messages::{
+    Trusted,
+    proof::{Proof, Standing},
+    set::Overview,
+};
 use capsule_verifier::{ExpectedKey, KeyError};
 use futures::future::{AbortHandle, FutureExt, LocalBoxFuture, Shared};
 use leptos::prelude::*;
 
 use crate::{
+    address::Address,
     browser::{files::Brought, site},
     engine::{Build, Engines},
-    input::{Input, Part, Tinkering},
+    input::{Delivery, Input, Part, Tinkering},
     signers::Signers,
 };
 
@@ -19,6 +28,16 @@ use crate::{
 pub struct Subject {
     pub input: Arc<Input>,
     pub row: Option<usize>,
+}
+
+/// What stays on the page, unless the deliveries that wait replace it.
+#[derive(Clone)]
+pub struct Held {
+    pub subject: Subject,
+    pub standing: Standing,
+    pub is_one_proof: bool,
+    pub is_sound: bool,
+    pub tinkering: Tinkering,
 }
 
 #[derive(Clone)]
@@ -64,6 +83,10 @@ pub struct App {
 
     /// All that the user has brought, by the number in its address.
     pub brought: StoredValue<BTreeMap<u64, Arc<Input>>>,
+    pub deliveries: StoredValue<VecDeque<Delivery>, LocalStorage>,
+    pub held: StoredValue<Option<Held>>,
+    /// The address of the text in the paste box, which further typing replaces.
+    pub typed_at: StoredValue<Option<Address>>,
     /// Parts that came before their proof.
     pub early_parts: StoredValue<Vec<Part>>,
     pub subject: StoredValue<Option<Subject>>,
@@ -95,6 +118,9 @@ impl App {
             signers: Signers::load(),
             site_signers: StoredValue::new_local(site_signers.boxed_local().shared()),
             brought: StoredValue::default(),
+            deliveries: StoredValue::new_local(VecDeque::new()),
+            held: StoredValue::default(),
+            typed_at: StoredValue::default(),
             early_parts: StoredValue::default(),
             subject: StoredValue::default(),
             tinkering: StoredValue::default(),

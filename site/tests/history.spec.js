@@ -33,3 +33,13 @@ test("after a reload the page says that it has forgotten the files", async ({ vi
   await expect(page.getByText("Choose yours again")).toBeVisible();
   await expect(visitor.result).toHaveCount(0);
 });
+
+test("typing makes one entry, after what was there", async ({ visitor, page }) => {
+  await visitor.chooseFixtures("samples/allowed.json");
+  await visitor.sees("intact");
+  await visitor.press("Paste");
+  await page.keyboard.type("{abc", { delay: 50 });
+  await visitor.sees("unreadable");
+  await page.goBack();
+  await visitor.sees("intact");
+});

@@ -1,8 +1,10 @@
 // Every way in for a proof.
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { deflateRawSync } from "node:zlib";
 import { Desk, fixture } from "../../e2e/support/capsule.js";
-import { expect, sampleKey, test, text, Visitor } from "./support.js";
+import { dist, expect, sampleKey, test, text, Visitor } from "./support.js";
+
+const [, fullEngine] = /id="full-engine" data-module="([^"]+)/.exec(readFileSync(`${dist}/index.html`, "utf8"));
 
 test("each sample has its verdict, and its key counts for nothing else", async ({ visitor, page }) => {
   await visitor.key.fill("ab".repeat(32));
@@ -111,6 +113,28 @@ test("a part can come first, a right one replaces a wrong one, and a bad file di
   await visitor.sees("intact");
   await visitor.chooseFixtures("samples/edited.json");
   await visitor.sees("failed");
+});
+
+test("parts complete their capsule in every order, also while the engine loads", async ({ page, site }) => {
+  const [capsule, policy, bundle] = ["v1", "v1-policy", "v1-bundle"].map((name) => `capsules/emitted/${name}.json`);
+  const visitor = new Visitor(page);
+  for (const drops of [
+    [[capsule], [policy], [bundle]],
+    [[policy], [bundle], [capsule]],
+    [[bundle, policy], [capsule]],
+    [["home-v1/policy.json"], [capsule, policy, bundle]],
+    [[capsule], [policy, "README.md"], [bundle]],
+  ]) {
+    let load;
+    const loaded = new Promise((resolve) => (load = resolve));
+    await page.route(`**/${fullEngine}`, (route) => loaded.then(() => route.continue()), { times: 1 });
+    await page.goto(site);
+    await page.getByText("Playground: make a capsule").waitFor();
+    for (const names of drops) await visitor.chooseFixtures(...names);
+    load();
+    await visitor.sees("intact");
+    await expect(page.locator(".file")).toHaveText("v1.json");
+  }
 });
 
 test("beside another format's proof, an audit bundle is checked and not taken as a part", async ({ visitor, page }) => {

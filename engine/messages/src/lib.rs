@@ -90,7 +90,7 @@ pub struct Share {
 /// What a file is for.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Identified {
-    Proof,
+    Proof(proof::Standing),
     /// A file that a proof refers to, such as "a policy". A bundle is also a proof.
     Part {
         kind: String,

@@ -1,6 +1,6 @@
 //! Says what a file is for, so that the page knows where to put it.
 
-use capsule_messages::Identified;
+use capsule_messages::{Identified, proof::Standing};
 use capsule_verifier::{Source, Supplied, Verifier, internals::Role};
 
 use super::{Received, proof};
@@ -19,6 +19,7 @@ fn source(file: &Source<'_>) -> Identified {
         (Role::NoProof, _) if proof::link_in(file.bytes()).is_none() && !proof::holds_several(file) => {
             Identified::Unreadable(Verifier::default().verify(file).reason.clone())
         }
-        _ => Identified::Proof,
+        (Role::NeedsParts, _) => Identified::Proof(Standing::NeedsParts { takes_bundle: true }),
+        _ => Identified::Proof(Standing::Alone),
     }
 }

@@ -53,7 +53,11 @@ impl Shown {
         };
         self.file = Some(file);
         Proof {
-            beside: beside.iter().map(|part| part.name().into()).collect(),
+            beside: beside
+                .iter()
+                .filter(|part| !verifier.is_supplied_with(part.kind_name()))
+                .map(|part| part.name().into())
+                .collect(),
             ..self.describe(results, standing)
         }
     }

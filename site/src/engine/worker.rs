@@ -24,7 +24,8 @@ pub struct Program {
 }
 
 struct Waiting {
-    since: f64,
+    /// `None` for a request that is always short.
+    since: Option<f64>,
     reply: oneshot::Sender<Uint8Array>,
 }
 
@@ -64,11 +65,13 @@ impl Worker {
         request: &Request,
         buffers: Vec<Uint8Array>,
     ) -> impl Future<Output = Uint8Array> + use<> {
+        let since =
+            (!matches!(request, Request::Warm(_) | Request::Prepare(_) | Request::Issue(_))).then(Date::now);
         let request = Uint8Array::from(&postcard::to_stdvec(request).unwrap_or_default()[..]);
         let message: Array = [request].iter().chain(&buffers).collect();
         let handed_over: Array = buffers.iter().map(Uint8Array::buffer).collect();
         let (reply, replied) = oneshot::channel();
-        self.waiting.borrow_mut().push_back(Waiting { since: Date::now(), reply });
+        self.waiting.borrow_mut().push_back(Waiting { since, reply });
         self.worker.post_message_with_transfer(&message, &handed_over).unwrap_or_else(|_| give_up(STOPPED));
         async move {
             match replied.await {
@@ -90,7 +93,8 @@ impl Worker {
     }
 
     pub fn is_held_up(&self) -> bool {
-        self.waiting.borrow().front().is_some_and(|oldest| Date::now() - oldest.since > PATIENCE_MILLIS)
+        let oldest = self.waiting.borrow().front().and_then(|waiting| waiting.since);
+        oldest.is_some_and(|since| Date::now() - since > PATIENCE_MILLIS)
     }
 
     pub fn stop(&self) {

@@ -95,7 +95,10 @@ fn SignerList(signers: KnownSigners, outcome: RwSignal<Outcome>) -> impl IntoVie
         move |event: MouseEvent| {
             // The second click of a double click lands on the row that has moved up.
             if event.detail() <= 1 {
-                let removed = app.signers.change(|signers| Ok(signers.remove_keys(&name, &keys)));
+                let removed = app.signers.change(|signers| {
+                    signers.remove_keys(&name, &keys);
+                    Ok(())
+                });
                 report(removed, Outcome::Removed(name.clone(), keys.clone()), outcome);
             }
         }
@@ -153,14 +156,19 @@ fn import(app: App, files: Vec<Brought>, outcome: RwSignal<Outcome>) {
                 Identified::Unreadable(why) => {
                     Err(format!("This is no list of signers that can be read. {why}"))
                 }
-                Identified::Proof | Identified::Part { .. } => Err("This is no list of signers.".into()),
+                Identified::Proof(_) | Identified::Part { .. } => Err("This is no list of signers.".into()),
             };
             let done = format!(
                 "Imported {}.",
                 capsule_verifier::text::count(imported.as_ref().map_or(0, |it| it.iter().len()), "signer")
             );
             report(
-                imported.and_then(|imported| app.signers.change(|signers| Ok(signers.merge(&imported)))),
+                imported.and_then(|imported| {
+                    app.signers.change(|signers| {
+                        signers.merge(&imported);
+                        Ok(())
+                    })
+                }),
                 Outcome::Done(done),
                 outcome,
             );

@@ -37,7 +37,11 @@ pub fn Playground() -> impl IntoView {
         };
         spawn_local(async move {
             let worker = app.engines().worker(Build::Full).await;
-            issued.set(Some(worker.ask(&Request::Issue(draft), vec![]).await));
+            let asked = (draft.policy.clone(), draft.request.clone());
+            let reply = worker.ask(&Request::Issue(draft), vec![]).await;
+            if asked == (policy.get_untracked(), request.get_untracked()) {
+                issued.set(Some(reply));
+            }
         });
     };
     let problem = |name: &str, words: &str| {

@@ -81,11 +81,7 @@ pub fn Actions(checked: Arc<CheckedProof>) -> impl IntoView {
             dom::download(&name, &app.engines().worker(build).await.send(&request, vec![]).await.into())
         });
     };
-    let saved_name = if is_edited {
-        "edited-copy.json".into()
-    } else {
-        name.rsplit('/').next().unwrap_or_default().to_owned()
-    };
+    let saved_name = if is_edited { "edited-copy.json".into() } else { file_name(&name) };
     let shared = RwSignal::new(None::<(String, bool)>);
     let share = move |_| {
         spawn_local(async move {
@@ -106,6 +102,16 @@ pub fn Actions(checked: Arc<CheckedProof>) -> impl IntoView {
         <div role="status">{move || shared.get().map(|(link, is_copied)| view! { <SharedLink link is_copied /> })}</div>
     }
     .into_any()
+}
+
+/// An entry of a list is named after its place there, and gets an ending of its own.
+fn file_name(name: &str) -> String {
+    let name = name.rsplit('/').next().unwrap_or_default();
+    if name.contains([':', '[']) {
+        format!("{}.json", name.replace([':', '['], "-").trim_end_matches(']'))
+    } else {
+        name.into()
+    }
 }
 
 #[component]
