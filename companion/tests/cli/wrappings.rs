@@ -95,9 +95,11 @@ fn a_neighbour_neither_hides_a_tampered_part_nor_beats_the_right_one() {
 
 #[test]
 fn a_wrong_supplied_file_is_blamed() {
-    let desk = Desk::new();
-    desk.pay("1", "--out other.json");
-    desk.write("bundle.json", desk.json("other.json")["audit"]["audit_segment"].to_string());
+    let desk = Desk::empty();
+    desk.write(
+        "bundle.json",
+        desk.json(&fixture("samples/allowed.json"))["audit"]["audit_segment"].to_string(),
+    );
     let ran = desk
         .run("verify FIXTURES/capsules/emitted/v1.json --with bundle.json")
         .says("no fault of the capsule");

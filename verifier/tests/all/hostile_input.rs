@@ -45,7 +45,7 @@ fn an_unreadable_file_is_told_what_it_seems_to_be() {
         (capsule.replace("  ", "\u{a0} ").into(), "holds a capsule"),
         (format!("HTTP/1.1 200 OK\r\n\r\n{capsule}").into(), "holds a capsule"),
         (format!(r#"{{"data":{capsule}}}"#).into(), "holds a capsule"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".to_vec(), "image"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".to_vec(), "a picture"),
         (b"7z\xbc\xaf\x27\x1c\0\x04".to_vec(), "7z"),
         (b"[1, 2]".to_vec(), "not a proof"),
         (b"PK\x03\x04 cut".to_vec(), "ZIP"),
