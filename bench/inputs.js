@@ -85,7 +85,7 @@ export const issuerAfter = (payments) =>
 
 /** @param {number} length */
 export function ourSet(length) {
-  const issuer = issuerAfter(10_000);
+  const issuer = issuerAfter(100_000);
   const folder = kept(`ours-${length}`, (path) => {
     for (let number = 1; number <= length; number++)
       cpSync(`${issuer}/capsules/${number}.json`, `${path}/${number}.json`);

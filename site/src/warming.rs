@@ -44,7 +44,7 @@ async fn warm(app: App, build: Build, sample: &Arc<Input>) {
             return;
         }
         let checked = worker.ask(&Request::Warm(file), vec![bytes]).await;
-        if let (Checked::Proof(proof), true) = (checked, app.rehearsal.read_untracked().is_none()) {
+        if let (Checked::Proof(proof), true) = (checked, app.rehearsal.with_untracked(Option::is_none)) {
             let subject = Subject { input: sample.clone(), row: None };
             app.rehearsal.set(Some(Arc::new(CheckedProof { proof: *proof, subject, build })));
         }

@@ -1,7 +1,7 @@
 // The page and the command line give identical reports.
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename, dirname, relative } from "node:path";
 import { binary, fixture, scratch } from "../../e2e/support/capsule.js";
 import { expect, test, text } from "./support.js";
 
@@ -14,7 +14,10 @@ for (const folder of ["capsules", "sealed", "samples", "samples-v1", "acl", ...r
       const path = (name) => fixture(`${folder}/${name}`);
       const supplied = [listed.with, listed.policy, listed.audit_bundle].flat().filter(Boolean).map(path);
       const keys = [...(listed.keys ?? []), ...(listed.key_files ?? []).map((name) => text(`${folder}/${name}`))];
-      const flags = [...keys.map((key) => `--key=${key}`), ...supplied.map((file) => `--with=${file}`)];
+      const flags = [
+        ...keys.map((key) => `--key=${key}`),
+        ...supplied.map((file) => `--with=${relative(dirname(path(listed.file)), file)}`),
+      ];
       if (listed.root) flags.push(`--root=${listed.root}`);
       const name = basename(listed.file);
       const ran = spawnSync(binary, ["verify", "--json", name, ...flags], {
