@@ -29,7 +29,7 @@ impl Head {
         Self { ledger: ledger.into(), index: 0, hash, time: Time::default(), clock_corrected_at: None }
     }
 
-    /// That of a ledger whose latest [`LedgerEvent::json`] is this.
+    /// That of a ledger whose latest event has this `json`.
     pub fn after(ledger: &str, latest: &str) -> Result<Self, IssueError> {
         let json = Json::parse(latest)?;
         let SignedEvent { event, event_hash, .. } = SignedEvent::read(&json)?;
