@@ -87,7 +87,10 @@ export async function inNewBrowser(use) {
  */
 export function stopwatch(selector) {
   let [brought, longest] = [0, 0];
-  for (const type of ["change", "drop"]) addEventListener(type, () => (brought = performance.now()), true);
+  // The key field reports a change too, when the focus leaves it for the verdict.
+  const note = (/** @type {Event} */ { target }) =>
+    target !== document.getElementById("key") && (brought = performance.now());
+  for (const type of ["change", "drop"]) addEventListener(type, note, true);
   new PerformanceObserver((list) => {
     for (const task of list.getEntries())
       if (brought > 0 && task.startTime + task.duration > brought) longest = Math.max(longest, task.duration);

@@ -3,7 +3,7 @@ import { cpus } from "node:os";
 import { wasm } from "./calls.js";
 import { cold } from "./cold.js";
 import * as native from "./native.js";
-import { page } from "./page.js";
+import { page, sets } from "./page.js";
 
 /** @type {Record<string, () => Promise<void>>} */
 const parts = {
@@ -14,6 +14,7 @@ const parts = {
   wasm,
   cold,
   page,
+  sets,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 

@@ -51,7 +51,7 @@ const timeCancel = (/** @type {string} */ path) =>
     });
   });
 
-async function singleProofs() {
+export async function page() {
   const INTACT = "[data-verdict=intact]";
   /** @type {(address: string, events: number, selector: string) => () => Promise<number>} */
   const taken = (address, events, selector) => async () =>
@@ -78,7 +78,7 @@ async function singleProofs() {
   }
 }
 
-async function sets() {
+export async function sets() {
   const set = ourSet(10_000);
   for (const form of /** @type {const} */ (["zip", "lines", "folder"])) {
     let longest = 0;
@@ -92,9 +92,4 @@ async function sets() {
     print("  its longest task (0 is under 50)", "ms", longest);
   }
   print("cancelling an audit", "ms", await timeCancel(set.zip));
-}
-
-export async function page() {
-  await singleProofs();
-  await sets();
 }

@@ -6,7 +6,6 @@ use capsule_messages::{File, Refusal};
 use capsule_verifier::{
     Unreadable,
     internals::{HEAD_BYTES, size_limit},
-    limits,
 };
 use futures::future::{LocalBoxFuture, join_all};
 use js_sys::{Array, Function, Promise, Uint8Array};
@@ -73,7 +72,8 @@ impl Brought {
             return Ok(Uint8Array::new(bytes));
         }
         let blob = self.content.clone()?;
-        if blob.size() > limits::PROOF_BYTES as f64 {
+        // The start of a large file may show already that it is past a limit.
+        if blob.size() > LARGEST_TO_REMEMBER.into() {
             let head = blob.slice_with_i32_and_i32(0, HEAD_BYTES as i32).map_err(|_| Refusal::Gone)?;
             match size_limit(&bytes_of(&head).await?.to_vec()) {
                 Ok(limit) if blob.size() > limit as f64 => return Err(Refusal::TooLarge(limit)),
