@@ -5,7 +5,7 @@ use super::{
     engine::Flaw,
     expression::{Expression, ExpressionError, LiteralTest, Lookup, Value},
     lint::provider_address,
-    request::{Intent, PaymentRequest, Protocol, RiskClass, TaskId, Token},
+    request::{Intent, PaymentRequest, Protocol, RiskClass, TaskId},
     review::Review,
 };
 use crate::{crypto::address::Address, json::Json};
@@ -77,7 +77,9 @@ impl Rulebook {
             "intent" => text.parse::<Intent>().map(drop),
             "payment_protocol" => text.parse::<Protocol>().map(drop),
             "risk_class" => text.parse::<RiskClass>().map(drop),
-            "token" => text.parse::<Token>().map(drop),
+            "token" if text != "USDC" && self.assets.iter().all(|asset| *asset.symbol != *text) => {
+                Err("USDC, or the symbol of one of the policy's assets")
+            }
             "chain" | "recipient.chain" => self.usable_chain(text).map(drop),
             "recipient.address" => text.parse::<Address>().map(drop),
             _ => Ok(()),

@@ -153,3 +153,12 @@ fn a_challenge_must_come_from_the_provider_that_was_judged() {
     elsewhere["challenge_url"] = json!("https://evil.example/pay");
     assert_eq!(Desk::new(policy(&[])).outcome(&request(&[(pointer, elsewhere)])), "refused");
 }
+
+#[test]
+fn a_rule_about_a_token_that_can_never_be_paid_is_refused() {
+    let outcome_under = |token: &str| {
+        let when = json!(format!("input.token == \"{token}\""));
+        Desk::new(policy(&[("/rules/0/when", when)])).outcome(&usd("1"))
+    };
+    assert_eq!(["USDC", "USCD"].map(outcome_under), ["deny", "refused"]);
+}
