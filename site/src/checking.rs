@@ -57,9 +57,20 @@ pub fn begin(app: App) {
     app.shown.set(Shown::Working);
 }
 
-pub fn cancel(app: App) {
-    Address::Landing.push();
+pub fn go_to(app: App, address: &Address) {
+    address.push();
     follow_address(app);
+}
+
+/// Opens a row of the audit that is shown, or with `None` its overview.
+pub fn go_to_row(app: App, row: Option<usize>) {
+    if let Address::Brought { id, .. } = Address::current() {
+        go_to(app, &Address::Brought { id, row });
+    }
+}
+
+pub fn cancel(app: App) {
+    go_to(app, &Address::Landing);
     app.announcement.set("Cancelled.".into());
 }
 

@@ -95,10 +95,7 @@ fn Made(text: String, key: String, outline: Outline) -> impl IntoView {
     let story = "You made this capsule in the playground.";
     let demo = Demo { label: "Playground", story, signer: "the playground's throwaway key", key, root: "" };
     let input = Input::linked(Brought::of_bytes(FILE, text.as_bytes()), Some(demo));
-    let open = move |_| {
-        Address::Brought { id: app.keep(input.clone()), row: None }.push();
-        checking::follow_address(app);
-    };
+    let open = move |_| checking::go_to(app, &Address::Brought { id: app.keep(input.clone()), row: None });
     view! {
         <div data-verdict=outline.verdict.name()>
             <ProofBanner outline=outline.clone()>

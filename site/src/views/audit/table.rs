@@ -7,7 +7,6 @@ use capsule_messages::{
 use leptos::prelude::*;
 
 use crate::{
-    address::Address,
     checking,
     engine::Build,
     state::use_app,
@@ -86,12 +85,7 @@ pub fn ProofTable() -> impl IntoView {
 fn ProofRow(row: Row) -> impl IntoView {
     let app = use_app();
     let Row { index, verdict, file, findings, has_error, cells } = row;
-    let open = move |_| {
-        if let Address::Brought { id, .. } = Address::current() {
-            Address::Brought { id, row: Some(index) }.push();
-            checking::follow_address(app);
-        }
-    };
+    let open = move |_| checking::go_to_row(app, Some(index));
     let cells = match cells {
         Cells::Payment { decision, amount, time, agent, payee } => view! {
             <td>{decision}</td>

@@ -20,7 +20,6 @@ use self::{
 };
 use super::widgets::{Card, Findings, Pairs, PassedOverCard, ProofBanner};
 use crate::{
-    address::Address,
     browser::site,
     checking,
     state::{CheckedProof, use_app},
@@ -34,12 +33,7 @@ pub fn ProofResult(checked: Arc<CheckedProof>) -> impl IntoView {
     let verdict = outline.verdict;
     let edits = outline.section(SectionKind::Edits).cloned();
     let findings = Some(checked.proof.findings.clone()).filter(|findings| !findings.is_empty());
-    let back = move |_| {
-        if let Address::Brought { id, .. } = Address::current() {
-            Address::Brought { id, row: None }.push();
-            checking::follow_address(app);
-        }
-    };
+    let back = move |_| checking::go_to_row(app, None);
     // A first verdict is drawn before the rest. A later one is drawn whole, so that the page does not jump.
     let is_whole =
         RwSignal::new(app.tinkering.with_value(|it| !it.edits.is_empty() || !it.unfolded.is_empty()));
