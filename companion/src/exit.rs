@@ -13,6 +13,7 @@ pub enum Exit {
     Denied = 4,
     /// It waits for a person, or for a block.
     Pending = 5,
+    /// The go-ahead is not this call's: it was given before, or the gate will give it.
     Repeated = 6,
 }
 

@@ -76,6 +76,16 @@ impl Home {
         Ok(Issuer::from_seed(&self.seed()?))
     }
 
+    /// The issuer that may add to a payment which this key began. One key signs all of a capsule.
+    pub fn issuer_with(&self, key: &str) -> Result<Issuer> {
+        let issuer = self.issuer()?;
+        ensure!(
+            issuer.key().to_string() == key,
+            "the payment was begun under the earlier key {key}, and only that key can add to it"
+        );
+        Ok(issuer)
+    }
+
     /// The signers that the user has added.
     pub fn listed_signers(&self) -> Result<KnownSigners> {
         read_signers(&self.0.join("signers.json"))
@@ -93,11 +103,14 @@ impl Home {
         Ok(signers)
     }
 
-    /// Changes the list under a lock, so that two changes at once both last.
-    pub fn change_signers<T>(&self, change: impl FnOnce(&mut KnownSigners) -> Result<T>) -> Result<T> {
+    /// Held until it is dropped, so that two changes at once to the file that it is named for both last.
+    pub fn lock(&self, name: &str) -> Result<fs::File> {
         self.create()?;
-        let lock = fs::File::create(self.0.join("signers.lock"))?;
-        lock.lock()?;
+        output::lock(&self.0.join(name).with_extension("lock"))
+    }
+
+    pub fn change_signers<T>(&self, change: impl FnOnce(&mut KnownSigners) -> Result<T>) -> Result<T> {
+        let _lock = self.lock("signers")?;
         let mut signers = self.listed_signers()?;
         let result = change(&mut signers)?;
         output::replace(&self.0.join("signers.json"), signers.to_json().as_bytes())?;
@@ -113,7 +126,7 @@ pub fn read_signers(path: &Path) -> Result<KnownSigners> {
     }
 }
 
-fn random<const N: usize>() -> Result<[u8; N]> {
+pub fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).context("the system's random source failed")?;
     Ok(bytes)

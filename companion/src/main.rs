@@ -5,6 +5,7 @@ mod commands;
 mod destination;
 mod exit;
 mod files;
+mod gate;
 mod home;
 mod ledger;
 mod node;
@@ -12,6 +13,7 @@ mod output;
 mod proofs;
 mod publish;
 mod terminal;
+mod tokens;
 
 use std::process::ExitCode;
 

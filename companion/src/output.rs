@@ -45,3 +45,10 @@ pub fn write_secret(path: &Path, content: &[u8]) -> Result<()> {
     fs::File::open(folder_of(path))?.sync_all()?;
     Ok(())
 }
+
+/// Waits for the lock of this name, and holds it until the result is dropped.
+pub fn lock(path: &Path) -> Result<fs::File> {
+    let file = fs::File::create(path).with_context(cannot_write(path))?;
+    file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+    Ok(file)
+}

@@ -114,6 +114,31 @@ confirmed_priced_usd: string,
 intact_usd: string, };
 
 /**
+ * An EIP-3009 authorisation, but for what the terms and the receipt say already.
+ */
+export type Authorization = {
+/**
+ * `0x` and 65 bytes of hex.
+ */
+signature: string,
+/**
+ * In seconds since 1970.
+ */
+valid_after: number,
+/**
+ * In seconds since 1970.
+ */
+valid_before: number,
+/**
+ * The name in the token's EIP-712 domain.
+ */
+domain_name: string,
+/**
+ * The version in that domain.
+ */
+domain_version: string, };
+
+/**
  * The result of one check.
  */
 export type Check = Partial<Fault> & {
@@ -208,7 +233,11 @@ block_number: number | null,
 /**
  * Of a confirmed payment: what was paid.
  */
-transfer: Transfer | null, };
+transfer: Transfer | null,
+/**
+ * What the payer signed. Anyone could submit a live one, so only a payment that has ended may show it.
+ */
+authorization: Authorization | null, };
 
 /**
  * How far a payment has come. The order is that of progress.
@@ -338,6 +367,22 @@ chain: string | null,
  */
 payee: string | null,
 /**
+ * The agent's own name for what it was doing.
+ */
+task: string | null,
+/**
+ * The endpoint, or for a plain transfer the provider's address.
+ */
+url: string | null,
+/**
+ * The endpoint's HTTP method.
+ */
+method: string | null,
+/**
+ * When the request runs out.
+ */
+expiry: string | null,
+/**
  * The policy's own name.
  */
 policy_id: string | null,
@@ -365,6 +410,10 @@ request_hash: string,
  * The policy's hash.
  */
 policy_hash: string,
+/**
+ * The SHA-256 of the canonical signed receipt. It is the nonce of the payment's EIP-3009 authorisation.
+ */
+receipt_hash: string,
 /**
  * Whether a seal covers the whole file.
  */

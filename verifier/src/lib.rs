@@ -57,7 +57,7 @@ mod typescript;
 pub use check::{Check, Fact, Fault, Status, Verdict};
 pub use crypto::address::Address;
 pub use formats::Supplied;
-pub use formats::sbo3l::execution::{Execution, ExecutionState, Paid, Share, Transfer};
+pub use formats::sbo3l::execution::{Authorization, Execution, ExecutionState, Paid, Share, Transfer};
 pub use key::{ExpectedKey, Key, KeyError};
 pub use policy::{Decision, asset::MoneyKind, terms::Terms};
 pub use report::{Payment, Report, Step, Summary, Verifier};

@@ -13,6 +13,9 @@ pub(crate) const CLOCK_TOLERANCE: i32 = 120;
 pub struct Time(DateTime<Utc>);
 
 impl Time {
+    /// The last that can be written.
+    pub const LATEST: Self = Self(DateTime::<Utc>::MAX_UTC);
+
     /// Reads RFC 3339.
     pub fn parse(text: &str) -> Option<Self> {
         DateTime::parse_from_rfc3339(text).ok().map(|time| Self(time.to_utc()))

@@ -26,7 +26,10 @@ pub struct Out {
 #[derive(Group)]
 pub struct Emit {
     /// The request, as JSON; - is standard input
-    pub request: PathBuf,
+    #[arg(required_unless_present = "x402", conflicts_with = "Purchase")]
+    pub request: Option<PathBuf>,
+    #[command(flatten)]
+    pub purchase: Purchase,
     /// The policy, as JSON or YAML [default: the one in CAPSULE_HOME]
     #[arg(long, value_name = "FILE")]
     pub policy: Option<PathBuf>,
@@ -41,6 +44,28 @@ pub struct Emit {
     pub dry_run: bool,
     #[command(flatten)]
     pub out: Out,
+}
+
+#[derive(Group)]
+pub struct Purchase {
+    /// In place of a request: a seller's x402 challenge, as JSON or as the header's value
+    #[arg(long, value_name = "FILE", requires_all = ["url", "agent", "task"])]
+    pub x402: Option<PathBuf>,
+    /// The address that was really fetched, after any redirect
+    #[arg(long, value_name = "URL")]
+    pub url: Option<String>,
+    /// The HTTP method that it was fetched with [default: GET]
+    #[arg(long, value_name = "METHOD")]
+    pub method: Option<String>,
+    /// The agent that wants to pay
+    #[arg(long, value_name = "ID")]
+    pub agent: Option<String>,
+    /// What it is doing
+    #[arg(long, value_name = "ID")]
+    pub task: Option<String>,
+    /// The wallet that will pay [default: the policy's first payer on that chain]
+    #[arg(long, value_name = "ADDRESS")]
+    pub payer: Option<Address>,
 }
 
 #[derive(Group)]
@@ -74,7 +99,7 @@ pub struct Record {
     /// The payment's id
     #[arg(required_unless_present = "submitted")]
     pub id: Option<String>,
-    /// Ask the node about every payment that is submitted and not yet settled
+    /// Ask the node about every open payment that is submitted, or whose terms name a payer
     #[arg(long, requires = "rpc", conflicts_with_all = ["id", "state", "executor", "reference", "evidence", "tx", "chain_id", "out"])]
     pub submitted: bool,
     /// How far it has come. Only a node can make it confirmed
@@ -122,6 +147,15 @@ pub enum Log {
         /// The policy whose budgets to show [default: the one in CAPSULE_HOME]
         #[arg(long, value_name = "FILE")]
         policy: Option<PathBuf>,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show one payment: what is asked, the rule, and whether the budgets fit now
+    #[command(after_help = "Example:\n  capsule log show pr-01K65CJJCW8VFRF6ABWKRBFREQ")]
+    Show {
+        /// The payment's id
+        id: String,
         /// Print one JSON object
         #[arg(long)]
         json: bool,

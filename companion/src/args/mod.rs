@@ -1,10 +1,12 @@
 //! The commands, with their examples and exit codes.
 
 mod checking;
+mod gate;
 mod issuing;
 
 pub use checking::{Audit, Checking, Keys, Trust, Verify};
 use clap::{Parser, Subcommand};
+pub use gate::{Serve, Token};
 pub use issuing::{Answer, Approve, Emit, Log, Out, Publish, Record};
 
 /// Emits, verifies and audits proofs that a policy allowed or refused an AI agent's payment.
@@ -59,16 +61,23 @@ Exit: as for verify, and 2 when a finding is an error.")]
     #[command(after_help = "\
 Example:
   capsule emit request.json --idempotency-key order-17 --out capsule.json && pay
+  capsule emit --x402 challenge.json --url https://data.example.com/v1/prices --agent research-agent --task report-7
 
 Exit: 0 a new allow, 1 an error, 3 a dry run that would allow, 4 denied, 5 a person must decide, \
 6 a repeated idempotency key.")]
     Emit(Emit),
+    /// Run the gate, which agents ask over HTTP before they pay
+    #[command(after_help = "Example:\n  capsule serve --on-pending ./notify-finance")]
+    Serve(Serve),
+    /// Keep the tokens by which the gate knows each agent
+    #[command(subcommand, after_help = "Example:\n  capsule token add research-agent")]
+    Token(Token),
     /// Approve a payment that waits for a person
     #[command(after_help = "\
 Example:
   capsule approve pr-01K65CJJCW8VFRF6ABWKRBFREQ --by 'Finance desk' --reason 'Quoted price' && pay
 
-Exit: 0 allowed, 1 an error, 4 denied by a budget.")]
+Exit: 0 allowed, 1 an error, 4 denied by a budget, 6 allowed, and the gate will give the go-ahead to its agent.")]
     Approve(Approve),
     /// Reject a payment that waits for a person
     #[command(after_help = "\
@@ -84,7 +93,7 @@ Example:
   capsule record pr-01K65CJJCW8VFRF6ABWKRBFREQ --tx \"$TX_HASH\" --rpc \"$RPC_URL\" --from \"$WALLET\"
   capsule record --submitted --rpc \"$RPC_URL\"
 
-Exit: 0 recorded, 1 an error. With --rpc: 0 confirmed, 4 reverted, 5 not yet.")]
+Exit: 0 recorded, 1 an error. With --rpc: 0 confirmed, 4 failed, 5 not yet.")]
     Record(Record),
     /// Write a stored capsule again
     #[command(after_help = "Example:\n  capsule export pr-01K65CJJCW8VFRF6ABWKRBFREQ --out capsule.json")]

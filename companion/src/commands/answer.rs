@@ -14,10 +14,11 @@ use crate::{
     files,
     home::{self, Home},
     ledger::Ledger,
+    terminal,
 };
 
 pub fn run(args: &args::Answer, reply: Reply, home: &Home) -> Result<Exit> {
-    let (issuer, mut ledger) = (home.issuer()?, Ledger::open(home)?);
+    let mut ledger = Ledger::open(home)?;
     let books = ledger.write()?;
     let stored = books.payment(&args.id)?;
     let id = &stored.id;
@@ -27,7 +28,8 @@ pub fn run(args: &args::Answer, reply: Reply, home: &Home) -> Result<Exit> {
         stored.outcome.past_tense(),
         stored.time
     );
-    stored.require_signer(&issuer)?;
+    let issuer = home.issuer_with(&stored.signer)?;
+    let is_gated = books.gated(&stored)?.is_some();
     let (case, _) = books.resume(&stored)?;
     if reply != Reply::Reject {
         let path = args.policy.clone().map_or_else(|| stored.policy_in_force(home), Ok)?;
@@ -48,5 +50,10 @@ pub fn run(args: &args::Answer, reply: Reply, home: &Home) -> Result<Exit> {
     books.commit()?;
     let (capsule, report) = decided.capsule.context("an answer always decides")?;
     deliver(id, &capsule, Some(report), &destination, false, &args.out)?;
+    if is_gated && decided.ruling.decision == Decision::Allow {
+        // One allow has one go-ahead, so `capsule approve … && pay` must not pay as well.
+        terminal::complain("do not pay", "the agent gets the go-ahead when it asks the gate again");
+        return Ok(Exit::Repeated);
+    }
     Ok(Exit::of_decision(decided.ruling.decision))
 }

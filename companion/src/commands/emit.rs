@@ -1,10 +1,10 @@
 //! `capsule emit`.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
     Decision,
     internals::{RuleResult, RulingFields},
-    issue::{Case, Request, Ruling},
+    issue::{Case, IssueError, Moment, Policy, Purchase, Request, Ruling},
 };
 use serde_json::json;
 
@@ -20,29 +20,29 @@ use crate::{
 };
 
 pub fn run(args: &Emit, home: &Home) -> Result<Exit> {
-    let (issuer, mut ledger) = (home.issuer()?, Ledger::open(home)?);
+    let mut ledger = Ledger::open(home)?;
     let policy = files::read_policy(&args.policy.clone().map_or_else(|| home.policy_path(), Ok)?)?;
-    let text = files::read_text(&args.request)?;
-
+    let path = args.request.as_ref().or(args.purchase.x402.as_ref()).context("name a request")?;
+    let text = files::read_text(path)?;
     let books = if args.dry_run { ledger.read()? } else { ledger.write()? };
-    // The clock is read under the lock, so that times follow the ledger's order.
+    // The clock and the key are read under the lock, so that both follow the ledger's order.
     let moment = home::moment()?;
-    let request = Request::parse(&text, &moment).with_context(|| args.request.display().to_string())?;
+    let issuer = home.issuer()?;
+    let request = request(args, &text, &policy, &moment).with_context(|| path.display().to_string())?;
     if let Some(earlier) = earlier_attempt(&books, &request, args)? {
         return repeat(books, &earlier, args, home);
     }
     let mut case = Case::new(request, policy, &moment);
-    (case.ens_name, case.idempotency_key) = (args.ens_name.clone(), args.idempotency_key.clone());
-    let mut writer = issuer.writer(moment, books.head()?)?;
-    let decided = writer.decide(&case, None, &books)?;
+    case.ens_name = args.ens_name.clone();
+    case.idempotency_key = args.idempotency_key.clone();
     if args.dry_run {
+        books.require_new_nonce(&case.request)?;
+        let decided = issuer.writer(moment, books.head()?)?.decide(&case, None, &books)?;
         return explain(&case, &decided.ruling, args);
     }
-
     let policy_path = args.policy.as_deref().map(std::path::absolute).transpose()?;
     let policy_path = policy_path.as_deref().and_then(|path| path.to_str());
-    let number = books.add_payment(&case, policy_path, issuer.key(), writer.now())?;
-    books.add_decision(number, &decided, writer)?;
+    let decided = books.decide_new(&case, policy_path, &issuer, moment)?;
     let Some((capsule, report)) = decided.capsule else {
         books.commit()?;
         return report_pending(&case.id, false, &args.out).map(|()| Exit::Pending);
@@ -53,25 +53,23 @@ pub fn run(args: &Emit, home: &Home) -> Result<Exit> {
     Ok(Exit::of_decision(decided.ruling.decision))
 }
 
-/// The payment that this call retries. A nonce that is used again without being a retry is an error.
+fn request(args: &Emit, text: &str, policy: &Policy, moment: &Moment) -> Result<Request, IssueError> {
+    let flags = &args.purchase;
+    let (Some(url), Some(agent), Some(task)) = (&flags.url, &flags.agent, &flags.task) else {
+        return Request::parse(text, moment);
+    };
+    let method = flags.method.as_deref().unwrap_or("GET");
+    let purchase = Purchase { challenge: text, url, method, agent, task, payer: flags.payer };
+    Request::of_purchase(&purchase, policy, moment)
+}
+
+/// The payment that this call retries.
 fn earlier_attempt(books: &Books<'_>, request: &Request, args: &Emit) -> Result<Option<Stored>> {
-    if let Some(key) = &args.idempotency_key
-        && let Some(earlier) = books.payment_with_idempotency_key(key)?
-    {
-        let is_same = earlier.submitted_hash == request.submitted_hash();
-        ensure!(
-            is_same,
-            "the idempotency key \"{key}\" belongs to {}, which was another request",
-            earlier.id
-        );
-        return Ok(Some(earlier));
-    }
-    match books.payment_with_nonce(request.nonce())? {
-        Some(Stored { id, nonce, time, .. }) => {
-            bail!("the nonce {nonce} was used by {id} at {time}, so this request is a replay")
-        }
-        None => Ok(None),
-    }
+    let Some(key) = &args.idempotency_key else { return Ok(None) };
+    let Some(earlier) = books.payment_with_idempotency_key(key)? else { return Ok(None) };
+    let is_same = earlier.submitted_hash == request.submitted_hash();
+    ensure!(is_same, "the idempotency key \"{key}\" belongs to {}, which was another request", earlier.id);
+    Ok(Some(earlier))
 }
 
 fn repeat(books: Books<'_>, earlier: &Stored, args: &Emit, home: &Home) -> Result<Exit> {

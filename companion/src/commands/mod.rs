@@ -5,9 +5,10 @@ mod audit;
 mod emit;
 mod export;
 mod init;
-mod log;
+pub mod log;
 mod outcome;
 mod record;
+mod token;
 mod trust;
 mod verify;
 
@@ -18,6 +19,7 @@ use clap::CommandFactory;
 use crate::{
     args::{Args, Command},
     exit::Exit,
+    gate,
     home::Home,
     publish, terminal,
 };
@@ -32,6 +34,8 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Key => terminal::print_raw(&format!("{}\n", home?.issuer()?.key())).map(|()| Exit::Success),
         Command::Trust(args) => trust::run(args, &home?),
         Command::Emit(args) => emit::run(&args, &home?),
+        Command::Serve(args) => gate::serve(&args, home?),
+        Command::Token(args) => token::run(args, &home?),
         Command::Approve(args) => answer::run(
             &args.answer,
             if args.over_budget { Reply::ApproveOverBudget } else { Reply::Approve },

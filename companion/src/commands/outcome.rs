@@ -47,6 +47,7 @@ pub fn deliver(
             "deny_code": payment.deny_code,
             "execution": payment.execution.as_ref().map(|execution| execution.state),
             "terms": payment.terms,
+            "receipt_hash": payment.receipt_hash,
             "paid": payment.paid,
             "soft_caps_exceeded": payment.soft_caps_exceeded,
             "repeated": repeated,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
     Decision, Execution, Key, Time,
     internals::LedgerEvent,
-    issue::{Case, Decided, Head, Issuer, Policy, Request, Writer},
+    issue::{Case, Decided, Head, Policy, Request, Writer},
 };
 use rusqlite::{OptionalExtension, Row, Transaction, params};
 
@@ -76,16 +76,6 @@ impl Stored {
     pub fn policy_in_force(&self, home: &Home) -> Result<PathBuf> {
         self.policy_path.as_ref().map_or_else(|| home.policy_path(), |path| Ok(path.into()))
     }
-
-    /// One key signs all of a capsule.
-    pub fn require_signer(&self, issuer: &Issuer) -> Result<()> {
-        let Self { id, signer, .. } = self;
-        ensure!(
-            *signer == issuer.key().to_string(),
-            "{id} was begun under the earlier key {signer}, and only that key can add to it"
-        );
-        Ok(())
-    }
 }
 
 impl Books<'_> {
@@ -93,13 +83,17 @@ impl Books<'_> {
         self.0.commit().context("cannot write to the ledger, so nothing is recorded")
     }
 
-    fn payment_where(&self, column: &str, value: &str) -> Result<Option<Stored>> {
-        Ok(self.0.query_row(&format!("{STORED} WHERE {column} = ?"), [value], Stored::from_row).optional()?)
+    pub(super) fn payment_where(&self, column: &str, value: impl rusqlite::ToSql) -> Result<Option<Stored>> {
+        let mut statement = self.0.prepare_cached(&format!("{STORED} WHERE {column} = ?"))?;
+        Ok(statement.query_row([value], Stored::from_row).optional()?)
     }
 
     pub fn payment(&self, id: &str) -> Result<Stored> {
-        self.payment_where("id", id.trim())?
-            .with_context(|| format!("there is no payment {id}. See `capsule log list`"))
+        self.payment_with_id(id)?.with_context(|| format!("there is no payment {id}. See `capsule log list`"))
+    }
+
+    pub fn payment_with_id(&self, id: &str) -> Result<Option<Stored>> {
+        self.payment_where("id", id.trim())
     }
 
     pub fn payment_with_nonce(&self, nonce: &str) -> Result<Option<Stored>> {
@@ -124,7 +118,10 @@ impl Books<'_> {
         let filter = match which {
             Which::All => "true",
             Which::Pending => "outcome = 'requires_human'",
-            Which::Submitted => "execution = 'submitted'",
+            Which::Submitted => {
+                "number IN (SELECT number FROM payments WHERE execution = 'submitted'
+                    UNION SELECT payment FROM authorizations WHERE is_open)"
+            }
         };
         let first = format!(
             "SELECT number FROM payments WHERE {filter} ORDER BY number DESC LIMIT 1 OFFSET {}",
@@ -187,7 +184,13 @@ impl Books<'_> {
     }
 
     /// Adds a payment as pending, and gives its number.
-    pub fn add_payment(&self, case: &Case, policy_path: Option<&str>, signer: Key, now: Time) -> Result<i64> {
+    pub(super) fn add_payment(
+        &self,
+        case: &Case,
+        policy_path: Option<&str>,
+        signer: Key,
+        now: Time,
+    ) -> Result<i64> {
         let Case { id, request, policy, ens_name, idempotency_key, .. } = case;
         self.0.execute("INSERT OR IGNORE INTO policies VALUES (?, ?)", [policy.hash(), &policy.to_json()])?;
         self.0.execute(
@@ -211,7 +214,8 @@ impl Books<'_> {
 
     /// Stores the writer's events, and with them the decision, if one was made.
     pub fn add_decision(&self, number: i64, decided: &Decided, writer: Writer<'_>) -> Result<()> {
-        if let Some((capsule, _)) = &decided.capsule {
+        if let Some((capsule, report)) = &decided.capsule {
+            report.payment().map_or(Ok(()), |payment| self.await_authorization(number, payment))?;
             let update = "UPDATE payments SET outcome = ?, time = ?, capsule = ? WHERE number = ?";
             self.0.execute(
                 update,
@@ -227,13 +231,13 @@ impl Books<'_> {
         Ok(self.0.execute("INSERT INTO events VALUES (?, NULL, ?, ?, ?)", values).map(drop)?)
     }
 
-    pub fn set_execution(&self, number: i64, execution: &Execution, capsule: &str) -> Result<()> {
+    pub(super) fn set_execution(&self, number: i64, execution: &Execution, capsule: &str) -> Result<()> {
         let update = "UPDATE payments SET execution = ?, transfer = ?, capsule = ? WHERE number = ?";
         self.0.execute(update, params![execution.state.name(), execution.transfer_id(), capsule, number])?;
         Ok(())
     }
 
-    pub fn add_events(&self, number: i64, events: &[LedgerEvent]) -> Result<()> {
+    pub(super) fn add_events(&self, number: i64, events: &[LedgerEvent]) -> Result<()> {
         let mut statement = self.0.prepare("INSERT INTO events VALUES (?, ?, ?, ?, NULL)")?;
         for event in events {
             statement.execute(params![i64::try_from(event.index)?, number, event.hash, event.json])?;

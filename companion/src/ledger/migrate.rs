@@ -7,7 +7,8 @@ use super::{Books, signed};
 use crate::home;
 
 /// `PRAGMA user_version` is how many of these a ledger has had.
-const SCHEMAS: [&str; 2] = [include_str!("schema/1.sql"), include_str!("schema/2.sql")];
+const SCHEMAS: [&str; 3] =
+    [include_str!("schema/1.sql"), include_str!("schema/2.sql"), include_str!("schema/3.sql")];
 pub const NEWEST: i64 = SCHEMAS.len() as i64;
 
 pub fn migrate(connection: &mut Connection) -> Result<()> {
@@ -31,6 +32,6 @@ pub fn migrate(connection: &mut Connection) -> Result<()> {
 fn name_ledger(books: &Books<'_>) -> Result<()> {
     let first = books.0.query_row("SELECT hash FROM events WHERE ledger_index = 1", [], |row| row.get(0));
     let unique: String = first.optional()?.unwrap_or(alloy_primitives::hex::encode(home::moment()?.random));
-    books.0.execute("INSERT INTO ledger VALUES (?)", [format!("ledger-{unique:.32}")])?;
+    books.0.execute("INSERT INTO ledger (name) VALUES (?)", [format!("ledger-{unique:.32}")])?;
     Ok(())
 }

@@ -1,16 +1,21 @@
 //! The issuer's ledger in SQLite. Everything about one step commits in one durable transaction.
 
+mod authorizations;
 mod books;
 pub mod check;
+mod gated;
 mod migrate;
 mod signed;
 mod spending;
+mod steps;
 
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 pub use books::{Books, Stored, Which};
+pub use gated::Gated;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+pub use steps::Allowed;
 
 use crate::home::Home;
 

@@ -3,6 +3,7 @@
 //! Its URL often holds a secret, and both the HTTP client's errors and the node's own may repeat it.
 //! So no text from either reaches a message.
 
+pub mod authorization;
 pub mod ens;
 pub mod settlement;
 
@@ -128,10 +129,17 @@ impl Node {
     }
 
     pub fn call<C: SolCall>(&self, contract: Address, call: &C) -> Result<Called<C::Return>> {
-        let reply = self.send(
-            "eth_call",
-            &json!([{ "to": contract, "data": Bytes::from(call.abi_encode()) }, "latest"]),
-        )?;
+        self.call_at(json!("latest"), contract, call)
+    }
+
+    pub fn call_at<C: SolCall>(
+        &self,
+        block: Value,
+        contract: Address,
+        call: &C,
+    ) -> Result<Called<C::Return>> {
+        let reply = self
+            .send("eth_call", &json!([{ "to": contract, "data": Bytes::from(call.abi_encode()) }, block]))?;
         if let Some(refusal) =
             reply.error.as_ref().filter(|refusal| refusal.code == 3 || refusal.message.contains("revert"))
         {

@@ -12,12 +12,13 @@ use serde_json::json;
 use super::Node;
 
 /// A block may seem this many seconds older than the decision, for the clocks' sake.
-const CLOCK_SKEW: i32 = 15 * 60;
+pub(super) const CLOCK_SKEW: i32 = 15 * 60;
 const NO_PAYER: &str = "nothing says which wallet is yours, so anyone's transfer could pass for this payment. List it \
                         under the policy's payers, or give --from ADDRESS. Nothing has changed";
 
 sol! {
     event Transfer(address indexed from, address indexed to, uint256 value);
+    event AuthorizationUsed(address indexed authorizer, bytes32 indexed nonce);
 }
 
 /// The payment that a transaction should be.
@@ -30,6 +31,8 @@ pub struct Expected<'a> {
     /// Whether the issuer has recorded this transaction for this payment before.
     pub is_on_record: bool,
     pub takes_other_amount: bool,
+    /// Only a transfer that was authorised with this nonce will do.
+    pub nonce: Option<B256>,
     /// `None` waits for the node's finalized block.
     pub confirmations: Option<u64>,
 }
@@ -43,8 +46,23 @@ pub enum Settlement {
     /// The transfers that could be this payment, the likeliest first.
     Paid {
         block: u64,
-        transfers: Vec<Paid>,
+        transfers: Vec<Found>,
     },
+    /// Its authorisation was cancelled in this block.
+    Cancelled {
+        block: u64,
+    },
+    /// Its authorisation was unused when this block, which is past its end, was final.
+    Lapsed {
+        block: u64,
+    },
+}
+
+/// A transfer, and the nonce of the EIP-3009 authorisation that made it.
+#[derive(Clone)]
+pub struct Found {
+    pub transfer: Paid,
+    pub nonce: Option<B256>,
 }
 
 #[derive(Deserialize)]
@@ -72,19 +90,26 @@ struct Log {
 }
 
 #[derive(Deserialize)]
-struct Block {
+pub(super) struct Block {
     number: U64,
     timestamp: U64,
 }
 
+pub(super) fn time_of_block(node: &Node, block: u64) -> Result<Time> {
+    let block: Block = node.ask("eth_getBlockByNumber", json!([U64::from(block), false]))?;
+    Time::from_unix_seconds(block.timestamp.to()).context("the block's time is out of range")
+}
+
+pub(super) fn require_chain(node: &Node, chain: u64, terms: &Terms) -> Result<()> {
+    let actual = node.chain_id()?;
+    let name = &terms.chain;
+    ensure!(actual == chain, "the node is on chain {actual}, but the request is for {name} (chain {chain})");
+    Ok(())
+}
+
 pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
     let Expected { hash, chain, terms, .. } = *expected;
-    let actual = node.chain_id()?;
-    ensure!(
-        actual == chain,
-        "the node is on chain {actual}, but the request is for {} (chain {chain})",
-        terms.chain
-    );
+    require_chain(node, chain, terms)?;
     // Before the receipt, so that a reorganisation in between cannot make a lost block look settled.
     let settled = last_settled_block(node, expected.confirmations)?;
     let Some(transaction) = node.ask::<Option<Transaction>>("eth_getTransactionByHash", json!([hash]))?
@@ -103,14 +128,18 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
         receipt.transaction_hash == hash,
         "the node answered about another transaction. Nothing has changed"
     );
-    let mined = node.ask::<Block>("eth_getBlockByNumber", json!([U64::from(block), false]))?.timestamp.to();
-    let mined = Time::from_unix_seconds(mined).context("the block's time is out of range")?;
-    let is_later = mined >= expected.allowed_at.plus_seconds(-CLOCK_SKEW);
+    let mined = time_of_block(node, block)?;
+    // A nonce that is the receipt's hash shows the order better than any clock.
+    let is_later = expected.nonce.is_some() || mined >= expected.allowed_at.plus_seconds(-CLOCK_SKEW);
     ensure!(is_later, "the transaction is from {}, before this payment was allowed", mined.readable());
 
     let settlement = match receipt.status.map(|status| status.to::<u64>()) {
         Some(1) => {
-            Settlement::Paid { block, transfers: fitting(transfers(&transaction, &receipt), expected)? }
+            let nonce_of = |transfer: &Paid| nonce_before(&receipt.logs, transfer);
+            let mut moved = transfers(&transaction, &receipt);
+            moved.retain(|transfer| expected.nonce.is_none() || nonce_of(transfer) == expected.nonce);
+            let found = |transfer| Found { nonce: nonce_of(&transfer), transfer };
+            Settlement::Paid { block, transfers: fitting(moved, expected)?.into_iter().map(found).collect() }
         }
         Some(0) if expected.is_on_record => Settlement::Reverted { block },
         Some(0) => bail!(
@@ -127,7 +156,7 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
     })
 }
 
-fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {
+pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {
     let Some(depth) = confirmations else {
         let finalized = node.ask::<Option<Block>>("eth_getBlockByNumber", json!(["finalized", false]));
         let finalized = finalized
@@ -135,6 +164,15 @@ fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<
         return Ok(finalized.map(|block| block.number.to()));
     };
     Ok(node.number("eth_blockNumber")?.saturating_add(1).checked_sub(depth))
+}
+
+/// An authorised transfer's log directly follows the same contract's `AuthorizationUsed`.
+fn nonce_before(logs: &[Log], transfer: &Paid) -> Option<B256> {
+    let before = logs.get(usize::try_from(transfer.transfer_log?).ok()?.checked_sub(1)?)?;
+    let used = AuthorizationUsed::decode_raw_log(&before.topics, &before.data).ok()?;
+    let is_its_own = transfer.token_contract == Some(Address(before.address.into_array()))
+        && transfer.paid_from == Some(Address(used.authorizer.into_array()));
+    is_its_own.then_some(used.nonce)
 }
 
 /// Everything that moved, in tokens and in the chain's own coin.

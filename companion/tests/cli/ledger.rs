@@ -75,7 +75,7 @@ fn a_new_key_carries_on_the_ledger_and_its_budgets() {
 #[test]
 fn a_newer_or_foreign_ledger_is_refused() {
     let desk = Desk::new();
-    desk.sql("PRAGMA user_version = 3");
+    desk.sql("PRAGMA user_version = 4");
     desk.pay("1", "").exits(1).says("newer");
     desk.write("home/ledger.sqlite", "");
     desk.pay("1", "").exits(1).says("not a capsule ledger");

@@ -5,11 +5,13 @@ mod approval;
 mod audit;
 mod durability;
 mod emit;
+mod gate;
 mod ledger;
 mod publish;
 mod support;
 mod verify;
 mod wrappings;
+mod x402;
 
 #[test]
 fn transcripts() {

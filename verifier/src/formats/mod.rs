@@ -9,6 +9,8 @@ mod chain;
 #[cfg(feature = "eas")]
 mod eas;
 #[cfg(feature = "ethereum")]
+mod eip3009;
+#[cfg(feature = "ethereum")]
 mod eip712;
 pub(crate) mod evidence;
 #[cfg(feature = "peac")]

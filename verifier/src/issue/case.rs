@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 
 use super::{IssueError, Moment, Policy, Request, Spending};
 use crate::{
-    Address, Decision, Terms, Time,
+    Decision, Terms, Time,
     json::Json,
     policy::{
         Rules,
@@ -30,8 +30,6 @@ pub struct Case {
     pub ens_name: Option<String>,
     /// The caller's name for this payment.
     pub idempotency_key: Option<String>,
-    /// The one wallet that may pay, if the terms are to name one.
-    pub payer: Option<Address>,
     pub(super) chain: Vec<Json<'static>>,
 }
 
@@ -93,7 +91,7 @@ impl Case {
     /// A case with a new id and no event.
     pub fn new(request: Request, policy: Policy, moment: &Moment) -> Self {
         let id = format!("pr-{}", moment.ulid("payment"));
-        Self { id, request, policy, ens_name: None, idempotency_key: None, payer: None, chain: vec![] }
+        Self { id, request, policy, ens_name: None, idempotency_key: None, chain: vec![] }
     }
 
     fn review(&self) -> Review<'_> {
@@ -103,6 +101,14 @@ impl Case {
     /// How each rule fares.
     pub fn trace(&self) -> Vec<RuleTrace> {
         self.review().trace(amount_readings(&self.request.model)[0])
+    }
+
+    /// What the rules and budgets say at this time, before any person answers. It signs nothing.
+    pub fn preview<S>(&self, now: Time, spending: &S) -> Result<Ruling, IssueError>
+    where
+        S: Spending<Error: Into<IssueError>>,
+    {
+        self.rule(now.min(self.request.expiry()), None, spending).map(ReadOnly)
     }
 
     /// Decides by the rules, any person's reply and the budgets, and signs nothing. It refuses what replay would
@@ -149,7 +155,7 @@ impl Case {
         }
         review.require_real_payment()?;
         review.require_own_challenge()?;
-        ruling.terms = Some(self.policy.model.terms(request, self.payer)?);
+        ruling.terms = Some(self.policy.model.terms(request, self.request.payer)?);
         match (exceeded().next(), reply) {
             _ if ruling.decision == Decision::RequiresHuman => return Ok(ruling),
             (Some(_), None) => return Ok(RulingFields { decision: Decision::RequiresHuman, ..ruling }),

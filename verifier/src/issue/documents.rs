@@ -3,8 +3,11 @@
 use super::{IssueError, Moment, plain};
 use crate::{
     Address, Terms, Time,
-    json::Json,
-    policy::{Rulebook, Rules, budget::Cap, chain::Chain, normal_form, request::PaymentRequest},
+    json::{Json, object},
+    policy::{
+        Rulebook, Rules, asset::AMOUNT_DECIMALS, budget::Cap, chain::Chain, normal_form,
+        request::PaymentRequest,
+    },
 };
 
 /// A missing expiry is this many seconds away: long enough for a person to answer.
@@ -25,6 +28,8 @@ pub struct Request {
     pub(super) json: Json<'static>,
     pub(super) hash: String,
     pub(super) submitted_hash: String,
+    /// The one wallet that may pay, if the terms are to name one.
+    pub(super) payer: Option<Address>,
 }
 
 impl Request {
@@ -34,6 +39,19 @@ impl Request {
         let json = parse(text)?.into_owned();
         let submitted_hash = json.hash().hex();
         Ok(Self { submitted_hash, ..Self::completed(json, moment)? })
+    }
+
+    /// Reads a request from an agent whose name is known. It need not name itself, and may name no other.
+    pub fn parse_from(agent: &str, text: &str, moment: &Moment) -> Result<Self, IssueError> {
+        let mut json = parse(text)?.into_owned();
+        if json.text("/agent_id").is_some_and(|named| named != agent) {
+            return Err(IssueError::Invalid {
+                path: "/agent_id".into(),
+                problem: format!("expected {agent}"),
+            });
+        }
+        json.set("agent_id", agent.to_owned());
+        Self::completed(json, moment)
     }
 
     pub(super) fn completed(mut json: Json<'static>, moment: &Moment) -> Result<Self, IssueError> {
@@ -54,12 +72,38 @@ impl Request {
 
     pub(super) fn from_json(json: Json<'static>) -> Result<Self, IssueError> {
         let hash = json.hash().hex();
-        Ok(Self { model: PaymentRequest::read(&json)?, json, submitted_hash: hash.clone(), hash })
+        Ok(Self {
+            model: PaymentRequest::read(&json)?,
+            json,
+            submitted_hash: hash.clone(),
+            hash,
+            payer: None,
+        })
     }
 
     /// The hash of the request as it came, secrets and all, by which a retry is recognised.
     pub fn submitted_hash(&self) -> &str {
         &self.submitted_hash
+    }
+
+    /// The hash of who pays what for which address. A retry with a fresh challenge, nonce or expiry has the same.
+    pub fn purchase_hash(&self) -> String {
+        let request = &self.model;
+        let challenge = request.x402_payload.as_ref();
+        let amount = challenge.map_or(&request.amount.value, |challenge| &challenge.amount);
+        let purchase = object! {
+            "agent": self.agent(),
+            "task": self.task(),
+            "method": request.to.method.as_deref(),
+            "url": self.url(),
+            "chain": &*request.chain,
+            "token": &*request.token,
+            "amount": amount.scaled(AMOUNT_DECIMALS).map(|scaled| scaled.to_string()),
+            "is_in_tokens": challenge.is_some(),
+            "payee": self.payee(),
+            "payer": self.payer.map(|payer| payer.to_string()),
+        };
+        purchase.hash().hex()
     }
 
     /// Its canonical text.
@@ -168,6 +212,11 @@ impl Policy {
     /// `paid_providers`, which are keys of spending buckets.
     pub fn caps(&self, time: Time, paid_providers: &[String]) -> Vec<Cap> {
         self.model.all_caps(time, paid_providers).unwrap_or_default()
+    }
+
+    /// Whether it has an entry for this agent.
+    pub fn lists_agent(&self, agent: &str) -> bool {
+        self.model.agent_named(agent).is_some()
     }
 
     /// The issuer's wallets on this chain.

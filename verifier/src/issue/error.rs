@@ -27,6 +27,18 @@ pub enum IssueError {
         "the request has a credential in a URL, which any capsule of it would show. Let it expire, and send it again"
     )]
     HoldsCredential,
+    #[error(
+        "this is not an x402 challenge of version 1 or 2. Give its JSON, or the value of the PAYMENT-REQUIRED header"
+    )]
+    NotAChallenge,
+    /// With what it offers.
+    #[error(
+        "the seller takes no exact EIP-3009 payment in an asset that is built in or listed in the policy. It offers: {0}"
+    )]
+    NothingPayable(String),
+    /// On this chain.
+    #[error("the policy lists payers, but none on {0}")]
+    NoPayer(String),
     /// A plain approval of a payment that exceeds this cap.
     #[error("the payment exceeds the {0}, and a plain approval does not accept that")]
     OverBudget(String),

@@ -29,12 +29,14 @@ mod signing;
 pub(crate) mod stored;
 mod wire;
 mod writer;
+mod x402;
 
 pub use case::{Answer, Case, Reply, Ruling};
 pub use documents::{Policy, Request};
 pub use error::IssueError;
 pub use head::Head;
 pub use writer::{Decided, Issuer, Writer};
+pub use x402::Purchase;
 
 pub use crate::policy::{
     spending::{Spending, Tally},

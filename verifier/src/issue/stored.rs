@@ -4,7 +4,8 @@
 
 use super::{Case, IssueError, Policy, Request, head::LedgerEvent};
 use crate::{
-    Decision, Execution, Key, Paid, Terms, Time,
+    Authorization, Decision, Execution, Key, Paid, Terms, Time,
+    crypto::Sha256,
     formats::sbo3l::{
         authentic,
         bundle::{SignedEvent, strong_key},
@@ -44,6 +45,13 @@ pub struct Booked {
     pub spends: Vec<(u64, Spend)>,
 }
 
+impl Booked {
+    /// Verifies that the payer signed exactly these terms, with the receipt's hash as the nonce.
+    pub fn require_authorized(&self, authorization: &Authorization) -> Result<(), IssueError> {
+        Ok(authorization.require_by_payer(self.terms.as_ref(), Sha256(self.receipt_hash))?)
+    }
+}
+
 impl Key {
     /// Verifies that this key signed and sealed a capsule, and reads it for the ledger.
     pub fn inspect(self, capsule: &str) -> Result<Booked, IssueError> {
@@ -77,6 +85,7 @@ impl Key {
                 json: json.at(REQUEST).clone().into_owned(),
                 hash: receipt.request_hash.into(),
                 submitted_hash: receipt.request_hash.into(),
+                payer: decided.payer(),
             },
             policy_hash: receipt.policy_hash.into(),
             idempotency_key: capsule.outer.request.idempotency_key.clone(),
@@ -122,11 +131,10 @@ impl Case {
         }
         let case = Self {
             id: received.event.subject_id.into(),
-            payer: received.event.payer(),
             chain: chain.items().iter().map(|event| event.clone().into_owned()).collect(),
             ens_name: None,
             idempotency_key: None,
-            request,
+            request: Request { payer: received.event.payer(), ..request },
             policy,
         };
         Ok((case, LedgerEvent::of(received)))

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     Decision, Execution, Key, Report, Source, Time, Trust, Verdict, Verifier,
+    crypto::Sha256,
     formats::sbo3l::{
         bundle::{
             Algorithm, CHAIN, CLOCK_CORRECTED, HUMAN_APPROVED, HUMAN_REJECTED, POLICY_DECIDED, POLICY_ENGINE,
@@ -183,6 +184,7 @@ impl Writer<'_> {
             booked.execution.as_ref(),
             &booked.request.model,
             booked.terms.as_ref(),
+            || Sha256(booked.receipt_hash),
         )?;
         let mut json = Json::parse(capsule)?;
         let subject = Subject {

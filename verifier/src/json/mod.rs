@@ -98,7 +98,6 @@ impl<'a> Json<'a> {
     }
 
     /// Adds members that this object does not have yet.
-    #[cfg(feature = "issue")]
     pub(crate) fn extend(&mut self, more: impl IntoIterator<Item = Member<'a>>) {
         if let Self::Object(members) = self {
             members.extend(more);

@@ -17,7 +17,7 @@ const USDC: &str = "USDC";
 const USDC_DECIMALS: u32 = 6;
 pub(crate) const MOST_DECIMALS: u32 = 36;
 /// Amounts and prices have at most this many decimals.
-const AMOUNT_DECIMALS: u32 = 18;
+pub(crate) const AMOUNT_DECIMALS: u32 = 18;
 /// Dollars that are derived from units round up to this many.
 const DOLLAR_DECIMALS: u32 = 6;
 const NATIVE: &str = "native";

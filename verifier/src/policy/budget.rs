@@ -50,9 +50,6 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// Every scope.
-    pub const ALL: [Self; 5] = [Self::PerTx, Self::Daily, Self::Monthly, Self::PerProvider, Self::Rolling];
-
     /// The name in policies.
     pub fn name(self) -> &'static str {
         match self {

@@ -80,6 +80,12 @@ impl Chain {
         id.map(Self::Evm).or_else(|| Self::named(&name)).unwrap_or(Self::Other(name))
     }
 
+    /// Reads an x402 network: `eip155:` and an id, or one of version 1's names.
+    pub(crate) fn of_network(network: &str) -> Option<Self> {
+        let by_id = network.starts_with("eip155:").then(|| Self::of(network));
+        by_id.filter(|chain| chain.id().is_some()).or_else(|| Self::named(network))
+    }
+
     /// The chain that has this name, and not merely this id.
     pub(crate) fn named(name: &str) -> Option<Self> {
         KNOWN.iter().find(|chain| chain.names.contains(&name)).map(|chain| Self::Evm(chain.id))

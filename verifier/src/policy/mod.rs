@@ -103,7 +103,7 @@ enum DefaultDecision {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Agent {
+pub(crate) struct Agent {
     agent_id: String,
     status: AgentStatus,
     policy_role: Option<String>,
@@ -178,8 +178,12 @@ struct Emergency {
 }
 
 impl Rulebook {
-    fn agent_named(&self, id: &str) -> Option<&Agent> {
+    pub fn agent_named(&self, id: &str) -> Option<&Agent> {
         self.agents.iter().find(|agent| agent.agent_id == id)
+    }
+
+    pub fn has_payers(&self) -> bool {
+        !self.payers.is_empty()
     }
 
     /// The issuer's wallets on this chain.

@@ -141,6 +141,7 @@ struct ExpectedResult {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Destination {
     pub endpoint: Option<UrlText>,
+    pub method: Option<Method>,
     pub recipient: Option<Address>,
     /// The recipient in the letter case of the request, as the reference's rules read it.
     pub recipient_as_written: Option<String>,
@@ -161,7 +162,7 @@ impl Destination {
         match &*json.typed::<DestinationType>("/type")? {
             "x402_endpoint" => {
                 only(&["type", "url", "method", "expected_recipient"])?;
-                json.typed::<Method>("/method")?;
+                destination.method = Some(json.typed("/method")?);
                 destination.endpoint = Some(json.typed("/url")?);
                 destination.recipient = json.typed("/expected_recipient")?;
             }

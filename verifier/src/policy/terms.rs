@@ -117,7 +117,7 @@ impl Rulebook {
         let has_recipient = request.to.recipient.is_some() || asset.chain.id().is_none();
         NO_RECIPIENT.require(has_recipient, "/destination/expected_recipient", "an address", "nothing")?;
         if let Some(payer) = payer {
-            let is_listed = self.payers.is_empty() || self.payers_on(&asset.chain).contains(&payer);
+            let is_listed = !self.has_payers() || self.payers_on(&asset.chain).contains(&payer);
             OTHER_PAYER.require(
                 is_listed,
                 "/chain",

@@ -35,6 +35,15 @@ pub struct Payment {
     pub chain: Option<String>,
     /// The recipient's address in lower case, or else the endpoint's host.
     pub payee: Option<String>,
+    /// The agent's own name for what it was doing.
+    pub task: Option<String>,
+    /// The endpoint, or for a plain transfer the provider's address.
+    pub url: Option<String>,
+    /// The endpoint's HTTP method.
+    pub method: Option<String>,
+    /// When the request runs out.
+    #[cfg_attr(test, ts(type = "string | null"))]
+    pub expiry: Option<Time>,
     /// The policy's own name.
     pub policy_id: Option<String>,
     /// The rule that decided.
@@ -49,6 +58,8 @@ pub struct Payment {
     pub request_hash: String,
     /// The policy's hash.
     pub policy_hash: String,
+    /// The SHA-256 of the canonical signed receipt. It is the nonce of the payment's EIP-3009 authorisation.
+    pub receipt_hash: String,
     /// Whether a seal covers the whole file.
     pub sealed: bool,
     /// Exactly what may be paid, if the decision signs that.
@@ -77,6 +88,11 @@ impl Payment {
             token: request.map(|request| short(&request.token)),
             chain: request.map(|request| short(&request.chain)),
             payee: request.map(|request| short(&request.payee())),
+            task: request.map(|request| request.task_id.to_string()),
+            url: request.map(|request| request.url().into()),
+            method: request.and_then(|request| request.to.method.as_deref()).map(Into::into),
+            expiry: request.map(|request| request.deadline()),
+            receipt_hash: receipt.hash().hex(),
             policy_id: capsule
                 .and_then(|capsule| capsule.policy.as_ref())
                 .map(|policy| short(&policy.policy_id)),

@@ -7,7 +7,7 @@ use crate::{
     formats::sbo3l::{
         SignedDecision,
         bundle::{Bundle, HUMAN_APPROVED, REQUEST_RECEIVED},
-        execution::{Execution, ExecutionState},
+        execution::{Authorization, Execution, ExecutionState},
         replay::Replayed,
         structure::Capsule,
     },
@@ -66,12 +66,28 @@ pub(super) fn of(decision: &SignedDecision<'_>, payment: &Payment) -> Vec<Step> 
         Decision::RequiresHuman => ("Referred", "to a person".into()),
     };
     steps.push(step(title, Some(payment.time), &why));
+    let mut authorizations = decision.history.iter().filter_map(|(_, it)| it.authorization.as_ref());
+    steps.extend(authorizations.next_back().map(|authorization| of_authorization(authorization, payment)));
     steps.extend(decision.history.iter().map(|(time, execution)| of_execution(*time, execution, payment)));
     if let (Some(capsule), Decision::Allow, []) = (&decision.capsule, payment.decision, &decision.history[..])
     {
         steps.push(of_execution_block(capsule));
     }
     steps
+}
+
+fn of_authorization(authorization: &Authorization, payment: &Payment) -> Step {
+    let payer = payment.terms.as_ref().and_then(|terms| terms.payer);
+    let payer = payer.map(|address| abbreviate(&address.to_string())).unwrap_or_default();
+    let until = Time::from_unix_seconds(authorization.valid_before);
+    let is_too_long = until.is_none_or(|until| Some(until) > payment.expiry);
+    let detail = format!(
+        "The wallet {payer} signed exactly these terms, valid until {}{}. Its nonce is this receipt's hash, so the \
+         decision came first and the token accepts only one such payment",
+        until.map_or("a far date".into(), Time::readable),
+        if is_too_long { ", which is after the request expired" } else { "" }
+    );
+    step("Payer signed", None, &detail)
 }
 
 fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {

@@ -56,6 +56,8 @@ pub enum Unreadable {
     OtherJson,
     #[error("This is a newer version ({0}) than this verifier knows. Get a newer verifier.")]
     NewerVersion(String),
+    #[error("To check this proof, the verifier must be built with its feature \"{0}\".")]
+    LacksFeature(&'static str),
     #[error("The file is larger than the limit of {} MiB.", .0 >> 20)]
     TooLarge(usize),
     #[error("The JSON is nested deeper than the limit of 127 levels.")]
@@ -108,7 +110,7 @@ impl Unreadable {
             | Self::SeveralLinks
             | Self::NotSupporting => "file.not_a_proof",
             Self::Supporting(_) | Self::BadYaml(_) => "file.supporting",
-            Self::NewerVersion(_) => "file.newer_version",
+            Self::NewerVersion(_) | Self::LacksFeature(_) => "file.newer_version",
             Self::TooLarge(_)
             | Self::TooDeep
             | Self::TooManyValues(_)

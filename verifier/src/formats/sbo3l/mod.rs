@@ -106,7 +106,7 @@ impl Format for Sbo3l {
             [json, json.at(SEGMENT)]
                 .into_iter()
                 .chain(context.parts.iter().map(|part| &part.json))
-                .try_for_each(require_modest_events)?;
+                .try_for_each(require_readable_events)?;
         }
         match (content, Document::of(content)) {
             (Content::Document(json), Some(Document::Capsule(format))) => {
@@ -119,12 +119,17 @@ impl Format for Sbo3l {
     }
 }
 
-fn require_modest_events(bundle: &Json<'_>) -> Result<(), Unreadable> {
-    let mut events = bundle.at(CHAIN).items().iter().chain([bundle.at("/audit_event")]);
-    match events.any(|event| event.count_values() > limits::EVENT_VALUES) {
-        true => Err(Unreadable::TooManyValues(limits::EVENT_VALUES)),
-        false => Ok(()),
+fn require_readable_events(bundle: &Json<'_>) -> Result<(), Unreadable> {
+    for event in bundle.at(CHAIN).items().iter().chain([bundle.at("/audit_event")]) {
+        if event.count_values() > limits::EVENT_VALUES {
+            return Err(Unreadable::TooManyValues(limits::EVENT_VALUES));
+        }
+        #[cfg(not(feature = "ethereum"))]
+        if event.at("/event/metadata").get(execution::authorization::SIGNATURE).is_some() {
+            return Err(Unreadable::LacksFeature("ethereum"));
+        }
     }
+    Ok(())
 }
 
 fn is_newer(name: &str) -> bool {

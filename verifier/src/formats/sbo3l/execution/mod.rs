@@ -1,7 +1,9 @@
 //! What became of an allowed payment, and the rules that a sealed capsule's account of it must keep.
 
+pub(crate) mod authorization;
 mod transfer;
 
+pub use authorization::Authorization;
 use serde::{Deserialize, Serialize};
 pub use transfer::{Paid, Share, Transfer};
 
@@ -12,7 +14,7 @@ use super::{
 use crate::{
     Decision, Time,
     check::{Fault, Requirement},
-    crypto::is_lower_hex,
+    crypto::{Sha256, is_lower_hex},
     json::{Json, object},
     policy::{chain::Chain, request::PaymentRequest, terms::Terms},
 };
@@ -95,6 +97,9 @@ pub struct Execution {
     /// Of a confirmed payment: what was paid.
     #[serde(skip_deserializing)]
     pub transfer: Option<Transfer>,
+    /// What the payer signed. Anyone could submit a live one, so only a payment that has ended may show it.
+    #[serde(skip_deserializing)]
+    pub authorization: Option<Authorization>,
 }
 
 impl Execution {
@@ -108,7 +113,7 @@ impl Execution {
     /// Flat, because the event schema takes only scalars in `metadata`.
     pub(crate) fn to_metadata(&self) -> Json<'static> {
         let transfer = self.transfer.as_ref();
-        object! {
+        let mut metadata = object! {
             "execution_state": self.state.name(),
             "executor": self.executor.clone(),
             "execution_ref": self.reference.clone(),
@@ -123,15 +128,23 @@ impl Execution {
             "token_symbol": transfer.and_then(|it| it.token_symbol.clone()),
             "token_decimals": transfer.and_then(|it| it.token_decimals.map(u64::from)),
             "transfer_log": transfer.and_then(|it| it.transfer_log),
+        };
+        if let Some(authorization) = &self.authorization {
+            metadata.extend(authorization.to_metadata().members().to_vec());
         }
-        .without_nulls()
+        metadata.without_nulls()
     }
 
     pub(super) fn from_metadata(metadata: &Json<'_>) -> Result<Self, Fault> {
         let malformed = |error| Fault::malformed(WRONG_EVIDENCE.0, error);
         let transfer =
             metadata.get("units_paid").map(|_| metadata.typed("")).transpose().map_err(malformed)?;
-        Ok(Self { transfer, ..metadata.typed("").map_err(malformed)? })
+        let authorization = metadata
+            .get(authorization::SIGNATURE)
+            .map(|_| metadata.typed(""))
+            .transpose()
+            .map_err(malformed)?;
+        Ok(Self { transfer, authorization, ..metadata.typed("").map_err(malformed)? })
     }
 
     /// The capsule schema's `mode` and `status`. It has no word for a failure.
@@ -150,8 +163,14 @@ impl Execution {
         previous: Option<&Self>,
         request: &PaymentRequest,
         terms: Option<&Terms>,
+        receipt_hash: impl FnOnce() -> Sha256,
     ) -> Result<(), Fault> {
         let state = self.state.name();
+        if let Some(authorization) = &self.authorization {
+            let (path, expected) = ("/authorization_signature", format!("none while {state}"));
+            WRONG_EVIDENCE.require(self.state.is_ending(), path, &expected, "a signature")?;
+            authorization.require_by_payer(terms, receipt_hash())?;
+        }
         if let Some(previous) = previous.filter(|previous| {
             previous.state > self.state || (previous.state == self.state && self.state.is_ending())
         }) {
@@ -214,6 +233,7 @@ pub(crate) fn history(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Result<Vec<
                 history.last().map(|(_, previous)| previous),
                 &capsule.request,
                 terms.as_ref(),
+                || bundle.receipt.hash(),
             )?;
             Ok(execution)
         };

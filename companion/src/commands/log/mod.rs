@@ -1,5 +1,7 @@
 //! `capsule log`.
 
+pub mod show;
+
 use std::path::Path;
 
 use anyhow::Result;
@@ -29,6 +31,7 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
             let policy = policy.map_or_else(|| home.policy_path(), Ok);
             list(&ledger.read()?, pending, last, policy, json)?;
         }
+        Log::Show { id, json } => show::run(&ledger.read()?, &id, json, home)?,
         Log::Verify { head, json } => {
             return verify(&ledger.read()?, home, head.map(|hash| format!("{hash:x}")), json);
         }
@@ -55,16 +58,19 @@ fn list(
     books.each_payment(if pending { Which::Pending } else { Which::All }, last, |stored| {
         let request = Request::parse_complete(&stored.request)?;
         let (agent, usd, payee) = (request.agent(), request.amount_usd(), request.payee());
+        let rule = pending.then(|| show::waiting_rule(books, &stored)).transpose()?.flatten();
         if as_json {
             let (id, time, outcome, execution) = (stored.id, stored.time, stored.outcome, stored.execution);
             objects.push(json!({ "id": id, "time": time, "outcome": outcome, "execution": execution, "agent": agent,
+ "task": request.task(), "rule": rule,
                 "amount_usd": usd, "payee": payee, "expiry": request.expiry(), "idempotency_key": stored.idempotency_key }).to_string());
             return Ok(());
         }
         let is_stale = stored.outcome == capsule_verifier::Decision::RequiresHuman && request.expiry() < now;
         let state = stored.execution.or(is_stale.then(|| "expired".into())).unwrap_or_default();
         let time = Time::parse(&stored.time).map_or(stored.time, Time::readable);
-        let texts = [format!("{usd} USD"), agent.into(), payee, state].map(|text| cell(PLAIN, text));
+        let (task, rule) = (if pending { request.task() } else { "" }, rule.unwrap_or_default());
+        let texts = [format!("{usd} USD"), agent.into(), payee, state, task.into(), rule].map(|text| cell(PLAIN, text));
         rows.push([vec![cell(PLAIN, stored.id), cell(DIM, time), decision_cell(stored.outcome)], texts.to_vec()].concat());
         Ok(())
     })?;

@@ -1,0 +1,169 @@
+//! `capsule record`.
+
+mod asking;
+mod stated;
+
+use anyhow::{Result, bail, ensure};
+use capsule_verifier::{Execution, ExecutionState};
+
+use self::asking::{Answer, Question};
+use super::outcome::deliver;
+use crate::{
+    args::Record,
+    destination::Destination,
+    exit::Exit,
+    home::Home,
+    ledger::{Allowed, Books, Ledger, Stored, Which},
+    node::{
+        Node,
+        settlement::{Found, Settlement},
+    },
+    terminal::{self, PLAIN, Screen},
+};
+
+struct Recorder<'a> {
+    args: &'a Record,
+    home: &'a Home,
+    node: Option<Node>,
+}
+
+pub fn run(args: &Record, home: &Home) -> Result<Exit> {
+    let node = args.rpc.as_deref().map(Node::new).transpose()?;
+    let recorder = Recorder { args, home, node };
+    let mut ledger = Ledger::open(home)?;
+    match &args.id {
+        Some(id) => recorder.record(&mut ledger, id),
+        None => recorder.record_submitted(&mut ledger),
+    }
+}
+
+impl Recorder<'_> {
+    /// One payment's trouble does not stop the others. The gravest result is the exit code.
+    fn record_submitted(&self, ledger: &mut Ledger) -> Result<Exit> {
+        let mut waiting = vec![];
+        ledger.read()?.each_payment(Which::Submitted, None, |stored| {
+            waiting.push(stored.id);
+            Ok(())
+        })?;
+        if waiting.is_empty() && !self.args.out.json {
+            Screen::default().line(PLAIN, "No payment waits for a node.").print()?;
+        }
+        let record = |id: &String| {
+            self.record(ledger, id).unwrap_or_else(|error| {
+                terminal::complain("error", &format!("{id}: {error:#}"));
+                Exit::Error
+            })
+        };
+        let exits: Vec<Exit> = waiting.iter().map(record).collect();
+        Ok([Exit::Error, Exit::Denied, Exit::Pending]
+            .into_iter()
+            .find(|exit| exits.contains(exit))
+            .unwrap_or(Exit::Success))
+    }
+
+    fn record(&self, ledger: &mut Ledger, id: &str) -> Result<Exit> {
+        let Some(node) = &self.node else {
+            let books = ledger.write()?;
+            let allowed = books.allowed(id)?;
+            let execution = stated::execution(self.args, &allowed.booked)?;
+            return self.append(books, &allowed, &execution).map(|()| Exit::Success);
+        };
+        // The node is asked before the lock is taken, so that a slow one holds up no payment.
+        let snapshot = ledger.read()?;
+        let allowed = snapshot.allowed(id)?;
+        let question =
+            Question { args: self.args, home: self.home, node, books: &snapshot, allowed: &allowed };
+        let Some(answer) = question.ask()? else { return Ok(Exit::Pending) };
+        let reported = snapshot.authorization(&allowed.stored)?;
+        drop(snapshot);
+
+        let books = ledger.write()?;
+        let now = books.allowed(id)?;
+        let is_unchanged = stated::transaction(self.args, &now.booked)
+            == stated::transaction(self.args, &allowed.booked)
+            && books.authorization(&now.stored)? == reported;
+        ensure!(is_unchanged, "another transaction or signature was recorded meanwhile. Try again");
+        let (execution, exit) = self.settle(answer, &books, &now)?;
+        self.append(books, &now, &execution).map(|()| exit)
+    }
+
+    /// Signs the event unless it is on record already, and writes the capsule.
+    fn append(&self, books: Books<'_>, allowed: &Allowed, execution: &Execution) -> Result<()> {
+        let Allowed { stored, capsule, booked } = allowed;
+        let (out, latest) = (&self.args.out, booked.execution.as_ref());
+        let destination = Destination::check(out, &stored.id, Some(capsule), self.home)?;
+        let is_from_node = self.node.is_some();
+        let is_past =
+            is_from_node && latest.is_some_and(|it| it.state.is_ending() && it.state >= execution.state);
+        if is_past || stated::is_retry(self.args, execution, latest) {
+            drop(books);
+            return deliver(&stored.id, capsule, None, &destination, true, out);
+        }
+        let names_payer = booked.terms.as_ref().is_some_and(|terms| terms.payer.is_some());
+        match execution.state {
+            ExecutionState::Confirmed if !is_from_node => {
+                bail!("only a node can confirm a payment. Give --tx HASH and --rpc URL")
+            }
+            ExecutionState::Failed if names_payer && !is_from_node => {
+                bail!(
+                    "its authorisation may still be used, so only a node can show that it failed. Give --rpc URL"
+                )
+            }
+            _ => {}
+        }
+        let capsule = books.add_execution(allowed, execution, self.home)?;
+        books.commit()?;
+        deliver(&stored.id, &capsule, None, &destination, false, out)
+    }
+
+    fn settle(&self, answer: Answer, books: &Books<'_>, allowed: &Allowed) -> Result<(Execution, Exit)> {
+        let mut execution = stated::execution(self.args, &allowed.booked)?;
+        execution.tx_hash = answer.transaction.map(|hash| hash.to_string());
+        execution.chain_id = stated::chain_id(self.args, &allowed.booked)?;
+        if !answer.is_of_authorization {
+            stated::require_meant(self.args, &execution, allowed.booked.execution.as_ref())?;
+        }
+        let mut fail_because = |why: &str, block| {
+            execution.evidence.get_or_insert(why.into());
+            (ExecutionState::Failed, Some(block), Exit::Denied)
+        };
+        let (state, block, exit) = match answer.settlement {
+            Settlement::Unsettled(why) => {
+                terminal::complain("not confirmed yet", &why);
+                (ExecutionState::Submitted, None, Exit::Pending)
+            }
+            Settlement::Reverted { block } => (ExecutionState::Failed, Some(block), Exit::Denied),
+            Settlement::Cancelled { block } => fail_because("The payer cancelled the authorisation.", block),
+            Settlement::Lapsed { block } => fail_because("The authorisation expired unused.", block),
+            Settlement::Paid { block, transfers } => {
+                claim_transfer(&mut execution, transfers, books, &allowed.stored)?;
+                (ExecutionState::Confirmed, Some(block), Exit::Success)
+            }
+        };
+        let authorization = answer.authorization.filter(|_| state.is_ending());
+        Ok((Execution { state, block_number: block, authorization, ..execution }, exit))
+    }
+}
+
+/// Takes the first transfer that neither confirms another payment nor was authorised for one.
+fn claim_transfer(
+    execution: &mut Execution,
+    found: Vec<Found>,
+    books: &Books<'_>,
+    stored: &Stored,
+) -> Result<()> {
+    let mut claimant = String::new();
+    for Found { transfer, nonce } in found {
+        execution.transfer = Some(transfer);
+        let id = execution.transfer_id();
+        let confirmed = books.payment_with_transfer(id.as_deref().unwrap_or_default())?;
+        let authorized = nonce.map(|nonce| books.payment_authorized_with(nonce)).transpose()?.flatten();
+        match confirmed.or(authorized) {
+            Some(other) if other.number != stored.number => claimant = other.id,
+            _ if stored.transfer.is_none() || stored.transfer == id => return Ok(()),
+            _ => {}
+        }
+    }
+    ensure!(stored.transfer.is_none(), "{} is already confirmed by another transfer", stored.id);
+    bail!("this transfer already confirms {claimant}, and one transfer confirms one payment")
+}

@@ -1,0 +1,59 @@
+//! What the flags say of an execution, with what they leave out carried over from the latest event.
+
+use anyhow::{Result, bail};
+use capsule_verifier::{Execution, ExecutionState, internals::Booked};
+
+use crate::args::Record;
+
+/// The transaction that the flags name, or else the one on record.
+pub fn transaction(args: &Record, booked: &Booked) -> Option<String> {
+    args.tx.map(|hash| hash.to_string()).or_else(|| booked.execution.as_ref()?.tx_hash.clone())
+}
+
+pub fn chain_id(args: &Record, booked: &Booked) -> Result<Option<u64>> {
+    let chain = booked.request.chain();
+    match (chain.id(), args.chain_id) {
+        (Some(known), Some(given)) if known != given => {
+            bail!("the request's chain, {chain}, has the id {known}, not {given}")
+        }
+        (known, given) => Ok(known.or(given).or_else(|| booked.execution.as_ref()?.chain_id)),
+    }
+}
+
+pub fn execution(args: &Record, booked: &Booked) -> Result<Execution> {
+    let latest = booked.execution.as_ref();
+    // A simulation's reference is not the real job's.
+    let real =
+        latest.filter(|latest| latest.state != ExecutionState::Simulated || args.state == Some(latest.state));
+    let executor =
+        args.executor.as_ref().map(|name| name.to_lowercase()).or_else(|| Some(latest?.executor.clone()));
+    let tx_hash = transaction(args, booked);
+    Ok(Execution {
+        state: args.state.unwrap_or(ExecutionState::Submitted),
+        executor: executor.unwrap_or("none".into()),
+        reference: args.reference.clone().or_else(|| real?.reference.clone()),
+        evidence: args.evidence.clone(),
+        chain_id: chain_id(args, booked)?.filter(|_| tx_hash.is_some()),
+        tx_hash,
+        ..Execution::default()
+    })
+}
+
+/// What a node says of a transaction settles the payment, so a swap that looks like a slip must be asked for by name.
+pub fn require_meant(args: &Record, execution: &Execution, latest: Option<&Execution>) -> Result<()> {
+    let is_unasked = args.state != Some(ExecutionState::Confirmed);
+    let waiting = latest.filter(|latest| is_unasked && !latest.state.is_ending());
+    match waiting.and_then(|latest| latest.tx_hash.as_ref()) {
+        Some(recorded) if execution.tx_hash.as_ref() != Some(recorded) => {
+            bail!("the transaction on record is {recorded}. If this one replaced it, add --state confirmed")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn is_retry(args: &Record, new: &Execution, latest: Option<&Execution>) -> bool {
+    latest.is_some_and(|latest| {
+        let evidence = args.evidence.clone().or_else(|| latest.evidence.clone());
+        *latest == Execution { evidence, ..new.clone() }
+    })
+}

@@ -1,0 +1,145 @@
+//! An agent asks for a payment, or reads one back. Each allow gives one go-ahead.
+
+use anyhow::{Context, Result};
+use axum::http::StatusCode;
+use capsule_verifier::{
+    Address, Decision, Time,
+    issue::{Case, IssueError, Moment, Policy, Purchase, Request},
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Gate, reply::Reply};
+use crate::{
+    commands::log::show::Shown,
+    home,
+    ledger::{Books, Gated, Stored},
+    terminal,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Challenged {
+    task_id: String,
+    url: String,
+    /// The challenge, or the header's value.
+    x402: Box<RawValue>,
+    method: Option<String>,
+    payer: Option<Address>,
+    agent_id: Option<String>,
+}
+
+pub fn ask(gate: &Gate, agent: &str, key: &str, body: &str) -> Result<Reply> {
+    let mut ledger = gate.ledger();
+    let books = ledger.write()?;
+    // Under the lock, so that a request which waited for it is not decided by a policy that was replaced meanwhile.
+    let policy = match gate.policy() {
+        Ok(policy) => policy,
+        Err(error) => {
+            terminal::complain("error", &format!("{error:#}"));
+            return Ok(Reply::refusal(
+                "the policy cannot be used, so nothing is allowed. The gate's log says why",
+            ));
+        }
+    };
+    let moment = home::moment()?;
+    let request = request(agent, body, &policy, &moment)?;
+    let earlier = books.gated_payment_with_key(agent, key)?;
+    let is_new = earlier.is_none();
+    let stored = match earlier {
+        Some(stored) => stored,
+        None => {
+            let case = Case::new(request.clone(), policy.clone(), &moment);
+            books.decide_new(&case, None, &gate.home.issuer()?, moment)?;
+            let stored = books.payment(&case.id)?;
+            books.add_gated(&stored, &request, key)?;
+            stored
+        }
+    };
+    let gated = books.gated(&stored)?.context("the gate's record of the payment is missing")?;
+    if gated.purchase_hash != request.purchase_hash() {
+        let why =
+            format!("this Idempotency-Key belongs to {}, which has another task, URL or terms", stored.id);
+        return Ok(Reply::refusal(why));
+    }
+    let reply = answer(&books, &stored, &gated, &policy, moment.now.max(books.head()?.time))?;
+    let notifier = gate.notifier.as_ref().filter(|_| is_new && stored.outcome == Decision::RequiresHuman);
+    let pending = notifier.map(|_| Shown::of(&books, &stored, &gate.home)).transpose()?;
+    books.commit()?;
+    if let Some((notifier, pending)) = notifier.zip(pending) {
+        notifier.tell(pending);
+    }
+    Ok(reply)
+}
+
+fn request(agent: &str, body: &str, policy: &Policy, moment: &Moment) -> Result<Request, IssueError> {
+    let has_challenge =
+        serde_json::from_str::<serde_json::Value>(body).is_ok_and(|it| it.get("x402").is_some());
+    if !has_challenge {
+        return Request::parse_from(agent, body, moment);
+    }
+    let invalid = |path: &str, problem| IssueError::Invalid { path: path.into(), problem };
+    let body: Challenged = serde_json::from_str(body).map_err(|error| invalid("", error.to_string()))?;
+    if body.agent_id.is_some_and(|named| named != agent) {
+        return Err(invalid("/agent_id", format!("expected {agent}")));
+    }
+    let header_value: Option<String> = serde_json::from_str(body.x402.get()).ok();
+    let purchase = Purchase {
+        challenge: header_value.as_deref().unwrap_or(body.x402.get()),
+        url: &body.url,
+        method: body.method.as_deref().unwrap_or("GET"),
+        task: &body.task_id,
+        payer: body.payer,
+        agent,
+    };
+    Request::of_purchase(&purchase, policy, moment)
+}
+
+fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, policy: &Policy, now: Time) -> Result<Reply> {
+    let with_capsule = |status| Reply::about(stored, status).with_capsule(books.capsule(stored)?);
+    if stored.outcome == Decision::Deny {
+        return with_capsule(StatusCode::FORBIDDEN);
+    }
+    // An execution on record means that the operator has paid it.
+    if gated.has_go_ahead || stored.execution.is_some() {
+        return Ok(with_capsule(StatusCode::CONFLICT)?.because("the go-ahead was given before"));
+    }
+    let request = Request::parse_complete(&stored.request)?;
+    if now > request.expiry() {
+        let why =
+            format!("the request expired at {}. Ask again under a new Idempotency-Key", request.expiry());
+        return Ok(Reply::about(stored, StatusCode::UNPROCESSABLE_ENTITY).because(why));
+    }
+    if stored.outcome == Decision::RequiresHuman {
+        return Ok(Reply::about(stored, StatusCode::ACCEPTED));
+    }
+    if let Some(code) = policy.stops(&request) {
+        let why = format!("it was allowed, but the policy now stops it ({code})");
+        return Ok(Reply::about(stored, StatusCode::FORBIDDEN).because(why));
+    }
+    books.give_go_ahead(stored)?;
+    with_capsule(StatusCode::OK)
+}
+
+/// Another agent's payment looks like none at all.
+pub fn own_payment(books: &Books<'_>, agent: &str, id: &str) -> Result<Option<(Stored, Gated)>> {
+    let Some(stored) = books.payment_with_id(id)? else { return Ok(None) };
+    Ok(books.gated(&stored)?.filter(|gated| gated.agent == agent).map(|gated| (stored, gated)))
+}
+
+pub fn not_found() -> Reply {
+    Reply::error(StatusCode::NOT_FOUND, "this agent has no such payment")
+}
+
+pub fn read(gate: &Gate, agent: &str, id: &str) -> Result<Reply> {
+    let mut ledger = gate.ledger();
+    let books = ledger.read()?;
+    let Some((stored, gated)) = own_payment(&books, agent, id)? else { return Ok(not_found()) };
+    let reply = Reply::about(&stored, StatusCode::OK);
+    // An allow's capsule is all that a wallet needs to pay, so reading must not get round the go-ahead's checks.
+    if gated.has_go_ahead || stored.outcome == Decision::Deny {
+        reply.with_capsule(books.capsule(&stored)?)
+    } else {
+        Ok(reply)
+    }
+}

@@ -1,0 +1,65 @@
+//! An agent reports what it signed and sent. That is its own word, so it never counts as more than `submitted`.
+
+use alloy_primitives::B256;
+use anyhow::Result;
+use axum::http::StatusCode;
+use capsule_verifier::{Authorization, Execution, ExecutionState};
+use serde::Deserialize;
+
+use super::{
+    Gate,
+    payments::{not_found, own_payment},
+    reply::Reply,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Report {
+    authorization: Option<Authorization>,
+    tx_hash: Option<B256>,
+}
+
+pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
+    let mut ledger = gate.ledger();
+    let books = ledger.write()?;
+    let Some((stored, gated)) = own_payment(&books, agent, id)? else { return Ok(not_found()) };
+    let report: Report = match serde_json::from_str(body) {
+        Ok(Report { authorization: None, tx_hash: None }) => {
+            return Ok(Reply::refusal("the report has neither an authorization nor a tx_hash"));
+        }
+        Ok(report) => report,
+        Err(error) => return Ok(Reply::refusal(format!("the report cannot be read: {error}"))),
+    };
+    let conflict = |why| Ok(Reply::about(&stored, StatusCode::CONFLICT).because(why));
+    if !gated.has_go_ahead {
+        return conflict("this payment has had no go-ahead");
+    }
+    let allowed = books.allowed(id)?;
+    let latest = allowed.booked.execution.clone().unwrap_or_default();
+    let tx_hash = report.tx_hash.map(|hash| hash.to_string());
+    if latest.state.is_ending() {
+        return conflict("this payment has ended");
+    } else if tx_hash.is_some() && latest.tx_hash.is_some() && tx_hash != latest.tx_hash {
+        return conflict("another transaction is on record");
+    }
+    if let Some(authorization) = &report.authorization {
+        allowed.booked.require_authorized(authorization)?;
+        books.keep_authorization(&stored, authorization)?;
+    }
+    let tx_hash = tx_hash.or(latest.tx_hash.clone());
+    let capsule = if latest.state == ExecutionState::Submitted && latest.tx_hash == tx_hash {
+        allowed.capsule
+    } else {
+        let execution = Execution {
+            state: ExecutionState::Submitted,
+            executor: "none".into(),
+            chain_id: allowed.booked.request.chain().id().filter(|_| tx_hash.is_some()),
+            tx_hash,
+            ..Execution::default()
+        };
+        books.add_execution(&allowed, &execution, &gate.home)?
+    };
+    let reply = Reply::about(&books.payment(id)?, StatusCode::OK).with_capsule(capsule)?;
+    books.commit()?;
+    Ok(reply)
+}

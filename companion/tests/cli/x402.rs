@@ -1,0 +1,66 @@
+//! `capsule emit --x402`.
+
+use serde_json::json;
+
+use crate::{
+    gate::challenge,
+    support::{Desk, Ran, utf16},
+};
+
+const URL: &str = "https://data.example.com/v1/prices";
+
+fn emit(desk: &Desk, file: &str, url: &str, flags: &str) -> Ran {
+    desk.run(format!("emit --json --x402 {file} --url {url} --agent research-agent --task t {flags}").trim())
+}
+
+#[test]
+fn real_challenges_of_both_versions_are_judged_by_the_fetched_address() {
+    let desk = Desk::new();
+    desk.change_policy(&[("/recipients/0/address", json!("0xA75b81A28eF02EAD02fB68cF0e5fBec44F67eA65"))]);
+    let answer = std::fs::read_to_string(crate::support::fixture("x402/required.curl-i.txt")).unwrap();
+    let value = answer.lines().find_map(|line| line.strip_prefix("PAYMENT-REQUIRED: ")).unwrap();
+    desk.write("header.txt", utf16(&format!("{value}\n")));
+    for file in ["header.txt", "FIXTURES/x402/required-v1.json"] {
+        let terms = &emit(&desk, file, URL, "").exits(0).json()["terms"];
+        assert_eq!((&terms["units"], &terms["amount_usd"]), (&json!("50000"), &json!("0.05")));
+    }
+    desk.write("c.json", challenge("1").to_string());
+    emit(&desk, "c.json", "https://elsewhere.example/v1/prices", "").exits(4);
+}
+
+#[test]
+fn the_first_exact_entry_in_a_known_asset_is_taken_or_the_offers_are_named() {
+    let desk = Desk::new();
+    let mut offers = challenge("1");
+    let good = offers["accepts"][0].clone();
+    let others = [
+        ("scheme", json!("upto")),
+        ("asset", json!(format!("0x{}", "77".repeat(20)))),
+        ("amount", json!("1e3")),
+    ];
+    offers["accepts"] = json!(others.map(|(member, value)| {
+        let mut entry = good.clone();
+        entry[member] = value;
+        entry
+    }));
+    desk.write("c.json", offers.to_string());
+    emit(&desk, "c.json", URL, "").exits(1).says("upto, 1 units of").says("0x7777");
+    offers["accepts"].as_array_mut().unwrap().push(good);
+    desk.write("c.json", offers.to_string());
+    assert_eq!(emit(&desk, "c.json", URL, "").exits(0).json()["terms"]["amount_usd"], "0.000001");
+    emit(&desk, "request.json", URL, "").exits(1).says("not an x402 challenge");
+}
+
+#[test]
+fn the_terms_name_one_of_the_policys_payers_and_a_fresh_challenge_is_a_retry() {
+    let desk = Desk::new();
+    let [ours, other] = ["11", "22"].map(|byte| format!("0x{}", byte.repeat(20)));
+    desk.write("c.json", challenge("1").to_string());
+    desk.change_policy(&[("/payers", json!([{ "chain": "polygon", "address": ours }]))]);
+    emit(&desk, "c.json", URL, "").exits(1).says("none on base");
+    desk.change_policy(&[("/payers/0/chain", json!("base"))]);
+    emit(&desk, "c.json", URL, &format!("--payer {other}")).exits(1).says("not among the policy's payers");
+    assert_eq!(emit(&desk, "c.json", URL, "--idempotency-key k").exits(0).json()["terms"]["payer"], ours);
+    desk.change("c.json", "c.json", &[("/accepts/0/maxTimeoutSeconds", json!(5))]);
+    emit(&desk, "c.json", URL, "--idempotency-key k").exits(6);
+}
