@@ -20,7 +20,7 @@ BINDGEN_TOOL := .tools/wasm-bindgen-$(WASM_BINDGEN)
 WEB_TOOLS := $(NODE_TOOLS) $(BINDGEN_TOOL) .tools/trunk-$(TRUNK) wasm-target
 
 .NOTPARALLEL:
-.PHONY: build companion site npm serve test lint lint-workflows browsers wasm-target bench fuzz samples types
+.PHONY: build companion site npm serve test lint lint-workflows browsers wasm-target bench fuzz samples types example
 
 build: companion site npm
 
@@ -70,7 +70,10 @@ bench: build browsers .tools/reference/bin/sbo3l
 fuzz: $(NODE_TOOLS) .tools/cargo-fuzz-$(CARGO_FUZZ)
 	scripts/fuzz.sh $(FUZZ_SECONDS)
 
-samples: companion $(NODE_TOOLS)
+example: companion npm
+	node examples/x402/run.js
+
+samples: companion npm
 	node e2e/make-samples.js
 
 types:

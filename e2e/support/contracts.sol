@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
-// Just enough of ERC-20 and ENS for the tests to deploy on a local node.
+// Just enough of ERC-20, EIP-3009 and ENS for the tests to deploy on a local node.
 pragma solidity ^0.8.20;
 
 contract Token {
     event Transfer(address indexed from, address indexed to, uint256 value);
+    event AuthorizationUsed(address indexed authorizer, bytes32 indexed nonce);
+    event AuthorizationCanceled(address indexed authorizer, bytes32 indexed nonce);
 
+    string public constant name = "USDC";
+    string public constant version = "2";
+    mapping(address => mapping(bytes32 => bool)) public authorizationState;
     string public symbol;
     uint8 public constant decimals = 6;
     mapping(address => uint256) public balanceOf;
@@ -19,10 +24,44 @@ contract Token {
     }
 
     function transfer(address to, uint256 value) public returns (bool) {
-        balanceOf[msg.sender] -= value;
-        balanceOf[to] += value;
-        emit Transfer(msg.sender, to, value);
+        move(msg.sender, to, value);
         return true;
+    }
+
+    function transferWithAuthorization(
+        address from, address to, uint256 value, uint256 validAfter, uint256 validBefore, bytes32 nonce,
+        uint8 v, bytes32 r, bytes32 s
+    ) external {
+        require(block.timestamp > validAfter && block.timestamp < validBefore, "authorization is not valid now");
+        bytes32 kind = keccak256(
+            "TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"
+        );
+        spend(from, nonce, keccak256(abi.encode(kind, from, to, value, validAfter, validBefore, nonce)), v, r, s);
+        emit AuthorizationUsed(from, nonce);
+        move(from, to, value);
+    }
+
+    function cancelAuthorization(address authorizer, bytes32 nonce, uint8 v, bytes32 r, bytes32 s) external {
+        bytes32 kind = keccak256("CancelAuthorization(address authorizer,bytes32 nonce)");
+        spend(authorizer, nonce, keccak256(abi.encode(kind, authorizer, nonce)), v, r, s);
+        emit AuthorizationCanceled(authorizer, nonce);
+    }
+
+    function spend(address signer, bytes32 nonce, bytes32 message, uint8 v, bytes32 r, bytes32 s) private {
+        require(ecrecover(keccak256(abi.encodePacked("\x19\x01", domain(), message)), v, r, s) == signer, "bad signature");
+        require(!authorizationState[signer][nonce], "authorization is used or canceled");
+        authorizationState[signer][nonce] = true;
+    }
+
+    function domain() private view returns (bytes32) {
+        bytes32 kind = keccak256("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)");
+        return keccak256(abi.encode(kind, keccak256(bytes(name)), keccak256(bytes(version)), block.chainid, this));
+    }
+
+    function move(address from, address to, uint256 value) private {
+        balanceOf[from] -= value;
+        balanceOf[to] += value;
+        emit Transfer(from, to, value);
     }
 
     function transferEach(address to, uint256[] calldata values) external {

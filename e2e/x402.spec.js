@@ -1,0 +1,262 @@
+// The official x402 SDK's seller, facilitator and client, with the gate between the client and its wallet.
+import { readFileSync } from "node:fs";
+import { expect, test } from "@playwright/test";
+import { parseSignature } from "viem";
+import { runExample } from "../examples/x402/run.js";
+import { startSeller } from "../examples/x402/seller.js";
+import { issuerFor, startMarket } from "../examples/x402/setup.js";
+import { serve } from "../scripts/serve.js";
+import { Desk, root } from "./support/capsule.js";
+
+let market, desk, gate, token, signed, sent, wrapFetchWithGate;
+
+test.describe.configure({ mode: "default" });
+test.beforeAll(async () => {
+  ({ wrapFetchWithGate } = await import("capsule-verifier/x402"));
+  market = await startMarket();
+});
+test.afterAll(() => market.stop());
+test.beforeEach(async () => {
+  desk = issuerFor(market);
+  gate = await desk.serve();
+  token = desk.run("token", "add", "research-agent").stdout;
+  [signed, sent] = [[], []];
+  market.seller.units.report = "12500000";
+});
+test.afterEach(() => gate.stop());
+
+function client(options = {}, through = fetch) {
+  const signTypedData = async (data) => {
+    signed.push({ ...data.message, signature: await market.wallet.signTypedData(data) });
+    return signed.at(-1).signature;
+  };
+  const signer = { address: market.wallet.address, signTypedData };
+  const onPayment = (payment) => sent.push(payment);
+  return wrapFetchWithGate(through, {
+    gate: gate.url,
+    token,
+    issuerKey: desk.key,
+    signer,
+    task: "t",
+    onPayment,
+    ...options,
+  });
+}
+
+const prices = () => `${market.seller.url}/prices`;
+const report = () => `${market.seller.url}/report`;
+const failure = (promise) =>
+  promise.then(
+    (response) => Promise.reject(new Error(`got ${response.status}`)),
+    (error) => error,
+  );
+const balance = () => market.token.read("balanceOf", market.seller.address);
+const record = (id, ...flags) => desk.run("record", id, "--rpc", market.chain.url, ...flags);
+const payment = (id) => desk.json("verify", `${id}.json`).summary.payment;
+const lastId = () => desk.json("log", "list").payments.at(-1).id;
+const isPaying = (request) => request.headers.has("payment-signature");
+/** The seller never gets the signature. */
+const undelivered = (request) => (isPaying(request) ? Promise.reject(new Error("lost")) : fetch(request));
+const tellGate = (id, body) =>
+  fetch(`${gate.url}/v1/payments/${id}/report`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${token.trim()}` },
+    body: JSON.stringify(body),
+  });
+const submit = ({ from, to, value, validAfter, validBefore, nonce, signature }) => {
+  const { v, r, s } = parseSignature(signature);
+  return market.token.call("transferWithAuthorization", from, to, value, validAfter, validBefore, nonce, v, r, s);
+};
+
+async function afterSeconds(seconds, act) {
+  const id = await market.chain.client.snapshot();
+  await market.chain.client.increaseTime({ seconds });
+  await market.chain.client.mine({ blocks: 1 });
+  act();
+  await market.chain.client.revert({ id });
+  await market.chain.client.setNextBlockTimestamp({ timestamp: BigInt(Math.ceil(Date.now() / 1000) + 1) });
+}
+
+test("the example's allow ends confirmed, and the page verifies it", async ({ page }) => {
+  const issuer = Desk.initialised();
+  const files = await runExample(issuer, () => {});
+  const audit = issuer.json("audit", ...Object.values(files));
+  expect([audit.verdict, audit.allows, audit.denials, audit.confirmed_test_usd]).toEqual(["verified", 2, 1, "12.75"]);
+  const site = await serve(`${root}dist`);
+  await page.goto(site.url);
+  await page.getByLabel("Expected signer key").fill(issuer.key);
+  await page.locator("#files").setInputFiles(files.approved);
+  await expect(page.locator("[data-verdict]")).toHaveAttribute("data-verdict", "verified");
+  await expect(page.locator("[data-verdict]")).toContainText("signed exactly these terms");
+  site.close();
+});
+
+test("the nonce is the receipt's hash, and the signature is public only once it is used", async () => {
+  expect(await (await client()(`${prices()}?api_key=hunter2`)).json()).toEqual({ copper: 9120 });
+  const [{ id, capsule, transaction }] = sent;
+  expect(capsule).not.toMatch(new RegExp(`${signed[0].signature}|hunter2`));
+  expect(record(id).status).toBe(0);
+  const { receipt_hash, execution, expiry } = payment(id);
+  expect(signed[0].nonce).toBe(`0x${receipt_hash}`);
+  expect(Number(signed[0].validBefore) * 1000).toBeLessThanOrEqual(Date.parse(expiry));
+  expect(execution).toMatchObject({ state: "confirmed", tx_hash: transaction });
+  expect(execution.authorization.signature).toBe(signed[0].signature);
+  expect(desk.text(`${id}.json`)).not.toContain("hunter2");
+  expect(desk.run("log", "verify").status).toBe(0);
+});
+
+test("a denial, another issuer's key and a gate that is down get nothing signed", async () => {
+  expect(await failure(client({ issuerKey: Desk.initialised().key })(prices()))).toMatchObject({ code: "untrusted" });
+  desk.write("home/policy.json", { ...desk.read("home/policy.json"), emergency: { freeze_all: true } });
+  const denied = await failure(client()(prices()));
+  expect([denied.code, JSON.parse(denied.capsule).decision.result]).toEqual(["denied", "deny"]);
+  gate.stop();
+  expect(await failure(client()(prices()))).toMatchObject({ code: "unreachable" });
+  expect(signed).toEqual([]);
+});
+
+test("an approval resumes the same payment, whether the agent waits or retries", async () => {
+  const pay = client();
+  const { code, id } = await failure(pay(report()));
+  expect([code, desk.run("approve", id, "--by", "Finance desk").status]).toEqual(["pending", 6]);
+  expect((await pay(report())).status).toBe(200);
+  expect(sent.map((it) => it.id)).toEqual([id]);
+
+  const waiting = client({ waitForApproval: 30_000 })(report());
+  await expect.poll(lastId).not.toBe(id);
+  desk.run("approve", lastId(), "--by", "Finance desk");
+  expect((await waiting).status).toBe(200);
+});
+
+test("a seller that states a listed URL is judged by its own, and a raised price is a new payment", async () => {
+  const impostor = await startSeller(market.chain, market.token.address, { statedUrl: prices() });
+  const policy = desk.read("home/policy.json");
+  policy.recipients.push({ chain: "anvil", address: impostor.address, status: "allowed" });
+  desk.write("home/policy.json", policy);
+  expect(await failure(client()(`${impostor.url}/prices`))).toMatchObject({ code: "denied" });
+  impostor.stop();
+
+  const pay = client({ idempotencyKey: () => "order-1" });
+  const { id } = await failure(pay(report()));
+  desk.run("approve", id, "--by", "Finance desk");
+  market.seller.units.report = "24000000";
+  expect(await failure(pay(report()))).toMatchObject({ code: "refused" });
+  expect(await failure(client()(report()))).toMatchObject({ code: "pending" });
+  expect(signed).toEqual([]);
+});
+
+test("after a lost answer it signs again, and the token still pays once", async () => {
+  const before = await balance();
+  let isLost = true;
+  const pay = client({}, async (request) => {
+    const response = await fetch(request);
+    if (isLost && isPaying(request)) throw new Error("lost");
+    return response;
+  });
+  await failure(pay(prices()));
+  isLost = false;
+  expect((await pay(prices())).status).toBe(402);
+  await submit(signed[0]);
+  expect([signed.length, signed[1].nonce, (await balance()) - before]).toEqual([2, signed[0].nonce, 250_000n]);
+  expect(desk.run("record", "--submitted", "--rpc", market.chain.url).status).toBe(0);
+  expect(await failure(pay(prices()))).toMatchObject({ code: "ended" });
+  expect(desk.json("log", "list").payments).toMatchObject([{ execution: "confirmed" }]);
+});
+
+test("a reported hash neither fails nor confirms a payment, and an unused one fails once it has run out", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const id = lastId();
+  const reverted = await market.token.call("transfer", market.seller.address, 10n ** 30n);
+  expect((await tellGate(id, { tx_hash: reverted })).status).toBe(200);
+  expect([record(id).status, record(id, "--tx", reverted).status]).toEqual([5, 5]);
+  expect(desk.run("record", id, "--state", "failed").status).toBe(1);
+  await afterSeconds(400, () => expect(record(id).status).toBe(4));
+  expect(payment(id).execution).toMatchObject({ state: "failed", tx_hash: null, authorization: { valid_after: 0 } });
+});
+
+test("a cancelled authorisation fails, and a forged report is refused", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const [id, { from, nonce, signature, validBefore }] = [lastId(), signed[0]];
+  const longer = {
+    signature,
+    valid_after: 0,
+    valid_before: Number(validBefore) + 1,
+    domain_name: "USDC",
+    domain_version: "2",
+  };
+  expect((await tellGate(id, { authorization: longer })).status).toBe(422);
+  const { v, r, s } = parseSignature(
+    await market.wallet.signTypedData({
+      domain: { name: "USDC", version: "2", chainId: 31337, verifyingContract: market.token.address },
+      types: {
+        CancelAuthorization: [
+          { name: "authorizer", type: "address" },
+          { name: "nonce", type: "bytes32" },
+        ],
+      },
+      primaryType: "CancelAuthorization",
+      message: { authorizer: from, nonce },
+    }),
+  );
+  await market.token.call("cancelAuthorization", from, nonce, v, r, s);
+  expect([record(id).status, payment(id).execution.evidence]).toEqual([4, "The payer cancelled the authorisation."]);
+});
+
+test("an allow that was never reported is found on the chain, and no other payment can claim its transfer", async () => {
+  desk.write("challenge.txt", (await fetch(prices())).headers.get("payment-required"));
+  const { id, terms, receipt_hash } = desk.json(
+    "emit",
+    "--x402",
+    "challenge.txt",
+    "--url",
+    prices(),
+    "--agent",
+    "research-agent",
+    "--task",
+    "t",
+  );
+  expect(record(id).status).toBe(5);
+  const { authorizationTypes: types } = await import("@x402/evm");
+  const message = {
+    from: terms.payer,
+    to: terms.recipient,
+    value: BigInt(terms.units),
+    validAfter: 0n,
+    validBefore: 2n ** 40n,
+    nonce: `0x${receipt_hash}`,
+  };
+  const domain = { name: "USDC", version: "2", chainId: 31337, verifyingContract: terms.asset };
+  const signature = await market.wallet.signTypedData({
+    domain,
+    types,
+    primaryType: "TransferWithAuthorization",
+    message,
+  });
+  const hash = await submit({ ...message, signature });
+  await market.chain.client.mine({ blocks: 1200, interval: 0 });
+
+  const twin = desk.emit({ ...JSON.parse(readFileSync(desk.path(`${id}.json`))).request.aprp, nonce: null });
+  expect(record(twin.id, "--tx", hash).stderr).toContain(`already confirms ${id}`);
+  expect(desk.run("record", "--submitted", "--rpc", market.chain.url).status).toBe(0);
+  expect(payment(id).execution).toMatchObject({ state: "confirmed", tx_hash: hash });
+});
+
+test("it names the schemes that it does not sign, and pays a version 1 challenge", async () => {
+  const entry = {
+    network: "anvil",
+    asset: market.token.address,
+    payTo: market.seller.address,
+    maxAmountRequired: "10000",
+  };
+  let header;
+  const seller = (scheme) => async (request) => {
+    header = request.headers.get("x-payment");
+    const accepts = [{ ...entry, scheme, maxTimeoutSeconds: 10 ** 9, extra: { name: "USDC", version: "2" } }];
+    return header ? Response.json({}) : Response.json({ x402Version: 1, accepts }, { status: 402 });
+  };
+  expect((await failure(client({}, seller("upto"))(prices()))).message).toContain("the seller offers: upto");
+  expect((await client({}, seller("exact"))(prices())).status).toBe(200);
+  const { x402Version, payload } = JSON.parse(atob(header));
+  const { expiry } = desk.json("log", "show", lastId());
+  expect([x402Version, payload.authorization.validBefore]).toEqual([1, `${Math.floor(Date.parse(expiry) / 1000)}`]);
+});

@@ -1,0 +1,60 @@
+// Talks to `capsule serve`.
+
+const TIMEOUT = 15_000;
+const PAUSES = [200, 1000];
+
+/** @typedef {{ status: number, id?: string, error?: string, capsule?: string }} Answer */
+
+export class GateError extends Error {
+  name = "GateError";
+
+  /**
+   * @param {import("./index.js").GateErrorCode} code
+   * @param {string} message
+   * @param {{ id?: string, capsule?: string, cause?: unknown }} about
+   */
+  constructor(code, message, { id, capsule, cause } = {}) {
+    super(message, { cause });
+    this.code = code;
+    this.id = id;
+    this.capsule = capsule;
+  }
+}
+
+/** @type {(milliseconds: number) => Promise<void>} */
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/**
+ * Every request to the gate can be repeated safely, so one that gets no proper answer is tried again.
+ * @param {import("./index.js").GateOptions} options
+ * @param {string} path
+ * @param {object} body
+ * @param {Record<string, string>} headers
+ * @returns {Promise<Answer>}
+ */
+export async function post(options, path, body, headers = {}) {
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await postOnce(options, path, body, headers);
+    } catch (cause) {
+      const wait = PAUSES[attempt];
+      if (wait === undefined) throw new GateError("unreachable", `The gate did not answer: ${cause}`, { cause });
+      await pause(wait);
+    }
+  }
+}
+
+/** @type {(...args: Required<Parameters<typeof post>>) => Promise<Answer>} */
+async function postOnce({ gate, token }, path, body, headers) {
+  const response = await fetch(`${gate.replace(/\/$/, "")}/v1/payments${path}`, {
+    method: "POST",
+    headers: { ...headers, authorization: `Bearer ${token.trim()}`, "content-type": "application/json" },
+    body: JSON.stringify(body),
+    redirect: "error",
+    signal: AbortSignal.timeout(TIMEOUT),
+  });
+  const { id, error, capsule } = await response.json();
+  if (response.status === 429 || response.status >= 500) throw new Error(error);
+  const text = capsule ? `${JSON.stringify(capsule, null, 2)}\n` : undefined;
+  return { status: response.status, id: id ?? undefined, error, capsule: text };
+}

@@ -1,0 +1,171 @@
+// Puts the gate between the official x402 client and its wallet. index.d.ts describes the interface.
+import { decodePaymentResponseHeader, wrapFetchWithPayment, x402Client } from "@x402/fetch";
+import { GateError, pause, post } from "./gate.js";
+import { allowedBy, authorize, isSignable } from "./terms.js";
+
+export { GateError };
+
+const REQUIRED = /** @type {const} */ (["gate", "token", "issuerKey", "signer", "task"]);
+const POLL = 500;
+const HASH = /^0x[0-9a-f]{64}$/i;
+
+/**
+ * @typedef {import("./index.js").GateOptions} Options
+ * @typedef {import("./terms.js").Purchase} Purchase
+ */
+
+/** The client for one call of `fetch`. It makes at most one payment, and only of a capsule's terms. */
+class GatedClient extends x402Client {
+  /** The address that sent the challenge. */
+  url = "";
+  /** @type {{ id: string, capsule: string } | undefined} */
+  sent;
+  /** @type {{ name: string, key: string } | undefined} */
+  attempt;
+  /** @type {unknown} The official wrapper keeps only an error's message. */
+  failure;
+
+  /**
+   * @param {Options} options
+   * @param {Request} request
+   * @param {Map<string, string[]>} unfinished
+   */
+  constructor(options, request, unfinished) {
+    super();
+    this.options = options;
+    this.request = request;
+    this.unfinished = unfinished;
+  }
+
+  /** @type {x402Client["createPaymentPayload"]} */
+  async createPaymentPayload(challenge) {
+    try {
+      return await this.pay(challenge);
+    } catch (error) {
+      throw (this.failure = error);
+    }
+  }
+
+  /** @type {x402Client["createPaymentPayload"]} */
+  async pay(challenge) {
+    const { options, request } = this;
+    requireSignable(challenge);
+    const task = typeof options.task === "function" ? options.task(request) : options.task;
+    const payer = options.signer.address;
+    const purchase = { task_id: task, url: this.url, method: request.method, payer, x402: challenge };
+    const answer = await this.goAhead(purchase);
+    const allowed = allowedBy(answer, purchase, options.issuerKey);
+    const { forSeller: payload, forGate: authorization } = await authorize(allowed, options.signer);
+    // The gate hears first, so that it never calls a payment failed while a signature that it does not know is live.
+    const { status, id = "", capsule = "", error } = await post(options, `/${answer.id}/report`, { authorization });
+    if (status !== 200) throw new GateError("refused", `The gate did not take the signature: ${error}`, answer);
+    this.sent = { id, capsule };
+    const { x402Version, resource, extensions } = challenge;
+    const { entry } = allowed;
+    const version1 = { scheme: entry.scheme, network: entry.network };
+    const rest = x402Version === 1 ? version1 : { resource, extensions, accepted: entry };
+    return /** @type {import("@x402/core/types").PaymentPayload} */ ({ x402Version, payload, ...rest });
+  }
+
+  /** @param {Purchase} purchase */
+  async goAhead(purchase) {
+    const { options, request } = this;
+    const name = nameOf(purchase);
+    const key = options.idempotencyKey?.(request) ?? this.unfinished.get(name)?.shift() ?? crypto.randomUUID();
+    if (this.unfinished.get(name)?.length === 0) this.unfinished.delete(name);
+    this.attempt = { name, key };
+    const deadline = Date.now() + (options.waitForApproval ?? 0);
+    for (;;) {
+      request.signal.throwIfAborted();
+      const answer = await post(options, "", purchase, { "idempotency-key": key });
+      const { status, id, error } = answer;
+      // After a lost answer it is safe to sign again: the token takes one payment for one nonce.
+      if (status === 200 || status === 409) return answer;
+      if (status === 403) throw new GateError("denied", `The payment ${id} is denied. ${error ?? ""}`.trim(), answer);
+      if (status !== 202) throw new GateError("refused", `The gate refused the payment: ${error}`, answer);
+      if (Date.now() >= deadline) throw new GateError("pending", `The payment ${id} waits for a person.`, answer);
+      await pause(POLL);
+    }
+  }
+
+  /** Makes the next call for the same purchase a retry of this one. */
+  keepForRetry() {
+    if (!this.attempt || this.options.idempotencyKey) return;
+    const { name, key } = this.attempt;
+    this.unfinished.set(name, [...(this.unfinished.get(name) ?? []), key]);
+  }
+
+  /** @param {Response} response */
+  async reportSettlement(response) {
+    if (!this.sent) return;
+    const transaction = transactionOf(response);
+    /** @type {import("./index.js").SentPayment} */
+    const payment = { ...this.sent, transaction };
+    if (!transaction && !response.ok) this.keepForRetry();
+    try {
+      const answer = transaction && (await post(this.options, `/${payment.id}/report`, { tx_hash: transaction }));
+      if (answer && !answer.capsule) throw new Error(answer.error);
+      if (answer && answer.capsule) payment.capsule = answer.capsule;
+    } catch (error) {
+      // The seller has been paid, so the caller must still get what it paid for.
+      payment.unreported = /** @type {Error} */ (error);
+    }
+    this.options.onPayment?.(payment);
+  }
+}
+
+/** @param {Purchase["x402"]} challenge */
+function requireSignable({ accepts }) {
+  if (accepts.some(isSignable)) return;
+  const schemes = accepts.map(({ scheme, extra }) => [scheme, extra?.assetTransferMethod].filter(Boolean).join(" by "));
+  const offered = [...new Set(schemes)].join(", ") || "nothing";
+  throw new GateError("refused", `Only exact payments by EIP-3009 are signed, and the seller offers: ${offered}.`);
+}
+
+/** @param {Purchase} purchase */
+function nameOf({ task_id, method, url, x402 }) {
+  /** @type {import("./terms.js").Entry[]} */
+  const entries = x402.accepts;
+  const terms = entries.map((it) => [it.scheme, it.network, it.asset, it.payTo, it.amount ?? it.maxAmountRequired]);
+  return JSON.stringify([task_id, method, url, terms]);
+}
+
+/** @param {Response} response */
+function transactionOf({ headers }) {
+  try {
+    const header = headers.get("payment-response") ?? headers.get("x-payment-response");
+    const { success, transaction } = decodePaymentResponseHeader(header ?? "");
+    return success && HASH.test(transaction) ? transaction : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {typeof import("./index.js").wrapFetchWithGate} */
+export function wrapFetchWithGate(fetch, options) {
+  const missing = REQUIRED.find((name) => !options[name]);
+  if (missing) throw new TypeError(`The option "${missing}" is missing.`);
+  /** @type {Map<string, string[]>} The idempotency keys of the payments that may still go on, by purchase. */
+  const unfinished = new Map();
+  return async (input, init) => {
+    const request = new Request(input, init);
+    const client = new GatedClient(options, request, unfinished);
+    /** @type {typeof fetch} */
+    const watched = async (...args) => {
+      const response = await fetch(...args);
+      client.url = response.url || request.url;
+      return response;
+    };
+    const response = await wrapFetchWithPayment(
+      watched,
+      client,
+    )(request).catch((wrapped) => {
+      const error = client.failure ?? wrapped;
+      const isOver = error instanceof GateError && !["pending", "unreachable"].includes(error.code);
+      if (!isOver) client.keepForRetry();
+      throw error;
+    });
+    await client.reportSettlement(response);
+    return response;
+  };
+}

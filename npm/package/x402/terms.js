@@ -1,0 +1,98 @@
+// From a capsule to the one authorisation that it allows.
+import { authorizationTypes } from "@x402/evm";
+import { verify } from "capsule-verifier";
+import { GateError } from "./gate.js";
+
+/**
+ * @typedef {import("@x402/core/types").PaymentRequirements & { maxAmountRequired?: string }} Entry
+ * @typedef {{ task_id: string, url: string, method: string, payer: string, x402: import("@x402/core/types").PaymentRequired }} Purchase
+ * @typedef {{ terms: import("../index.js").Terms, entry: Entry, nonce: string, expiry: number }} Allowed
+ */
+
+/** @type {(a: unknown, b: unknown) => boolean} */
+const isSameAddress = (a, b) => typeof a === "string" && typeof b === "string" && a.toLowerCase() === b.toLowerCase();
+
+/** @type {(entry: Entry) => boolean} */
+export const isSignable = (entry) =>
+  entry?.scheme === "exact" && (entry.extra?.assetTransferMethod ?? "eip3009") === "eip3009";
+
+/**
+ * The capsule has the address without its credentials.
+ * @type {(signed: string, fetched: string) => boolean}
+ */
+function isSameUrl(signed, fetched) {
+  const place = (/** @type {URL} */ url) => [url.protocol, url.hostname.replace(/\.+$/, ""), url.port, url.pathname];
+  const [ours, theirs] = [new URL(signed), new URL(fetched)];
+  const query = [...theirs.searchParams];
+  /** @type {(member: [string, string], index: number) => boolean} */
+  const isKept = ([name, value], index) =>
+    name === query[index]?.[0] && (value === query[index][1] || value.includes("REDACTED"));
+  const isSameQuery = ours.searchParams.size === query.length && [...ours.searchParams].every(isKept);
+  return place(ours).join(" ") === place(theirs).join(" ") && isSameQuery;
+}
+
+/** @type {(entry: Entry, version: number, terms: import("../index.js").Terms) => boolean} */
+const hasTerms = (entry, version, terms) =>
+  isSignable(entry) &&
+  [`eip155:${terms.chain_id}`, terms.chain].includes(entry.network) &&
+  isSameAddress(entry.asset, terms.asset) &&
+  isSameAddress(entry.payTo, terms.recipient) &&
+  (version === 1 ? entry.maxAmountRequired : entry.amount) === terms.units;
+
+/**
+ * Verifies the capsule, and holds it to what was asked. Nothing else that the gate says is believed.
+ * @param {import("./gate.js").Answer} answer
+ * @param {Purchase} purchase
+ * @param {import("./index.js").GateOptions["issuerKey"]} issuerKey
+ * @returns {Allowed}
+ */
+export function allowedBy(answer, purchase, issuerKey) {
+  const untrusted = (/** @type {string} */ why) => new GateError("untrusted", `The gate's capsule ${why}`, answer);
+  const { verdict, reason, summary } = verify(answer.capsule ?? "", { keys: issuerKey });
+  const payment = summary?.payment;
+  if (verdict !== "verified" || !payment) throw untrusted(`is ${verdict}. ${reason}`);
+  const { decision, terms, task, method, url, expiry } = payment;
+  if (decision !== "allow" || !terms || !url || !expiry) throw untrusted("allows no payment.");
+  if (task !== purchase.task_id || method !== purchase.method || !isSameUrl(url, purchase.url))
+    throw untrusted("is for another task or address.");
+  if (!isSameAddress(terms.payer, purchase.payer)) throw untrusted("is for another wallet.");
+  const entry = purchase.x402.accepts.find((entry) => hasTerms(entry, purchase.x402.x402Version, terms));
+  if (!entry) throw untrusted("has other terms than the seller asks for.");
+  if (payment.execution?.state === "confirmed" || payment.execution?.state === "failed")
+    throw new GateError("ended", `This payment is already ${payment.execution.state}.`, answer);
+  return { terms, entry, nonce: `0x${payment.receipt_hash}`, expiry: Math.floor(Date.parse(expiry) / 1000) };
+}
+
+/**
+ * Of the seller's entry, only the token's name and version and the time limit are used.
+ * @param {Allowed} allowed
+ * @param {import("./index.js").GateOptions["signer"]} signer
+ */
+export async function authorize({ terms, entry, nonce, expiry }, signer) {
+  const { name, version } = entry.extra ?? {};
+  if (typeof name !== "string" || typeof version !== "string")
+    throw new GateError("refused", "The seller does not give the token's EIP-712 name and version.");
+  const now = Math.floor(Date.now() / 1000);
+  const lifetime = Number.isSafeInteger(entry.maxTimeoutSeconds) ? entry.maxTimeoutSeconds : 60;
+  const validBefore = Math.min(now + lifetime, expiry);
+  if (validBefore <= now) throw new GateError("ended", "The request, or the seller's time limit, has run out.");
+  const message = {
+    from: signer.address,
+    to: terms.recipient,
+    value: BigInt(terms.units),
+    validAfter: 0n,
+    validBefore: BigInt(validBefore),
+    nonce,
+  };
+  const signature = await signer.signTypedData({
+    domain: { name, version, chainId: terms.chain_id, verifyingContract: terms.asset },
+    types: authorizationTypes,
+    primaryType: "TransferWithAuthorization",
+    message,
+  });
+  const authorization = Object.fromEntries(Object.entries(message).map(([member, value]) => [member, `${value}`]));
+  return {
+    forSeller: { authorization, signature },
+    forGate: { signature, valid_after: 0, valid_before: validBefore, domain_name: name, domain_version: version },
+  };
+}
