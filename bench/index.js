@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { wasm } from "./calls.js";
 import { cold } from "./cold.js";
+import { gate } from "./gate.js";
 import * as native from "./native.js";
 import { page, sets } from "./page.js";
 
@@ -9,6 +10,7 @@ import { page, sets } from "./page.js";
 const parts = {
   verify: native.verify,
   emit: native.emit,
+  gate,
   audit: native.audit,
   limits: native.limits,
   wasm,

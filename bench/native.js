@@ -42,8 +42,12 @@ export async function verify() {
   }
 }
 
-export async function emit() {
-  const [fresh, large, work, runs] = [issuerAfter(0), issuerAfter(100_000), `${FOLDER}/emit`, 20];
+/**
+ * Milliseconds for one `passport run` after another, each on a fresh ledger that is already on the disk.
+ * @param {number} runs
+ */
+export function timeTheirEmit(runs) {
+  const [fresh, work] = [issuerAfter(0), `${FOLDER}/their-emit`];
   const request = {
     ...JSON.parse(readFileSync(`${fresh}/request.json`, "utf8")),
     nonce: "01K65CJJCW8VFRF6ABWKRBFREQ",
@@ -52,29 +56,33 @@ export async function emit() {
   const records = Object.fromEntries(
     ["agent_id", "endpoint", "policy_hash", "audit_root", "proof_uri"].map((name) => [`sbo3l:${name}`, "x"]),
   );
-  /** Each run gets a fresh ledger of its own, already on the disk. */
-  const prepare = () => {
+  rmSync(work, { recursive: true, force: true });
+  mkdirSync(work);
+  writeFileSync(`${work}/request.json`, JSON.stringify(request));
+  writeFileSync(`${work}/ens.json`, JSON.stringify({ "agent.eth": records }));
+  execFileSync(REFERENCE, ["policy", "activate", "--db", `${work}/0.db`, `${fresh}/home/policy.json`]);
+  for (let run = 1; run <= runs; run++) cpSync(`${work}/0.db`, `${work}/${run}.db`);
+  execSync("sync");
+  return timeCommand(
+    `${REFERENCE} passport run ${work}/request.json --db ${work}/$n.db --agent agent.eth --ens-fixture ${work}/ens.json --executor keeperhub --out ${work}/$n.json`,
+    runs,
+  );
+}
+
+export async function emit() {
+  const [fresh, large, work, runs] = [issuerAfter(0), issuerAfter(100_000), `${FOLDER}/emit`, 20];
+  // A kept ledger may be of an earlier format, whose migration is not what is timed.
+  for (const issuer of [fresh, large]) timeCommand(`CAPSULE_HOME=${issuer}/home ${CAPSULE} log list --last 1`);
+  const onFreshLedgers = () => {
     rmSync(work, { recursive: true, force: true });
-    mkdirSync(work);
-    writeFileSync(`${work}/request.json`, JSON.stringify(request));
-    writeFileSync(`${work}/ens.json`, JSON.stringify({ "agent.eth": records }));
-    execFileSync(REFERENCE, ["policy", "activate", "--db", `${work}/0.db`, `${fresh}/home/policy.json`]);
-    for (let run = 1; run <= runs; run++) {
-      cpSync(`${fresh}/home`, `${work}/${run}`, { recursive: true });
-      cpSync(`${work}/0.db`, `${work}/${run}.db`);
-    }
+    for (let run = 1; run <= runs; run++) cpSync(`${fresh}/home`, `${work}/${run}`, { recursive: true });
     execSync("sync");
+    const command = `${CAPSULE} emit ${fresh}/request.json --out ${work}/ours-$n.json`;
+    return timeCommand(`CAPSULE_HOME=${work}/$n ${command}`, runs);
   };
   const [ours, theirs, later] = await inTurns(7, [
-    () => (
-      prepare(),
-      timeCommand(`CAPSULE_HOME=${work}/$n ${CAPSULE} emit ${work}/request.json --out ${work}/ours-$n.json`, runs)
-    ),
-    () =>
-      timeCommand(
-        `${REFERENCE} passport run ${work}/request.json --db ${work}/$n.db --agent agent.eth --ens-fixture ${work}/ens.json --executor keeperhub --out ${work}/theirs-$n.json`,
-        runs,
-      ),
+    onFreshLedgers,
+    () => timeTheirEmit(runs),
     () =>
       timeCommand(`CAPSULE_HOME=${large}/home ${CAPSULE} emit ${large}/request.json --out ${work}/later-$n.json`, runs),
   ]);
