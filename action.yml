@@ -10,6 +10,12 @@ inputs:
   require-allow:
     description: Also fail unless each file is a capsule that allows.
     default: "false"
+  require-paid:
+    description: Also fail unless each file is a capsule that is paid in full.
+    default: "false"
+  expect:
+    description: What each payment must be, as NAME=VALUE, one a line. The names are payee, amount, task, agent, chain and asset.
+    default: ""
 runs:
   using: composite
   steps:
@@ -22,4 +28,6 @@ runs:
         FILES: ${{ inputs.files }}
         KEY: ${{ inputs.key }}
         REQUIRE_ALLOW: ${{ inputs.require-allow }}
+        REQUIRE_PAID: ${{ inputs.require-paid }}
+        EXPECT: ${{ inputs.expect }}
       run: PATH="$RUNNER_TEMP/capsule/bin:$PATH" bash "$GITHUB_ACTION_PATH/action/verify.sh"

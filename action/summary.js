@@ -14,21 +14,25 @@ const inert = (value) =>
     .replace(/\p{C}/gu, (hidden) => `\\u${hidden.codePointAt(0)?.toString(16).padStart(4, "0")}`)
     .replace(/[^\p{L}\p{N} .,-]/gu, (sign) => `&#${sign.codePointAt(0)};`);
 
-/** @type {import("../npm/package/index.js").Report[]} */
+/** @type {(import("../npm/package/index.js").Report & { unmet?: string[] })[]} */
 const reports = (await text(process.stdin))
   .split("\n")
   .filter(Boolean)
   .map((line) => JSON.parse(line));
-const verified = reports.filter((report) => report.verdict === "verified");
-const problemsFirst = [...reports.filter((report) => report.verdict !== "verified"), ...verified];
-const rows = problemsFirst.slice(0, MOST_ROWS).map(({ verdict, file, summary, reason }) => {
-  const isVerified = verdict === "verified";
-  const cells = [file, isVerified ? (summary?.sentence ?? "") : reason].map(
+/** @type {(report: (typeof reports)[number]) => string | undefined} */
+const problem = (report) => (report.verdict === "verified" ? report.unmet?.join(" ") : report.reason);
+const good = reports.filter((report) => !problem(report));
+const rows = [...reports.filter(problem), ...good].slice(0, MOST_ROWS).map((report) => {
+  const { verdict, file, summary } = report;
+  const cells = [file, problem(report) ?? summary?.sentence ?? ""].map(
     (cell) => `<td><code>${inert(cell)}</code></td>`,
   );
-  return `<tr><td>${isVerified ? "✅" : "❌"} ${verdict}</td>${cells.join("")}</tr>`;
+  const state = report.unmet && verdict === "verified" ? "verified, but not as required" : verdict;
+  return `<tr><td>${problem(report) ? "❌" : "✅"} ${state}</td>${cells.join("")}</tr>`;
 });
-const headline = `${verified.length} of ${reports.length} proofs verified`;
+const verified = reports.filter((report) => report.verdict === "verified").length;
+const unmet = verified > good.length ? `, but ${verified - good.length} not as required` : "";
+const headline = `${verified} of ${reports.length} proofs verified${unmet}`;
 const rest = reports.length > MOST_ROWS ? `\nThe first ${MOST_ROWS} are shown, problems first.\n` : "";
 const table = `<table>\n<tr><th>Verdict</th><th>File</th><th>What it says</th></tr>\n${rows.join("\n")}\n</table>\n`;
 appendFileSync(process.env.GITHUB_STEP_SUMMARY ?? "/dev/stdout", `## ${headline}\n\n${table}${rest}`);

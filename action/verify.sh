@@ -12,11 +12,18 @@ while IFS= read -r glob; do
 done <<<"$FILES"
 
 flags=(--json "--key=$KEY")
-case "${REQUIRE_ALLOW:-false}" in
-  true) flags+=(--require-allow) ;;
-  false) ;;
-  *) echo "require-allow must be true or false" >&2 && exit 1 ;;
-esac
+require() {
+  case "$2" in
+    true) flags+=("--$1") ;;
+    false) ;;
+    *) echo "$1 must be true or false" >&2 && exit 1 ;;
+  esac
+}
+require require-allow "${REQUIRE_ALLOW:-false}"
+require require-paid "${REQUIRE_PAID:-false}"
+while IFS= read -r expectation; do
+  [[ -z "${expectation//[[:space:]]/}" ]] || flags+=("--expect=$expectation")
+done <<<"${EXPECT:-}"
 
 # An empty home, so that only the given key counts.
 CAPSULE_HOME=$(mktemp -d) capsule verify "${flags[@]}" -- "${matches[@]}" | node "$(dirname "$0")/summary.js"

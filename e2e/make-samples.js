@@ -1,5 +1,6 @@
 // Remakes the page's capsule samples with the built `capsule`. The keys are deleted when it ends.
 import { readFileSync, writeFileSync } from "node:fs";
+import { strFromU8, unzipSync } from "fflate";
 import { runExample } from "../examples/x402/run.js";
 import { Desk, fixture, usd } from "./support/capsule.js";
 
@@ -23,3 +24,9 @@ keep("denied.json", issuer.text(injected.capsule));
 // On a local chain, so that the sample links to no explorer for a transaction that is not there.
 const { approved } = await runExample(issuer, () => {});
 keep("settled.json", readFileSync(approved));
+
+issuer.json("statement", "--month", new Date().toISOString().slice(0, 7), "--out", "month.zip");
+const files = Object.entries(unzipSync(readFileSync(issuer.path("month.zip"))));
+const lines = files.map(([, bytes]) => `${JSON.stringify(JSON.parse(strFromU8(bytes)))}\n`);
+// The statement goes first, so that the last line is the last payment.
+keep("month.jsonl", [lines.pop(), ...lines].join(""));

@@ -54,13 +54,13 @@ test("the npm tarball verifies in Node and in a browser, and has types", async (
     `import { audit, verify, verifyAll, type Report } from "capsule-verifier";
      export const check = (content: Uint8Array, keys: string): [Report, number, string] => {
        const files = [{ name: "a", content }, { name: "b", content }];
-       return [verify(content, { name: "capsule.json", keys }), verifyAll(files).length, audit(files, { keys }).allowed_usd];
+       return [verify(content, { name: "capsule.json", keys, expect: { amount: "0.250" } }), verifyAll(files).length, audit(files, { keys }).allowed_usd];
      };
      // @ts-expect-error A parsed object is no proof.
      export const misuse = () => verify({});`,
   );
   run(desk.folder, `${root}node_modules/.bin/tsc`, "--strict", "--module", "nodenext", "use.ts");
-  const expected = [desk.json("verify", "capsule.json", "--key", key), 2, "0.25"];
+  const expected = [desk.json("verify", "capsule.json", "--key", key, "--expect=amount=0.250"), 2, "0.25"];
   const script = `import { check } from "./use.js"; import fs from "fs"; console.log(JSON.stringify(check(fs.readFileSync("capsule.json"), "${key}")))`;
   expect(JSON.parse(run(desk.folder, "node", "--input-type=module", "-e", script))).toEqual(expected);
 
@@ -101,6 +101,9 @@ test("the Action's script passes only what the key verifies, and writes a summar
   expect(action({ FILES: "good/**/*.json\n" })).toBe(0);
   expect(desk.text("summary.md")).toContain("2 of 2 proofs verified");
   expect(action({ FILES: "good/**/*.json", REQUIRE_ALLOW: "true" })).toBe(4);
+  expect(desk.text("summary.md")).toMatch(/1 not as required[^]*❌[^]*not a capsule that allows/);
+  expect(action({ FILES: "good/a b/*.json", EXPECT: "amount=0.250\r\nchain=base\n" })).toBe(0);
+  expect(action({ FILES: "good/a b/*.json", EXPECT: "amount=25" })).toBe(4);
   expect(action({ FILES: "good/*.json", KEY: "" })).toBe(1);
   expect(action({ FILES: "good/*.json\nnone/*.json" })).toBe(1);
   expect(action({ FILES: "good/a b/*.json\nbad/*" })).toBe(2);

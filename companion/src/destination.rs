@@ -39,13 +39,7 @@ impl Destination {
         tempfile::tempfile_in(folder_of(&path)).with_context(cannot_write(&path))?;
         let destination = Self { path, force: out.force };
         if destination.path.symlink_metadata().is_ok() && !destination.holds_version_of(capsule) {
-            let shown = destination.path.display();
-            ensure!(
-                out.force,
-                "{shown} exists, and holds something else. Choose another --out, or add --force"
-            );
-            let is_in_home = folder_of(&destination.path).canonicalize()? == home.0.canonicalize()?;
-            ensure!(!is_in_home, "{shown} is in CAPSULE_HOME, where not even --force replaces a file");
+            require_free(&destination.path, out.force, home)?;
         }
         Ok(destination)
     }
@@ -70,4 +64,14 @@ impl Destination {
             format!("{id} is in the ledger, but its capsule is not written. Run `capsule export {id}`")
         })
     }
+}
+
+pub fn require_free(path: &Path, force: bool, home: &Home) -> Result<()> {
+    if path.symlink_metadata().is_ok() {
+        let shown = path.display();
+        ensure!(force, "{shown} exists, and holds something else. Choose another --out, or add --force");
+        let is_in_home = folder_of(path).canonicalize()? == home.0.canonicalize()?;
+        ensure!(!is_in_home, "{shown} is in CAPSULE_HOME, where not even --force replaces a file");
+    }
+    Ok(())
 }

@@ -6,19 +6,11 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use capsule_verifier::{
-    KnownSigners, Time,
-    issue::{Issuer, Moment},
-};
-use ed25519_dalek::{
-    SigningKey,
-    pkcs8::{DecodePrivateKey, EncodePrivateKey, KeypairBytes, spki::der::pem::LineEnding},
-};
+use anyhow::{Context, Result, bail};
+use capsule_verifier::{KnownSigners, Time, issue::Moment};
 
-use crate::{files, output, terminal};
+use crate::{files, output, own_keys::OWN_KEY_NAME, terminal};
 
-pub const OWN_KEY_NAME: &str = "your own key";
 const POLICY_NAMES: [&str; 3] = ["policy.json", "policy.yaml", "policy.yml"];
 
 pub struct Home(pub PathBuf);
@@ -38,10 +30,6 @@ impl Home {
         builder.recursive(true).create(&self.0).with_context(|| format!("cannot make {}", self.0.display()))
     }
 
-    pub fn key_path(&self) -> PathBuf {
-        self.0.join("key.pem")
-    }
-
     pub fn ledger_path(&self) -> PathBuf {
         self.0.join("ledger.sqlite")
     }
@@ -57,50 +45,23 @@ impl Home {
         }
     }
 
-    pub fn create_key(&self) -> Result<()> {
-        // Without the public half, this is the form of PKCS#8 that OpenSSL reads.
-        let pem = KeypairBytes { secret_key: random()?, public_key: None }.to_pkcs8_pem(LineEnding::LF);
-        output::write_secret(&self.key_path(), pem.map_err(|error| anyhow!("{error}"))?.as_bytes())
-    }
-
-    pub fn seed(&self) -> Result<[u8; 32]> {
-        let path = self.key_path();
-        ensure!(path.exists(), "there is no key in {}. Run `capsule init`", self.0.display());
-        let key = SigningKey::from_pkcs8_pem(files::read_text(&path)?.trim());
-        Ok(key
-            .map_err(|_| anyhow!("{} is not an Ed25519 private key in PKCS#8 PEM", path.display()))?
-            .to_bytes())
-    }
-
-    pub fn issuer(&self) -> Result<Issuer> {
-        Ok(Issuer::from_seed(&self.seed()?))
-    }
-
-    /// The issuer that may add to a payment which this key began. One key signs all of a capsule.
-    pub fn issuer_with(&self, key: &str) -> Result<Issuer> {
-        let issuer = self.issuer()?;
-        ensure!(
-            issuer.key().to_string() == key,
-            "the payment was begun under the earlier key {key}, and only that key can add to it"
-        );
-        Ok(issuer)
-    }
-
     /// The signers that the user has added.
     pub fn listed_signers(&self) -> Result<KnownSigners> {
         read_signers(&self.0.join("signers.json"))
     }
 
-    /// Those, and the issuer's own key.
+    /// Those, and the issuer's own keys.
     pub fn known_signers(&self) -> Result<KnownSigners> {
-        let mut signers = self.listed_signers()?;
-        if self.key_path().exists() {
-            let added = self.issuer().and_then(|issuer| Ok(signers.add(OWN_KEY_NAME, issuer.key())?));
-            added.unwrap_or_else(|error| {
-                terminal::complain("warning", &format!("your own key is not trusted: {error:#}"))
-            });
-        }
-        Ok(signers)
+        let listed = self.listed_signers()?;
+        let own = self.own_signer(OWN_KEY_NAME).unwrap_or_else(|error| {
+            terminal::complain("warning", &format!("your own key is not trusted: {error:#}"));
+            KnownSigners::default()
+        });
+        // The first name that holds a key is the one that counts. Several keys of one's own must stay under one.
+        let has_several = own.iter().any(|(_, keys)| keys.len() > 1) || own.revoked().next().is_some();
+        let (mut first, second) = if has_several { (own, listed) } else { (listed, own) };
+        first.merge(&second);
+        Ok(first)
     }
 
     /// Held until it is dropped, so that two changes at once to the file that it is named for both last.

@@ -10,6 +10,7 @@ mod home;
 mod ledger;
 mod node;
 mod output;
+mod own_keys;
 mod proofs;
 mod publish;
 mod terminal;

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use capsule_verifier::{
-    ExpectedKey, KnownSigners, Report, Source, Supplied, Trust, Verifier,
+    Expectation, ExpectedKey, KnownSigners, Report, Sha256, Source, Supplied, Trust, Verifier,
     audit::{Audit, Examined},
     input::decode,
     internals::{Derived, Gathering, PassedOver, split},
@@ -20,6 +20,8 @@ fn thrown(error: impl Display) -> JsError {
 pub struct Setup {
     trust: Trust,
     supplied: Vec<Supplied>,
+    expectations: Vec<Expectation>,
+    head: Option<Sha256>,
 }
 
 #[wasm_bindgen]
@@ -45,6 +47,16 @@ impl Setup {
         text.parse().map(|root| self.trust.roots.push(root)).map_err(thrown)
     }
 
+    /// Adds one `NAME=VALUE` that a payment should have.
+    pub fn expect_payment(&mut self, text: &str) -> Result<(), JsError> {
+        text.parse().map(|expectation| self.expectations.push(expectation)).map_err(thrown)
+    }
+
+    /// Sets the head that an audit is checked against.
+    pub fn expect_head(&mut self, text: &str) -> Result<(), JsError> {
+        text.parse().map(|head| self.head = Some(head)).map_err(|what| thrown(format!("A head is {what}.")))
+    }
+
     /// Adds a file that a proof refers to.
     pub fn supply(&mut self, bytes: &[u8]) -> Result<(), JsError> {
         Supplied::new(&Source::new("", bytes, &decode(bytes)))
@@ -55,7 +67,8 @@ impl Setup {
     /// Uses the set-up up.
     pub fn start(self) -> Session {
         Session {
-            verifier: Verifier::new(self.trust, self.supplied),
+            verifier: Verifier::new(self.trust, self.supplied).expecting(self.expectations),
+            head: self.head,
             reports: Gathering::default(),
             examined: Gathering::default(),
             files: 0,
@@ -70,6 +83,7 @@ pub struct Session {
     reports: Gathering<Report>,
     examined: Gathering<Examined>,
     files: usize,
+    head: Option<Sha256>,
 }
 
 #[wasm_bindgen]
@@ -105,7 +119,7 @@ impl Session {
     /// The audit of what was added.
     pub fn finish_audit(&mut self) -> String {
         let (proofs, passed_over) = finish(&mut self.examined, &self.verifier);
-        Audit::of(proofs, passed_over).finish().to_json()
+        Audit::of(proofs, passed_over).against_head(self.head).finish().to_json()
     }
 }
 

@@ -1,7 +1,7 @@
 // The documented interface, which index.d.ts describes.
 import { Setup } from "./wasm/capsule_wasm.js";
 
-const OPTIONS = ["name", "keys", "knownSigners", "root", "with"];
+const OPTIONS = ["name", "keys", "knownSigners", "root", "with", "expect", "head"];
 const encoder = new TextEncoder();
 
 /** @param {import("./index.js").Content} content */
@@ -28,6 +28,12 @@ function inSession(options, use) {
   for (const file of [options.with ?? []].flat()) setup.supply(bytes(file));
   if (options.knownSigners !== undefined) setup.know_signers(bytes(options.knownSigners));
   for (const root of [options.root ?? []].flat()) setup.expect_root(root);
+  for (const [name, value] of Object.entries(options.expect ?? {})) {
+    // A value that is missing by mistake must not quietly check less.
+    if (typeof value !== "string") throw new TypeError(`The expected ${name} must be a string.`);
+    setup.expect_payment(`${name}=${value}`);
+  }
+  if (options.head !== undefined) setup.expect_head(options.head);
   const session = setup.start();
   try {
     return use(session);

@@ -13,8 +13,12 @@ export interface Options {
   knownSigners?: Content;
   /** The roots of ACL bundles, as read from the chain. */
   root?: string | string[];
-  /** Files that a proof refers to: a policy, an audit bundle, or the documents of an ACL job. */
+  /** Files that a proof refers to: a policy, an audit bundle, a statement, or the documents of an ACL job. */
   with?: Content[];
+  /** What a payment should be, compared by meaning. The answer is the report's `as_expected`. */
+  expect?: { payee?: string; amount?: string; task?: string; agent?: string; chain?: string; asset?: string };
+  /** For an audit: a ledger's head that the issuer published elsewhere. */
+  head?: string;
 }
 
 /** Verifies one proof. It throws for a bad option, and never for a bad proof. */
@@ -37,13 +41,25 @@ export type AuditReport = {
  */
 verdict: Verdict,
 /**
- * The words to lead with: the verdict, and whether there are gaps.
+ * The words to lead with: the verdict, and whether the set is complete or has gaps.
  */
 headline: string,
 /**
  * Why, in a sentence or two.
  */
 reason: string,
+/**
+ * Whether statements show that nothing of their periods is left out, and every proof here is sound and in one.
+ */
+complete: boolean,
+/**
+ * Each statement and payee list.
+ */
+statements: Array<StatementResult>,
+/**
+ * The place of the head that the set was checked against, if the set holds it.
+ */
+head_place: number | null,
 /**
  * How many proofs got each verdict.
  */
@@ -162,6 +178,27 @@ detail: string,
  * What was computed and compared.
  */
 compared: Array<Fact>, };
+
+/**
+ * An expectation beside the proof's own value.
+ */
+export type Compared = {
+/**
+ * `payee`, `amount`, `task`, `agent`, `chain` or `asset`.
+ */
+name: string,
+/**
+ * As it was given.
+ */
+expected: string,
+/**
+ * What the proof signs, if anything.
+ */
+found: string | null,
+/**
+ * Whether the two mean the same.
+ */
+is_met: boolean, };
 
 /**
  * How many proofs were compared with another, and why the rest were not.
@@ -339,6 +376,10 @@ what: string, };
  */
 export type Payment = {
 /**
+ * The issuer's id for the payment, where its decision event gives one.
+ */
+id: string | null,
+/**
  * What was decided.
  */
 decision: Decision,
@@ -362,6 +403,14 @@ token: string | null,
  * The chain to pay on.
  */
 chain: string | null,
+/**
+ * That chain's EIP-155 id.
+ */
+chain_id: number | null,
+/**
+ * The token's contract in lower case, or `native`, where the decision or the request names it.
+ */
+asset: string | null,
 /**
  * The recipient's address in lower case, or else the endpoint's host.
  */
@@ -436,6 +485,19 @@ paid: Paid | null,
 steps: Array<Step>, };
 
 /**
+ * A stretch of time. Its start belongs to it, and its end does not.
+ */
+export type Period = {
+/**
+ * Its start.
+ */
+from: string,
+/**
+ * Its end.
+ */
+to: string, };
+
+/**
  * What `capsule verify --json` prints. Its strings quote the file, so escape them before you show them.
  */
 export type Report = {
@@ -480,6 +542,14 @@ unsigned: Array<string>,
  */
 notes: Array<string>,
 /**
+ * Each thing that the user expects of the payment, beside what is signed.
+ */
+expected?: Array<Compared>,
+/**
+ * Whether all of those are met. The verdict does not depend on it.
+ */
+as_expected?: boolean,
+/**
  * The SHA-256 of the file's bytes, unless it could not be read whole.
  */
 sha256: string | null,
@@ -499,11 +569,23 @@ file: string, verdict: Verdict, format: string | null,
 /**
  * What a proof of another format says.
  */
-claim: string | null, decision: Decision | null, time: string | null, agent: string | null, payee: string | null, amount_usd: string | null, execution: ExecutionState | null, transfer: string | null, paid: Paid | null, signer_key: string | null, signer_name: string | null,
+claim: string | null, decision: Decision | null, time: string | null, agent: string | null, payee: string | null,
 /**
- * Whether it is in the totals: a sound capsule, and no duplicate.
+ * That of the endpoint, or of the provider.
+ */
+host: string | null, amount_usd: string | null, execution: ExecutionState | null, transfer: string | null, paid: Paid | null, signer_key: string | null, signer_name: string | null, payment_id: string | null, task: string | null, chain: string | null, asset: string | null, units_authorised: string | null, units_paid: string | null, payer: string | null, transaction: string | null, approver: string | null,
+/**
+ * When the payment was recorded as confirmed.
+ */
+paid_time: string | null,
+/**
+ * Whether its decision is in the totals: a sound capsule, no duplicate, and in the period of any statement.
  */
 counted: boolean,
+/**
+ * The same for what was paid, which may fall in another period.
+ */
+paid_counted: boolean,
 /**
  * The codes of the findings that involve it.
  */
@@ -538,6 +620,55 @@ key: string,
  * Whose it is, if the user's trust says so.
  */
 confirmed_as: string | null, };
+
+/**
+ * One statement or payee list of a set, and what the audit makes of it.
+ */
+export type StatementResult = {
+/**
+ * Its file.
+ */
+file: string,
+/**
+ * The ledger's name.
+ */
+ledger: string,
+/**
+ * The time that it covers.
+ */
+period: Period,
+/**
+ * The same, for people.
+ */
+period_name: string,
+/**
+ * Of a list for one counterparty: who that is.
+ */
+payee: string | null,
+/**
+ * How many capsules it lists.
+ */
+capsules: number,
+/**
+ * How many requests waited for a person.
+ */
+pending: number,
+/**
+ * What it says the period comes to.
+ */
+totals: Sums,
+/**
+ * The hash of the event that closes it.
+ */
+head: string | null,
+/**
+ * Whether its events show that nothing of the period is left out. A payee list never does.
+ */
+complete: boolean,
+/**
+ * All that in a sentence.
+ */
+sentence: string, };
 
 /**
  * How a check ended.
@@ -585,6 +716,11 @@ facts: Array<Fact>,
  * Of a capsule or audit bundle: the same for programs.
  */
 payment?: Payment, };
+
+/**
+ * What was decided in a period, and what was confirmed as paid in it.
+ */
+export type Sums = { allows: number, denials: number, allowed_usd: string, confirmed_usd: string, confirmed_test_usd: string, confirmed_priced_usd: string, };
 
 /**
  * Exactly what may be paid.

@@ -25,10 +25,8 @@ impl Address {
             Self::Brought { id, row: value("row=").and_then(|row| row.parse().ok()) }
         } else if let Some(name) = value("sample=") {
             Self::Sample(name.into())
-        } else if let Some(id) =
-            value("published=").filter(|id| id.bytes().all(|digit| digit.is_ascii_hexdigit()))
-        {
-            Self::Published(id.into())
+        } else if let Some(published) = Self::published_in(&whole) {
+            published
         } else if value("proof=").is_some()
             || ["?capsule=", "&capsule="].iter().any(|name| whole.contains(name))
         {
@@ -36,6 +34,13 @@ impl Address {
         } else {
             Self::Landing
         }
+    }
+
+    /// Mail and chat programs leave punctuation or a query after a link, so the id ends where its letters do.
+    pub fn published_in(link: &str) -> Option<Self> {
+        let (_, rest) = link.split_once("#published=")?;
+        let id: String = rest.chars().take_while(char::is_ascii_alphanumeric).collect();
+        Some(Self::Published(id.to_ascii_lowercase()))
     }
 
     /// Without a query, which may hold an earlier proof.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use capsule_messages::{
-    Refusal, Request, Trusted,
+    Request, Trusted,
     proof::{Checked, Edit},
     set::Overview,
 };
@@ -20,7 +20,7 @@ use crate::{
         pool::{Pool, prepare},
     },
     input::{Demo, Input, Tinkering},
-    samples,
+    published, samples,
     state::{App, CheckedProof, FinishedAudit, Progress, Shown, Subject},
 };
 
@@ -64,9 +64,12 @@ pub fn go_to(app: App, address: &Address) {
 
 /// Opens a row of the audit that is shown, or with `None` its overview.
 pub fn go_to_row(app: App, row: Option<usize>) {
-    if let Address::Brought { id, .. } = Address::current() {
-        go_to(app, &Address::Brought { id, row });
-    }
+    let id = match (Address::current(), app.subject.get_value()) {
+        (Address::Brought { id, .. }, _) => id,
+        (_, Some(subject)) => app.keep(subject.input),
+        (_, None) => return,
+    };
+    go_to(app, &Address::Brought { id, row });
 }
 
 pub fn cancel(app: App) {
@@ -105,12 +108,8 @@ async fn subject_at(app: App, address: Address) -> Option<Subject> {
         }
         Address::Sample(name) => samples::named(&name)?,
         Address::Link(whole) => Input::linked(Brought::of_bytes("link", whole.as_bytes()), None),
-        Address::Published(id) => {
-            let name = format!("{id}.json");
-            let file =
-                site::file(&format!("proofs/{name}")).await.map(|bytes| Brought::of_bytes(&name, &bytes));
-            Input::linked(file.unwrap_or_else(|| Brought::new(&name, Err(Refusal::NotPublished))), None)
-        }
+        Address::Published(id) if id == published::ALL => published::all(app).await?,
+        Address::Published(id) => published::one(app, &id).await,
     };
     Some(Subject { input, row: None })
 }
@@ -161,14 +160,15 @@ pub fn present(app: App, shown: Shown, arrival: Arrival) {
 async fn check(app: App, subject: Subject) -> Shown {
     let is_known_set =
         app.audit.read_untracked().as_ref().is_some_and(|audit| Arc::ptr_eq(&audit.input, &subject.input));
-    if let ([file], None, false) = (&subject.input.files[..], subject.row, is_known_set)
+    if let ([file], None, false) =
+        (&subject.input.files[..], subject.row, is_known_set || subject.input.stated_total.is_some())
         && let Some(checked) = check_file(app, &subject, file, None).await
     {
         return Shown::Proof(checked);
     }
     let audit = audit(app, &subject.input).await;
     // Files that come to one proof, with its parts, get that proof's result.
-    let row = subject.row.or((audit.overview.sources.len() == 1).then_some(0));
+    let row = subject.row.or(audit.overview.is_one_proof.then_some(0));
     let file = row.and_then(|row| subject.input.files.get(*audit.overview.sources.get(row)?));
     match file {
         Some(file) => check_file(app, &subject, file, row).await.map_or(Shown::Audit, Shown::Proof),
@@ -203,27 +203,33 @@ pub async fn check_file(
 
 /// The audit that the worker holds is used again, unless something has changed.
 pub async fn audit(app: App, input: &Arc<Input>) -> Arc<FinishedAudit> {
-    let (trusted, supplied) = (trusted(app, None).await, input.supplied_files());
+    let (trusted, supplied) = (trusted(app, input.demo.as_ref()).await, input.supplied_files());
+    let head = app.head_text.get_untracked();
     let is_current = |audit: &Arc<FinishedAudit>| {
-        Arc::ptr_eq(&audit.input, input) && audit.trusted == trusted && audit.supplied == supplied
+        Arc::ptr_eq(&audit.input, input)
+            && audit.trusted == trusted
+            && audit.supplied == supplied
+            && audit.head == head
     };
     if let Some(audit) = app.audit.get_untracked().filter(is_current) {
         return audit;
     }
     app.audit.set(None);
     app.shown.set(Shown::Working);
-    app.progress.set(Progress { checked: 0, found: input.files.len() });
+    app.progress.set(Progress { checked: 0, found: input.files.len(), is_fetching: false });
     app.announcement.set("Checking the proofs.".into());
     let (program, gatherer) =
         (app.engines().program(Build::Full).await, app.engines().worker(Build::Full).await);
     let add = move |checked, found| {
-        app.progress.update(|it| *it = Progress { checked: it.checked + checked, found: it.found + found })
+        app.progress
+            .update(|it| *it = Progress { checked: it.checked + checked, found: it.found + found, ..*it })
     };
     Pool { program: &program, gatherer: &gatherer, trusted: &trusted, supplied: &supplied }
         .examine(&input.files, add)
         .await;
-    let overview: Overview = gatherer.ask(&Request::Finish, vec![]).await;
-    let audit = Arc::new(FinishedAudit { overview, input: input.clone(), trusted, supplied });
+    let finish = Request::Finish { head: head.clone(), stated_total: input.stated_total.clone() };
+    let overview: Overview = gatherer.ask(&finish, vec![]).await;
+    let audit = Arc::new(FinishedAudit { overview, input: input.clone(), trusted, head, supplied });
     app.audit.set(Some(audit.clone()));
     audit
 }
@@ -237,10 +243,18 @@ async fn trusted(app: App, demo: Option<&Demo>) -> Trusted {
             keys: demo.key.clone(),
             roots: demo.root.into(),
             known: known.to_json(),
+            expected: app.expected_text.get_untracked(),
             site: None,
         };
     }
-    let site = app.site_signers.get_value().await;
+    let listed = app.site.get_value().signers.await.content().map(KnownSigners::to_json);
+    let site = site::host().zip(listed);
     let known = untrack(|| app.signers.usable()).to_json();
-    Trusted { keys: app.key_text.get_untracked(), roots: app.root_text.get_untracked(), known, site }
+    Trusted {
+        keys: app.key_text.get_untracked(),
+        roots: app.root_text.get_untracked(),
+        expected: app.expected_text.get_untracked(),
+        known,
+        site,
+    }
 }

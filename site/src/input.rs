@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use capsule_messages::proof::Edit;
+use capsule_verifier::audit::Total;
 use futures::future::{LocalBoxFuture, Shared};
 use leptos::prelude::*;
 
@@ -40,12 +41,14 @@ pub struct Input {
     pub demo: Option<Demo>,
     /// Whether the user has no file of it.
     pub is_linked: bool,
+    /// Of a published set: what the site says it adds up to.
+    pub stated_total: Option<Total>,
     pub supplied: ArcStoredValue<Vec<Part>>,
 }
 
 impl Input {
     pub fn new(files: Vec<Brought>) -> Self {
-        Self { files, demo: None, is_linked: false, supplied: ArcStoredValue::default() }
+        Self { files, demo: None, is_linked: false, stated_total: None, supplied: ArcStoredValue::default() }
     }
 
     pub fn linked(file: Brought, demo: Option<Demo>) -> Arc<Self> {

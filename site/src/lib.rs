@@ -6,6 +6,7 @@ mod checking;
 mod engine;
 mod input;
 mod intake;
+mod published;
 mod samples;
 mod shell;
 mod signers;
@@ -13,7 +14,6 @@ mod state;
 mod views;
 mod warming;
 
-use futures::FutureExt;
 use leptos::{mount::mount_to, prelude::*};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
@@ -21,7 +21,7 @@ use wasm_bindgen_futures::spawn_local;
 use crate::{
     browser::dom::element,
     state::App,
-    views::{Page, UnderKey},
+    views::{Page, SiteLead, UnderKey},
 };
 
 /// Takes over the static page. `js/boot.js` calls it once.
@@ -31,8 +31,8 @@ pub fn start() {
         let app = App::new();
         provide_context(app);
         mount_to(element("trust"), UnderKey).forget();
+        mount_to(element("site"), SiteLead).forget();
         shell::listen(app);
-        spawn_local(app.site_signers.get_value().map(drop));
         spawn_local(warming::warm_up(app));
         view! { <Page /> }
     };

@@ -45,7 +45,7 @@ const SAMPLES: [(&str, &str, &str, &str); 11] = [
     ),
     (
         "settled",
-        "A person approves a larger payment, and a local test chain confirms it.",
+        "An agent meets an x402 price that needs approval. A person approves it, and a local test chain confirms the payment.",
         fixture!("samples/settled.json"),
         CAPSULE_KEY,
     ),
@@ -92,11 +92,31 @@ const ACL_DOCUMENTS: [(&str, &str); 2] = [
     ("deliverable", fixture!("acl/valid-approved/deliverable.json")),
 ];
 
+/// A statement and its capsules, one a line. The last is the largest payment.
+const MONTH: &str = fixture!("samples/month.jsonl");
+const SIGNER: &str = "the sample issuer";
+
+fn month(story: &'static str, text: &str) -> Arc<Input> {
+    let demo = Demo { label: "Sample", story, signer: SIGNER, key: CAPSULE_KEY.into(), root: "" };
+    Input::linked(Brought::of_bytes("month.jsonl", text.as_bytes()), Some(demo))
+}
+
 pub fn named(wanted: &str) -> Option<Arc<Input>> {
+    match wanted {
+        "month" => Some(month("A month's capsules, with the issuer's signed statement.", MONTH)),
+        "month-cut" => {
+            let (all_but_last, _) = MONTH.trim_end().rsplit_once('\n')?;
+            Some(month("The same month, with its largest payment left out.", all_but_last))
+        }
+        _ => one_proof(wanted),
+    }
+}
+
+fn one_proof(wanted: &str) -> Option<Arc<Input>> {
     let (name, story, text, key) = SAMPLES.into_iter().find(|(name, ..)| *name == wanted)?;
     let is_acl = name == "acl";
     let root = if is_acl { fixture!("samples/acl-root.txt").trim() } else { "" };
-    let demo = Demo { label: "Sample", story, signer: "the sample issuer", key: key.into(), root };
+    let demo = Demo { label: "Sample", story, signer: SIGNER, key: key.into(), root };
     let file = format!("{name}.{}", if text.starts_with('{') { "json" } else { "jws" });
     let input = Input::linked(Brought::of_bytes(&file, text.as_bytes()), Some(demo));
     let documents = ACL_DOCUMENTS.into_iter().filter(|_| is_acl);

@@ -11,9 +11,11 @@ use web_sys::{
 };
 
 use crate::{
+    address::Address,
     browser::{
         dom::element,
         files::{self, Brought},
+        site,
     },
     checking,
     input::Manner,
@@ -33,7 +35,10 @@ pub fn listen(app: App) {
         read_key();
         app.key_files.set(None);
     });
-    let trust = move || (app.key_text.track(), app.root_text.track(), app.signers.0.track());
+    let trust = move || {
+        [app.key_text, app.root_text, app.expected_text, app.head_text].iter().for_each(Track::track);
+        app.signers.0.track();
+    };
     Effect::watch(trust, move |_, _, _| intake::check_again(app), false);
     on(&window(), "storage", move |_| app.signers.reload());
     on(&window(), "popstate", move |_| checking::follow_address(app));
@@ -92,7 +97,7 @@ fn receive(app: App, event: &Event, transfer: Option<DataTransfer>) {
     } else if is_in("textarea, input:not([type=file])") {
         return;
     } else {
-        intake::take(app, ready(vec![pasted(&text)]), Manner::Dropped);
+        take_text(app, &text, Manner::Dropped);
     }
     event.prevent_default();
 }
@@ -107,7 +112,16 @@ fn pasted(text: &str) -> Brought {
 }
 
 fn take_box(app: App, manner: Manner) {
-    intake::take(app, ready(vec![pasted(&element::<HtmlTextAreaElement>("pasted").value())]), manner);
+    take_text(app, &element::<HtmlTextAreaElement>("pasted").value(), manner);
+}
+
+/// A published proof's link is looked up on this site alone. No other address is ever fetched.
+fn take_text(app: App, text: &str, manner: Manner) {
+    let is_link = text.split_whitespace().count() == 1 && !is_whole_proof(text) && site::host().is_some();
+    match Address::published_in(text).filter(|_| is_link) {
+        Some(address) => checking::go_to(app, &address),
+        None => intake::take(app, ready(vec![pasted(text)]), manner),
+    }
 }
 
 fn listen_to_paste_box(app: App) {

@@ -56,6 +56,11 @@ impl Signers {
     pub fn store(self, signers: KnownSigners) -> Result<(), String> {
         let stored = storage().and_then(|storage| storage.set_item(STORAGE_KEY, &signers.to_json()).ok());
         self.0.set(Ok(signers));
+        // Safari otherwise clears a site's storage after seven days without a visit.
+        let manager = window().navigator().storage();
+        if !manager.is_undefined() {
+            drop(manager.persist());
+        }
         stored.ok_or("This browser stores nothing, so the list lasts only until you leave. Export it.".into())
     }
 }

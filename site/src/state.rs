@@ -12,15 +12,17 @@ use capsule_messages::{
     set::Overview,
 };
 use capsule_verifier::{ExpectedKey, KeyError};
-use futures::future::{AbortHandle, FutureExt, LocalBoxFuture, Shared};
+use futures::future::AbortHandle;
 use leptos::prelude::*;
 
 use crate::{
     address::Address,
-    browser::{files::Brought, site},
+    browser::files::Brought,
     engine::{Build, Engines},
     input::{Delivery, Input, Part, Tinkering},
+    published::SiteFiles,
     signers::Signers,
+    views::Listing,
 };
 
 /// An input, or one row of its audit.
@@ -60,6 +62,7 @@ pub struct FinishedAudit {
     pub overview: Overview,
     pub input: Arc<Input>,
     pub trusted: Trusted,
+    pub head: String,
     pub supplied: Vec<Brought>,
 }
 
@@ -67,10 +70,9 @@ pub struct FinishedAudit {
 pub struct Progress {
     pub checked: usize,
     pub found: usize,
+    /// The proofs are still on their way from the site.
+    pub is_fetching: bool,
 }
-
-/// The site's host and its `signers.json`.
-type SiteSigners = Shared<LocalBoxFuture<'static, Option<(String, String)>>>;
 
 #[derive(Clone, Copy)]
 pub struct App {
@@ -78,8 +80,11 @@ pub struct App {
     /// The files that the expected key was read from. Any change of the key clears it.
     pub key_files: RwSignal<Option<String>>,
     pub root_text: RwSignal<String>,
+    pub expected_text: RwSignal<String>,
+    pub head_text: RwSignal<String>,
     pub signers: Signers,
-    pub site_signers: StoredValue<SiteSigners, LocalStorage>,
+    pub site: StoredValue<SiteFiles, LocalStorage>,
+    pub listing: RwSignal<Option<Listing>>,
 
     /// All that the user has brought, by the number in its address.
     pub brought: StoredValue<BTreeMap<u64, Arc<Input>>>,
@@ -110,13 +115,15 @@ pub struct App {
 
 impl App {
     pub fn new() -> Self {
-        let site_signers = async { site::host().zip(site::text("signers.json").await) };
         Self {
             key_text: RwSignal::default(),
             key_files: RwSignal::default(),
             root_text: RwSignal::default(),
             signers: Signers::load(),
-            site_signers: StoredValue::new_local(site_signers.boxed_local().shared()),
+            site: StoredValue::new_local(SiteFiles::new()),
+            listing: RwSignal::default(),
+            expected_text: RwSignal::default(),
+            head_text: RwSignal::default(),
             brought: StoredValue::default(),
             deliveries: StoredValue::new_local(VecDeque::new()),
             held: StoredValue::default(),

@@ -29,6 +29,8 @@ pub struct ExpectedKey {
     pub(crate) kid: Option<String>,
     valid_from: Option<Time>,
     valid_until: Option<Time>,
+    /// The revoked keys of its signer, where it comes from a `signers.json`.
+    pub(crate) replaces: Vec<Key>,
 }
 
 /// Text that is no public key.
@@ -75,6 +77,11 @@ impl ExpectedKey {
         if keys.is_empty() { Err(KeyError::Empty) } else { Ok(keys) }
     }
 
+    /// The keys that its signer has revoked, where it comes from a `signers.json`.
+    pub fn revoked_keys(&self) -> &[Key] {
+        &self.replaces
+    }
+
     /// A window's start counts, and its end does not.
     pub(crate) fn is_valid_at(&self, time: Option<Time>) -> bool {
         self.valid_from.is_none_or(|from| time >= Some(from))
@@ -93,7 +100,7 @@ impl ExpectedKey {
 
 impl From<Key> for ExpectedKey {
     fn from(key: Key) -> Self {
-        Self { key, kid: None, valid_from: None, valid_until: None }
+        Self { key, kid: None, valid_from: None, valid_until: None, replaces: vec![] }
     }
 }
 
@@ -119,6 +126,7 @@ impl Jwk<'_> {
             kid: self.kid.map(Into::into),
             valid_from: self.valid_from,
             valid_until: self.valid_until,
+            replaces: vec![],
         })
     }
 }
@@ -145,6 +153,8 @@ struct VerificationMethod<'a> {
 struct ListedSigner<'a> {
     #[serde(borrow)]
     keys: Vec<&'a str>,
+    #[serde(default)]
+    revoked: Vec<Key>,
 }
 
 impl KeyDocument<'_> {
@@ -152,10 +162,11 @@ impl KeyDocument<'_> {
         let (lone, document): (Jwk<'_>, KeyDocument<'_>) =
             json.typed("").ok().zip(json.typed("").ok()).ok_or(KeyError::Unknown)?;
         if let Some(signers) = document.signers {
-            return signers
-                .iter()
-                .flat_map(|signer| &signer.keys)
-                .map(|key| key.parse::<Key>().map(Into::into))
+            let keys = signers.iter().flat_map(|signer| signer.keys.iter().map(|key| (key, &signer.revoked)));
+            return keys
+                .map(|(key, revoked)| {
+                    Ok(ExpectedKey { replaces: revoked.clone(), ..key.parse::<Key>()?.into() })
+                })
                 .collect();
         }
         let methods = &document.verification_method;

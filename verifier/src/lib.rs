@@ -55,12 +55,13 @@ mod trust;
 mod typescript;
 
 pub use check::{Check, Fact, Fault, Status, Verdict};
-pub use crypto::address::Address;
+pub use crypto::{Sha256, address::Address};
 pub use formats::Supplied;
 pub use formats::sbo3l::execution::{Authorization, Execution, ExecutionState, Paid, Share, Transfer};
+pub use formats::statement::model::{Period, Sums};
 pub use key::{ExpectedKey, Key, KeyError};
 pub use policy::{Decision, asset::MoneyKind, terms::Terms};
-pub use report::{Payment, Report, Step, Summary, Verifier};
+pub use report::{Compared, Expectation, ExpectationError, Payment, Report, Step, Summary, Verifier};
 pub use source::{Source, Unreadable};
 pub use time::Time;
 pub use trust::{KnownSigners, Root, Signer, SignersError, Trust};
@@ -71,6 +72,7 @@ pub mod internals {
     pub use crate::{
         audit::{
             budgets::{Bar, Series},
+            index::{Index, IndexRow},
             report::AuditFields,
         },
         formats::sbo3l::version::is_later_version,
@@ -95,10 +97,13 @@ pub mod internals {
             verifier::Derived,
         },
         source::Origin,
+        trust::Vouchers,
     };
     #[cfg(feature = "issue")]
     pub use crate::{
-        issue::{case::RulingFields, head::LedgerEvent, stored::Booked},
+        issue::{
+            case::RulingFields, head::LedgerEvent, plain::shows_credential, statement::Draft, stored::Booked,
+        },
         policy::{
             budget::{Cap, Scope},
             chain::Chain,

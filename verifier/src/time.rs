@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chrono::{DateTime, Datelike, SecondsFormat, TimeDelta, Timelike, Utc};
+use chrono::{DateTime, Datelike, Months, SecondsFormat, TimeDelta, Timelike, Utc};
 use serde::de::{Deserialize, Deserializer, Error as _};
 
 /// Two clocks, or two readings of one, may differ by this many seconds.
@@ -54,6 +54,19 @@ impl Time {
 
     pub(crate) fn month(self) -> String {
         self.day().rsplit_once('-').unwrap_or_default().0.into()
+    }
+
+    /// The same day and time of the next month.
+    #[must_use]
+    pub fn plus_month(self) -> Self {
+        Self(self.0.checked_add_months(Months::new(1)).unwrap_or(self.0))
+    }
+
+    /// "January 2027", if the time from this one until `end` is just that month.
+    pub(crate) fn name_of_month_until(self, end: Self) -> Option<String> {
+        let is_start = self.0.day() == 1 && self.0.time() == chrono::NaiveTime::MIN;
+        let month = chrono::Month::try_from(self.0.month() as u8).ok()?;
+        (is_start && self.plus_month() == end).then(|| format!("{} {}", month.name(), self.0.year()))
     }
 
     /// For people: `3 Nov 2026, 09:00:14 UTC`.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use capsule_verifier::Root;
+use capsule_verifier::{Expectation, Root, Sha256};
 use clap::{Args as Group, Subcommand};
 
 #[derive(Group)]
@@ -22,7 +22,7 @@ pub struct Checking {
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub expected: Keys,
-    /// A file that a proof refers to: a policy, an audit bundle, or a document of an ACL job
+    /// A file that a proof refers to: a policy, an audit bundle, a statement, or a document of an ACL job
     #[arg(long, aliases = ["policy", "audit-bundle"], value_name = "FILE")]
     pub with: Vec<PathBuf>,
     /// An ACL bundle's root, as you read it from the chain. Give it once for each job
@@ -43,6 +43,9 @@ pub struct Verify {
     /// Exit 4 unless each file is a capsule that is paid in full, in USDC on a main network
     #[arg(long)]
     pub require_paid: bool,
+    /// Exit 4 unless the proof signs this payee, amount, task, agent, chain or asset
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub expect: Vec<Expectation>,
     /// Print one line of JSON a proof
     #[arg(long)]
     pub json: bool,
@@ -58,6 +61,12 @@ pub struct Verify {
 pub struct Audit {
     #[command(flatten)]
     pub checking: Checking,
+    /// Exit 3 unless a statement shows that nothing is left out
+    #[arg(long)]
+    pub require_complete: bool,
+    /// A head that the issuer published elsewhere. Exit 3 unless the set holds it
+    #[arg(long, value_name = "HASH")]
+    pub head: Option<Sha256>,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
@@ -90,6 +99,12 @@ pub enum Trust {
     #[command(after_help = "Example:\n  capsule trust remove Acme")]
     Remove {
         #[arg(value_name = "NAME|KEY")]
+        name: String,
+    },
+    /// Stop trusting a key, or all of a signer's, for good
+    #[command(after_help = "Example:\n  capsule trust revoke \"$LEAKED_KEY\"")]
+    Revoke {
+        #[arg(value_name = "KEY|NAME")]
         name: String,
     },
     /// Add the signers of a signers.json

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use capsule_verifier::{Address, ExecutionState};
+use capsule_verifier::{Address, ExecutionState, Sha256};
 use clap::{
     Args as Group, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
 
-use super::Keys;
+use super::{Keys, period::During};
 
 #[derive(Group)]
 pub struct Out {
@@ -137,20 +137,7 @@ pub struct Record {
 pub enum Log {
     /// Show the payments, and the budgets left
     #[command(after_help = "Example:\n  capsule log list --pending")]
-    List {
-        /// Only those that wait for a person
-        #[arg(long)]
-        pending: bool,
-        /// Only the latest N
-        #[arg(long, value_name = "N")]
-        last: Option<u32>,
-        /// The policy whose budgets to show [default: the one in CAPSULE_HOME]
-        #[arg(long, value_name = "FILE")]
-        policy: Option<PathBuf>,
-        /// Print one JSON object
-        #[arg(long)]
-        json: bool,
-    },
+    List(List),
     /// Show one payment: what is asked, the rule, and whether the budgets fit now
     #[command(after_help = "Example:\n  capsule log show pr-01K65CJJCW8VFRF6ABWKRBFREQ")]
     Show {
@@ -167,7 +154,9 @@ pub enum Log {
     Verify {
         /// An earlier head hash, which the ledger must still hold
         #[arg(long, value_name = "HASH")]
-        head: Option<alloy_primitives::B256>,
+        head: Option<Sha256>,
+        #[command(flatten)]
+        during: During,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
@@ -178,16 +167,99 @@ pub enum Log {
     /// Copy the ledger to a new file, safely even while it is in use
     #[command(after_help = "Example:\n  capsule log backup ledger-2026-11-03.sqlite")]
     Backup { file: PathBuf },
+    /// Put a backup in the ledger's place. Stop the gate and the agents first
+    #[command(after_help = "Example:\n  capsule log restore ledger-2026-11-03.sqlite")]
+    Restore { file: PathBuf },
+}
+
+#[derive(Group)]
+pub struct List {
+    /// Only those that wait for a person
+    #[arg(long)]
+    pub pending: bool,
+    /// Only the latest N
+    #[arg(long, value_name = "N")]
+    pub last: Option<u32>,
+    #[command(flatten)]
+    pub during: During,
+    /// The policy whose budgets to show [default: the one in CAPSULE_HOME]
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Group)]
+pub struct Export {
+    /// The payment's id. With a period in its place, --out is a folder
+    #[arg(required_unless_present = "During", conflicts_with = "During")]
+    pub id: Option<String>,
+    #[command(flatten)]
+    pub during: During,
+    #[command(flatten)]
+    pub out: Out,
+}
+
+#[derive(Group)]
+pub struct Statement {
+    #[command(flatten)]
+    pub during: During,
+    /// List only this recipient's capsules, and show nothing of other payments
+    #[arg(long, value_name = "ADDRESS")]
+    pub payee: Option<Address>,
+    /// The ZIP to write
+    #[arg(long, value_name = "FILE")]
+    pub out: PathBuf,
+    /// Replace that file if it exists
+    #[arg(long)]
+    pub force: bool,
+    /// Print the period, totals and head as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Group)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Key {
+    /// Print a signers.json with your present, earlier and revoked keys under this name
+    #[arg(long, value_name = "NAME", value_parser = short_text)]
+    pub signers: Option<String>,
+    #[command(subcommand)]
+    pub command: Option<KeyCommand>,
+}
+
+#[derive(Subcommand)]
+pub enum KeyCommand {
+    /// Make a new key. The ledger and its budgets carry on
+    #[command(after_help = "Example:\n  capsule key rotate")]
+    Rotate {
+        /// Someone else may have the old key: revoke it, and reject the requests that wait under it
+        #[arg(long)]
+        leaked: bool,
+    },
 }
 
 #[derive(Group)]
 pub struct Publish {
-    /// Capsules, or folders of them
+    /// Capsules and statements, in files, folders or ZIPs. With none, the site is refreshed
     #[arg(value_name = "FILE|FOLDER")]
     pub paths: Vec<PathBuf>,
-    /// The built site
+    /// The site's folder. A new or empty one gets the whole site
     #[arg(long, value_name = "DIR")]
     pub into: PathBuf,
+    /// Take down the proof with this id, with its summary and badge
+    #[arg(long, value_name = "ID", conflicts_with = "paths")]
+    pub remove: Vec<String>,
+    /// Publish even a set with a fork, an exceeded cap or another error. The site then shows the findings
+    #[arg(long)]
+    pub force: bool,
+    /// The page to use: a folder that `make site` built, or a release's capsule-site.tar.gz
+    #[arg(long, value_name = "DIR|FILE")]
+    pub site: Option<PathBuf>,
+    /// The site's web address, for the Markdown that embeds a badge. It is remembered
+    #[arg(long, value_name = "URL")]
+    pub url: Option<url::Url>,
     /// What the site calls the issuer [default: the name that it has already, or "the publisher"]
     #[arg(long, value_parser = short_text)]
     pub name: Option<String>,

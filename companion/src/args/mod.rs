@@ -3,11 +3,14 @@
 mod checking;
 mod gate;
 mod issuing;
+mod period;
 
 pub use checking::{Audit, Checking, Keys, Trust, Verify};
 use clap::{Parser, Subcommand};
 pub use gate::{Serve, Token};
-pub use issuing::{Answer, Approve, Emit, Log, Out, Publish, Record};
+pub use issuing::{
+    Answer, Approve, Emit, Export, Key, KeyCommand, List, Log, Out, Publish, Record, Statement,
+};
 
 /// Emits, verifies and audits proofs that a policy allowed or refused an AI agent's payment.
 #[derive(Parser)]
@@ -34,10 +37,9 @@ pub enum Command {
 Example:
   capsule verify capsule.json --key-file issuer.pub
 
-Exit: 0 verified, 1 unreadable or an error, 2 failed, 3 intact or incomplete, 4 not an allow (--require-allow) \
-or not paid (--require-paid).")]
+Exit: 0 verified, 1 unreadable or an error, 2 failed, 3 intact or incomplete, 4 a --require or --expect flag is not met.")]
     Verify(Verify),
-    /// Check a set of capsules for replays, forks and passed caps, and add them up
+    /// Check a set of capsules for replays, forks and exceeded caps, and add them up
     #[command(after_help = "\
 Example:
   capsule audit november/ --key-file issuer.pub --csv > november.csv
@@ -51,9 +53,9 @@ Exit: as for verify, and 2 when a finding is an error.")]
         #[arg(long)]
         new_ledger: bool,
     },
-    /// Print your public key
+    /// Print your public key, or replace it
     #[command(after_help = "Example:\n  capsule key > issuer.pub")]
-    Key,
+    Key(Key),
     /// Keep the list of known signers
     #[command(subcommand, after_help = "Example:\n  capsule trust add Acme --key-file acme.pub")]
     Trust(Trust),
@@ -95,19 +97,19 @@ Example:
 
 Exit: 0 recorded, 1 an error. With --rpc: 0 confirmed, 4 failed, 5 not yet.")]
     Record(Record),
-    /// Write a stored capsule again
+    /// Write a stored capsule again, or all of a period's
     #[command(after_help = "Example:\n  capsule export pr-01K65CJJCW8VFRF6ABWKRBFREQ --out capsule.json")]
-    Export {
-        /// The payment's id
-        id: String,
-        #[command(flatten)]
-        out: Out,
-    },
+    Export(Export),
+    /// Write a period's capsules with a signed statement, from which an audit can tell that none is left out
+    #[command(
+        after_help = "Example:\n  capsule statement --month 2027-01 --out january.zip\n\nWith no period, it covers the whole ledger."
+    )]
+    Statement(Statement),
     /// Read, check and back up the ledger
     #[command(subcommand, after_help = "Example:\n  capsule log list --pending")]
     Log(Log),
-    /// Add capsules to a built site, with a summary page and a badge each
-    #[command(after_help = "Example:\n  capsule publish capsules/ --into dist --name Acme")]
+    /// Make or add to a proof site, with a summary page and a badge for each capsule
+    #[command(after_help = "Example:\n  capsule publish capsules/ --into site --name Acme")]
     Publish(Publish),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(capsule completions bash)")]

@@ -32,6 +32,11 @@ pub fn run(args: &args::Answer, reply: Reply, home: &Home) -> Result<Exit> {
     let is_gated = books.gated(&stored)?.is_some();
     let (case, _) = books.resume(&stored)?;
     if reply != Reply::Reject {
+        let is_revoked = home.known_signers()?.is_revoked(issuer.key());
+        ensure!(
+            !is_revoked,
+            "{id} was begun under a key that has been revoked. Reject it, and emit a new request"
+        );
         let path = args.policy.clone().map_or_else(|| stored.policy_in_force(home), Ok)?;
         // Only its hash is needed, and it may be one that an earlier release accepted and this one would refuse.
         let is_unchanged = files::read_policy_hash(&path)? == case.policy.hash();

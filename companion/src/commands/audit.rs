@@ -21,7 +21,7 @@ pub fn run(args: &args::Audit, home: Option<&Home>) -> Result<Exit> {
     progress.finish_and_clear();
 
     let (proofs, passed_over) = gathered?;
-    let report = Audit::of(proofs, passed_over).finish();
+    let report = Audit::of(proofs, passed_over).against_head(args.head).finish();
     if args.json {
         terminal::print_raw(&(report.to_json() + "\n"))?;
     } else if args.csv {
@@ -29,5 +29,14 @@ pub fn run(args: &args::Audit, home: Option<&Home>) -> Result<Exit> {
     } else {
         terminal::audit::render(&report).print()?;
     }
-    Ok(Exit::of_verdict(report.verdict, args.checking.any_signer))
+    match Exit::of_verdict(report.verdict, args.checking.any_signer) {
+        Exit::Success if args.require_complete && !report.complete => {
+            terminal::complain(
+                "not met",
+                "the set is not shown to be complete. Ask the issuer for a `capsule statement`",
+            );
+            Ok(Exit::Unconfirmed)
+        }
+        exit => Ok(exit),
+    }
 }

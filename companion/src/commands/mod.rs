@@ -5,9 +5,11 @@ mod audit;
 mod emit;
 mod export;
 mod init;
+mod key;
 pub mod log;
 mod outcome;
 mod record;
+mod statement;
 mod token;
 mod trust;
 mod verify;
@@ -31,7 +33,7 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Verify(args) => verify::run(args, home.ok().as_ref()),
         Command::Audit(args) => audit::run(&args, home.ok().as_ref()),
         Command::Init { new_ledger } => init::run(&home?, new_ledger),
-        Command::Key => terminal::print_raw(&format!("{}\n", home?.issuer()?.key())).map(|()| Exit::Success),
+        Command::Key(args) => key::run(&args, &home?),
         Command::Trust(args) => trust::run(args, &home?),
         Command::Emit(args) => emit::run(&args, &home?),
         Command::Serve(args) => gate::serve(&args, home?),
@@ -43,7 +45,8 @@ pub fn run(command: Command) -> Result<Exit> {
         ),
         Command::Reject(args) => answer::run(&args, Reply::Reject, &home?),
         Command::Record(args) => record::run(&args, &home?),
-        Command::Export { id, out } => export::run(&id, &out, &home?),
+        Command::Export(args) => export::run(&args, &home?),
+        Command::Statement(args) => statement::run(&args, &home?),
         Command::Log(args) => log::run(args, &home?),
         Command::Publish(args) => publish::run(&args, &home?),
         Command::Completions { shell } => {

@@ -1,15 +1,16 @@
 //! `capsule trust`.
 
-use anyhow::{Result, ensure};
-use capsule_verifier::{KnownSigners, text::count};
+use anyhow::{Context, Result, ensure};
+use capsule_verifier::{Key, KnownSigners, text::count};
 
 use crate::{
     args::{Keys, Trust},
     exit::Exit,
     files,
-    home::{Home, OWN_KEY_NAME},
+    home::Home,
     node::{Node, ens},
-    terminal::{self, PLAIN, Screen, cell},
+    own_keys::OWN_KEY_NAME,
+    terminal::{self, PLAIN, RED, Screen, cell},
 };
 
 pub fn run(args: Trust, home: &Home) -> Result<Exit> {
@@ -22,7 +23,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
         Trust::Add { name, listed, keys: Keys { keys, key_files } } => {
             let keys = files::read_keys(&Keys { keys: [listed, keys].concat(), key_files })?;
             ensure!(!keys.is_empty(), "give the signer's key after the name, or with --key-file");
-            home.change_signers(|signers| keys.iter().try_for_each(|it| Ok(signers.add(&name, it.key)?)))?;
+            home.change_signers(|signers| Ok(signers.add_expected(&name, &keys)?))?;
             format!("Added {} to {}.", count(keys.len(), "key"), name.trim())
         }
         Trust::Remove { name } => {
@@ -35,6 +36,10 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
                 }
             );
             format!("Removed {name}.")
+        }
+        Trust::Revoke { name } => {
+            let keys = home.change_signers(|signers| revoke(signers, name.trim()))?;
+            format!("Revoked {}. Proofs under a revoked key are incomplete from now on.", count(keys, "key"))
         }
         Trust::Import { file } => {
             let imported =
@@ -71,6 +76,16 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
     Screen::default().line(PLAIN, &done).print().map(|()| Exit::Success)
 }
 
+fn revoke(signers: &mut KnownSigners, name: &str) -> Result<usize> {
+    let of_signer = signers.iter().find(|(known, _)| *known == name).map(|(_, keys)| keys.to_vec());
+    let keys = of_signer.or_else(|| Some(vec![name.parse::<Key>().ok()?]));
+    let keys = keys.with_context(|| {
+        format!("\"{name}\" is neither a known signer nor a key. See `capsule trust list`")
+    })?;
+    keys.iter().for_each(|key| signers.revoke(*key));
+    Ok(keys.len())
+}
+
 fn list(signers: &KnownSigners, as_json: bool) -> Result<()> {
     if as_json {
         let text = signers.to_json();
@@ -84,6 +99,11 @@ fn list(signers: &KnownSigners, as_json: bool) -> Result<()> {
     let rows = signers.iter().flat_map(|(name, keys)| {
         keys.iter().map(move |key| vec![cell(PLAIN, name), cell(PLAIN, key.to_string())])
     });
+    let rows = rows.chain(
+        signers
+            .revoked()
+            .map(|(name, key)| vec![cell(PLAIN, name), cell(PLAIN, key.to_string()), cell(RED, "revoked")]),
+    );
     match signers.iter().len() {
         0 => Screen::default()
             .line(PLAIN, "No known signers. Add one with `capsule trust add NAME KEY`.")

@@ -2,8 +2,11 @@
 
 use anyhow::Result;
 use capsule_verifier::{
-    Decision, Payment, Report, Trust, Verdict, Verifier, internals::Outline, text::count,
+    Decision, Report, Trust, Verdict, Verifier,
+    internals::Outline,
+    text::{count, visible},
 };
+use serde::Serialize;
 
 use crate::{
     args::{Checking, Verify},
@@ -13,6 +16,8 @@ use crate::{
     proofs,
     terminal::{self, DIM, PLAIN, Screen, report},
 };
+
+const MOST_COMPLAINTS: usize = 20;
 
 pub fn verifier(args: &Checking, home: Option<&Home>) -> Result<Verifier> {
     let known = home.map(Home::known_signers).transpose()?.unwrap_or_default();
@@ -26,14 +31,14 @@ pub fn verifier(args: &Checking, home: Option<&Home>) -> Result<Verifier> {
 }
 
 pub fn run(args: Verify, home: Option<&Home>) -> Result<Exit> {
-    let verifier = verifier(&args.checking, home)?;
-    let paths = proofs::list_files(&[args.checking.paths, args.path].concat())?;
+    let verifier = verifier(&args.checking, home)?.expecting(args.expect.clone());
+    let paths = proofs::list_files(&[&args.checking.paths[..], &args.path].concat())?;
     let reports: Vec<Report> = if args.json {
         let (reports, passed_over) = proofs::gather::<Report>(&paths, &verifier, drop)?;
         passed_over
             .iter()
             .for_each(|it| terminal::complain("passed over", &format!("{} is {}", it.file, it.what)));
-        reports.iter().try_for_each(|report| terminal::print_raw(&(report.to_json() + "\n")))?;
+        reports.iter().try_for_each(|report| print_json(report, &args))?;
         reports
     } else {
         let (results, passed_over) = proofs::gather::<(Report, Outline)>(&paths, &verifier, drop)?;
@@ -47,20 +52,42 @@ pub fn run(args: Verify, home: Option<&Home>) -> Result<Exit> {
     };
 
     let worst = reports.iter().map(|report| report.verdict).min().unwrap_or(Verdict::Unreadable);
-    let is_allow = |payment: &Payment| payment.decision == Decision::Allow && payment.amount_usd.is_some();
-    let requirements = [
-        (args.require_allow, "a capsule that allows", &is_allow as &dyn Fn(&Payment) -> bool),
-        (args.require_paid, "paid in full, in USDC on a main network", &Payment::is_paid_in_full),
-    ];
-    for (_, what, is_met) in
-        requirements.into_iter().filter(|(is_required, ..)| *is_required && worst > Verdict::Unreadable)
-    {
-        if let Some(report) = reports.iter().find(|report| !report.payment().is_some_and(is_met)) {
-            terminal::complain("not met", &format!("{} is not {what}", report.file));
-            return Ok(Exit::Denied);
-        }
+    let mut unmet = reports.iter().flat_map(|report| unmet(report, &args)).peekable();
+    if worst > Verdict::Unreadable && unmet.peek().is_some() {
+        unmet.take(MOST_COMPLAINTS).for_each(|why| terminal::complain("not met", &why));
+        return Ok(Exit::Denied);
     }
     Ok(Exit::of_verdict(worst, args.checking.any_signer))
+}
+
+/// The report, and in `unmet` what keeps it from meeting the flags.
+fn print_json(report: &Report, args: &Verify) -> Result<()> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        #[serde(flatten)]
+        report: &'a Report,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        unmet: Vec<String>,
+    }
+    let line = serde_json::to_string(&Line { report, unmet: unmet(report, args) })?;
+    terminal::print_raw(&format!("{}\n", visible(&line)))
+}
+
+fn unmet(report: &Report, args: &Verify) -> Vec<String> {
+    let (file, payment) = (&report.file, report.payment());
+    let mut unmet: Vec<String> = report.mismatches().map(|why| format!("{file}: {why}")).collect();
+    if args.require_allow
+        && !payment.is_some_and(|it| it.decision == Decision::Allow && it.amount_usd.is_some())
+    {
+        unmet.push(format!("{file} is not a capsule that allows"));
+    }
+    if args.require_paid && !payment.is_some_and(|it| it.is_paid_as(&args.expect)) {
+        unmet.push(format!(
+            "{file} is not paid in full, in USDC on a main network. To accept other money, name its test chain or \
+             its contract with --expect"
+        ));
+    }
+    unmet
 }
 
 fn list(results: &[(Report, Outline)]) -> Screen {

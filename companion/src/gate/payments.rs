@@ -62,6 +62,11 @@ pub fn ask(gate: &Gate, agent: &str, key: &str, body: &str) -> Result<Reply> {
             format!("this Idempotency-Key belongs to {}, which has another task, URL or terms", stored.id);
         return Ok(Reply::refusal(why));
     }
+    let awaits_go_ahead = !is_new && !gated.has_go_ahead && stored.outcome != Decision::Deny;
+    if awaits_go_ahead && gate.home.known_signers()?.is_revoked(stored.signer.parse()?) {
+        let why = "it was begun under a key that has been revoked. Ask again under a new Idempotency-Key";
+        return Ok(Reply::about(&stored, StatusCode::FORBIDDEN).because(why));
+    }
     let reply = answer(&books, &stored, &gated, &policy, moment.now.max(books.head()?.time))?;
     let notifier = gate.notifier.as_ref().filter(|_| is_new && stored.outcome == Decision::RequiresHuman);
     let pending = notifier.map(|_| Shown::of(&books, &stored, &gate.home)).transpose()?;

@@ -33,22 +33,12 @@ pub struct Stored {
     pub transfer: Option<String>,
 }
 
-/// A choice of payments.
-#[derive(Clone, Copy)]
-pub enum Which {
-    All,
-    /// Those that wait for a person.
-    Pending,
-    /// Those that wait for a node.
-    Submitted,
-}
-
-const STORED: &str =
+pub(super) const STORED: &str =
     "SELECT number, id, nonce, idempotency_key, submitted_hash, request, policy_hash, policy_path,
                       ens_name, signer, outcome, time, execution, transfer FROM payments";
 
 impl Stored {
-    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+    pub(super) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let outcome = match row.get_ref(10)?.as_str()? {
             "allow" => Decision::Allow,
             "deny" => Decision::Deny,
@@ -108,31 +98,6 @@ impl Books<'_> {
         self.payment_where("transfer", transfer)
     }
 
-    /// Visits payments, oldest first.
-    pub fn each_payment(
-        &self,
-        which: Which,
-        last: Option<u32>,
-        mut visit: impl FnMut(Stored) -> Result<()>,
-    ) -> Result<()> {
-        let filter = match which {
-            Which::All => "true",
-            Which::Pending => "outcome = 'requires_human'",
-            Which::Submitted => {
-                "number IN (SELECT number FROM payments WHERE execution = 'submitted'
-                    UNION SELECT payment FROM authorizations WHERE is_open)"
-            }
-        };
-        let first = format!(
-            "SELECT number FROM payments WHERE {filter} ORDER BY number DESC LIMIT 1 OFFSET {}",
-            last.unwrap_or_default()
-        );
-        let after = if last.is_some() { format!("coalesce(({first}), 0)") } else { "0".into() };
-        let mut statement =
-            self.0.prepare(&format!("{STORED} WHERE {filter} AND number > {after} ORDER BY number"))?;
-        statement.query_map([], Stored::from_row)?.try_for_each(|stored| visit(stored?))
-    }
-
     pub fn capsule(&self, stored: &Stored) -> Result<String> {
         let mut statement = self.0.prepare_cached("SELECT capsule FROM payments WHERE number = ?")?;
         let capsule: Option<String> = statement.query_row([stored.number], |row| row.get(0))?;
@@ -175,12 +140,15 @@ impl Books<'_> {
         Ok((case, received))
     }
 
+    /// What the next event follows.
     pub fn head(&self) -> Result<Head> {
-        let query = "SELECT name, (SELECT json FROM events ORDER BY ledger_index DESC LIMIT 1) FROM ledger";
-        let (name, latest): (String, Option<String>) = self.0.query_row(query, [], |row| row.try_into())?;
-        latest.map_or(Ok(Head::new(&name)), |json| {
-            Head::after(&name, &json).context("the ledger's last event is damaged")
-        })
+        let query = "SELECT name, resumes_after, (SELECT json FROM events ORDER BY ledger_index DESC LIMIT 1) FROM ledger";
+        let (name, resumes_after, latest): (String, i64, Option<String>) =
+            self.0.prepare_cached(query)?.query_row([], |row| row.try_into())?;
+        let after = |json: String| Head::after(&name, &json).context("the ledger's last event is damaged");
+        let mut head = latest.map_or(Ok(Head::new(&name)), after)?;
+        head.index = head.index.max(resumes_after.unsigned_abs());
+        Ok(head)
     }
 
     /// Adds a payment as pending, and gives its number.
@@ -224,6 +192,10 @@ impl Books<'_> {
         }
         decided.ruling.spend.iter().try_for_each(|spend| self.add_spend(spend))?;
         self.add_events(number, &writer.into_events())
+    }
+
+    pub fn add_own_events(&self, writer: Writer<'_>, signer: Key) -> Result<()> {
+        writer.into_events().iter().try_for_each(|event| self.add_own_event(event, signer))
     }
 
     pub fn add_own_event(&self, event: &LedgerEvent, signer: Key) -> Result<()> {

@@ -1,52 +1,83 @@
 //! Checks a whole ledger: the one hash chain, and each row and total against what is signed.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
-    KnownSigners,
+    Period,
     internals::Bucket,
     issue::{Head, Tally},
 };
 
 use super::{
-    Books, Stored,
-    signed::{self, Payment},
+    Books, Stored, Which,
+    signed::{self, Payment, Signed},
 };
+use crate::home::Home;
 
 pub struct Sound {
     pub payments: usize,
-    pub head: Head,
+    pub events: usize,
+    pub head: String,
     /// The place of the earlier head that was asked about.
     pub earlier_head: Option<u64>,
 }
 
-pub fn check(books: &Books<'_>, trusted: &KnownSigners, earlier_head: Option<&str>) -> Result<Sound> {
-    let integrity: String = books.0.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-    ensure!(integrity == "ok", "the database is damaged: {integrity}");
-    let signed = signed::read(books, |stored, payment| require_row(books, stored, payment))?;
-
-    let (mut place, mut hash) = (0, Head::new("").hash);
-    let mut earlier_place = (earlier_head == Some(&hash)).then_some(0);
-    for (&index, link) in &signed.links {
-        ensure!(index == place + 1, "event {} is missing", place + 1);
-        ensure!(link.previous == hash, "event {index} does not follow from the one before it");
-        (place, hash) = (index, link.hash.clone());
-        earlier_place = earlier_place.or((earlier_head == Some(&hash)).then_some(index));
+/// With a period, only its payments and its stretch of the chain are checked, and no total.
+pub fn check(
+    books: &Books<'_>,
+    period: Option<Period>,
+    earlier_head: Option<&str>,
+    home: &Home,
+) -> Result<Sound> {
+    let places = period.map(|period| books.bounds(period)).transpose()?.map(|bounds| bounds.places());
+    let which = places.as_ref().map_or(Which::All, |places| Which::AtPlaces(*places.start(), *places.end()));
+    if period.is_none() {
+        let integrity: String = books.0.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        ensure!(integrity == "ok", "the database is damaged: {integrity}");
     }
-    let head = books.head()?;
-    ensure!(head.index == place && head.hash == hash, "the last event belongs to no payment");
+    let mut signed = signed::read(books, which, |stored, payment| require_row(books, stored, payment))?;
+    signed.links.retain(|place, _| places.as_ref().is_none_or(|places| places.contains(place)));
+    require_chain(&signed, places.is_none_or(|places| *places.start() == 0))?;
+    let last = signed.links.values().next_back();
+    let head = last.map_or(Head::new("").hash, |link| link.hash.clone());
+    if period.is_none() {
+        ensure!(books.head()?.hash == head, "the last event belongs to no payment");
+        require_totals(&books.tally()?, &signed.tally())?;
+    }
     // The chain of hashes lets the last signer vouch for any earlier key.
-    if let Some(key) = signed.links.values().next_back().map(|link| link.signer) {
-        let is_trusted = trusted.name_of(&[key]).is_some();
+    if let Some(key) = last.map(|link| link.signer) {
+        let is_trusted =
+            home.known_signers()?.name_of(&[key]).is_some() || home.earlier_key_list()?.contains(&key);
         ensure!(
             is_trusted,
             "the last event is signed by {key}, which is neither your key nor a known signer's"
         );
     }
-    require_totals(&books.tally()?, &signed.tally())?;
-    if let (Some(hash), None) = (earlier_head, earlier_place) {
-        bail!("it does not hold the head {hash}: it was cut back, rewritten, or restored from an older copy");
+    let earlier_head = earlier_head.map(|hash| place_of(hash, &signed)).transpose()?;
+    Ok(Sound { payments: signed.payments, events: signed.links.len(), head, earlier_head })
+}
+
+/// Places may leap only where a restored backup took a new name.
+fn require_chain(signed: &Signed, starts_ledger: bool) -> Result<()> {
+    let start = Head::new("").hash;
+    let mut previous = starts_ledger.then_some((0, &start, &None));
+    for (&index, link) in &signed.links {
+        if let Some((place, hash, ledger)) = previous {
+            let is_restored = link.ledger != *ledger && link.previous == *hash;
+            ensure!(index == place + 1 || is_restored, "event {} is missing", place + 1);
+            ensure!(link.previous == *hash, "event {index} does not follow from the one before it");
+        }
+        previous = Some((index, &link.hash, &link.ledger));
     }
-    Ok(Sound { payments: signed.payments, head, earlier_head: earlier_place })
+    Ok(())
+}
+
+fn place_of(head: &str, signed: &Signed) -> Result<u64> {
+    let place = signed.links.iter().find(|(_, link)| link.hash == head).map(|(place, _)| *place);
+    place.or((head == Head::new("").hash).then_some(0)).with_context(|| {
+        format!(
+            "it does not hold the head {head}: it was cut back, rewritten, or restored from an older copy"
+        )
+    })
 }
 
 fn require_row(books: &Books<'_>, stored: &Stored, signed: &Payment) -> Result<()> {

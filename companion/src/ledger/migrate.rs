@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
-use super::{Books, signed};
+use super::{Books, Which, signed};
 use crate::home;
 
 /// `PRAGMA user_version` is how many of these a ledger has had.
@@ -20,7 +20,7 @@ pub fn migrate(connection: &mut Connection) -> Result<()> {
     }
     if version < 2 {
         name_ledger(&books)?;
-        let signed = signed::read(&books, |_, _| Ok(()))
+        let signed = signed::read(&books, Which::All, |_, _| Ok(()))
             .context("its spending cannot be counted anew. Restore a backup")?;
         books.replace_tally(&signed.tally())?;
     }

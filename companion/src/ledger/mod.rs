@@ -1,21 +1,35 @@
 //! The issuer's ledger in SQLite. Everything about one step commits in one durable transaction.
 
 mod authorizations;
+mod backup;
 mod books;
 pub mod check;
+mod choice;
 mod gated;
 mod migrate;
-mod signed;
+mod periods;
+pub mod signed;
 mod spending;
 mod steps;
 
-use std::{path::Path, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use anyhow::{Context, Result, ensure};
-pub use books::{Books, Stored, Which};
+use anyhow::{Context, Result, bail, ensure};
+pub use books::{Books, Stored};
+pub use choice::Which;
 pub use gated::Gated;
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{
+    Connection,
+    ErrorCode::{DatabaseCorrupt, NotADatabase},
+    OpenFlags, TransactionBehavior,
+};
 pub use steps::Allowed;
+
+use tempfile::TempPath;
 
 use crate::home::Home;
 
@@ -23,7 +37,16 @@ use crate::home::Home;
 const APPLICATION_ID: i64 = 0x6361_7073;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-pub struct Ledger(Connection);
+pub struct Ledger {
+    connection: Connection,
+    /// Of a read-only ledger of an earlier format: the copy that was migrated in its place.
+    _copy: Option<TempPath>,
+}
+
+/// The file is there, but is no whole ledger.
+#[derive(Debug, thiserror::Error)]
+#[error("it is not a capsule ledger, or it is damaged or cut short")]
+pub struct Damaged;
 
 impl Ledger {
     /// Builds the ledger under another name first, so that a crash leaves no half-made one.
@@ -39,54 +62,83 @@ impl Ledger {
 
     /// It never makes a ledger: an empty one would reopen every budget and nonce.
     pub fn open(home: &Home) -> Result<Self> {
-        let path = home.ledger_path();
-        ensure!(
-            path.exists(),
-            "there is no ledger in {}. Run `capsule init`, or restore it",
-            home.0.display()
-        );
+        let path = existing(home)?;
         Self::connect(&path).with_context(|| format!("cannot open the ledger {}", path.display()))
     }
 
+    /// The same, but it also takes a home that cannot be written to.
+    pub fn open_to_read(home: &Home) -> Result<Self> {
+        let path = existing(home)?;
+        if tempfile::tempfile_in(&home.0).is_ok() && fs::File::options().append(true).open(&path).is_ok() {
+            return Self::open(home);
+        }
+        Self::connect_read_only(&path).with_context(|| format!("cannot open the ledger {}", path.display()))
+    }
+
     fn connect(path: &Path) -> Result<Self> {
-        let mut connection = Connection::open_with_flags(
-            path,
-            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-        )?;
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(LONGEST_WAIT)?;
-        let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-        let version = pragma("user_version")?;
-        ensure!(pragma("application_id")? == APPLICATION_ID, "it is not a capsule ledger");
-        ensure!(version <= migrate::NEWEST, "its format is version {version}. Get a newer `capsule`");
+        let is_current = version(&connection)? == migrate::NEWEST;
         // A restored backup is not in WAL mode yet. macOS needs fullfsync to reach the disk.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;")?;
-        if version < migrate::NEWEST {
+        if !is_current {
             migrate::migrate(&mut connection)?;
         }
-        Ok(Self(connection))
+        Ok(Self { connection, _copy: None })
+    }
+
+    fn connect_read_only(path: &Path) -> Result<Self> {
+        let mut uri =
+            url::Url::from_file_path(std::path::absolute(path)?).ok().context("its path cannot be used")?;
+        // With no log beside it nothing has it open, and SQLite could not make the files that it locks by.
+        if !path.with_extension("sqlite-wal").exists() {
+            uri.set_query(Some("immutable=1"));
+        }
+        let connection = Connection::open_with_flags(
+            uri.as_str(),
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+        )?;
+        if version(&connection)? == migrate::NEWEST {
+            return Ok(Self { connection, _copy: None });
+        }
+        let copy = backup::copy(&connection, &std::env::temp_dir())?;
+        Ok(Self { connection: Self::connect(&copy)?.connection, _copy: Some(copy) })
     }
 
     /// A snapshot, which holds up no writer.
     pub fn read(&mut self) -> Result<Books<'_>> {
-        Ok(Books(self.0.transaction()?))
+        Ok(Books(self.connection.transaction()?))
     }
 
     /// Takes the one write lock at once, so that what is read stays true until the commit.
     pub fn write(&mut self) -> Result<Books<'_>> {
-        Ok(Books(
-            self.0
-                .transaction_with_behavior(TransactionBehavior::Immediate)
-                .context("cannot lock the ledger")?,
-        ))
+        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate);
+        let books = Books(transaction.context("cannot lock the ledger")?);
+        books.resume_if_restored()?;
+        Ok(books)
     }
+}
 
-    pub fn back_up(&self, path: &Path) -> Result<()> {
-        ensure!(path.symlink_metadata().is_err(), "{} exists. Choose a new name", path.display());
-        let folder = std::path::absolute(path)?.with_file_name("");
-        let staged = tempfile::NamedTempFile::new_in(folder)
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        self.0.execute("VACUUM INTO ?", [staged.path().to_str().context("the path is not Unicode")?])?;
-        staged.as_file().sync_all()?;
-        Ok(staged.persist_noclobber(path).map(drop)?)
-    }
+fn existing(home: &Home) -> Result<PathBuf> {
+    let path = home.ledger_path();
+    ensure!(path.exists(), "there is no ledger in {}. Run `capsule init`, or restore it", home.0.display());
+    Ok(path)
+}
+
+fn version(connection: &Connection) -> Result<i64> {
+    let read = "SELECT application_id, user_version FROM pragma_application_id, pragma_user_version";
+    let (application, version): (i64, i64) = match connection.query_row(read, [], |row| row.try_into()) {
+        Err(error) if matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)) => {
+            bail!(Damaged)
+        }
+        other => other?,
+    };
+    ensure!(application == APPLICATION_ID, Damaged);
+    ensure!(version <= migrate::NEWEST, "its format is version {version}. Get a newer `capsule`");
+    Ok(version)
+}
+
+fn bring_up_to_date(connection: &mut Connection) -> Result<()> {
+    if version(connection)? < migrate::NEWEST { migrate::migrate(connection) } else { Ok(()) }
 }

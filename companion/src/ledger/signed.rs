@@ -1,19 +1,23 @@
 //! Verifies everything that is signed in a ledger, and says what that adds up to.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::mpsc};
 
 use anyhow::{Context, Result};
 use capsule_verifier::{
     Decision, Execution, Key, Time,
-    internals::{LedgerEvent, Spend},
+    internals::{Booked, LedgerEvent, Spend},
     issue::{Request, Tally},
 };
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
-use super::{Books, Stored, books::Which};
+use super::{Books, Stored, Which};
 
 /// Capsules are verified this many at a time, which bounds the memory.
-const BATCH: usize = 512;
+const BATCH: usize = 256;
+
+/// A capsule's text, and what it says.
+type Capsule = (String, Booked);
 
 /// What the signed content says of a payment.
 pub struct Payment {
@@ -32,6 +36,7 @@ pub struct Payment {
 pub struct Link {
     pub hash: String,
     pub previous: String,
+    pub ledger: Option<String>,
     pub signer: Key,
     clock_corrected_to: Option<Time>,
 }
@@ -43,14 +48,63 @@ pub struct Signed {
     spends: BTreeMap<u64, Spend>,
 }
 
+/// Visits payments in order, each with its verified capsule unless it is pending. Every core verifies one batch while
+/// this thread visits the one before.
+pub fn each_verified(
+    books: &Books<'_>,
+    which: Which,
+    mut visit: impl FnMut(&Stored, Option<Capsule>) -> Result<()>,
+) -> Result<()> {
+    let numbers = books.numbers(which)?;
+    // It draws only on a terminal.
+    let progress = ProgressBar::new(numbers.len() as u64)
+        .with_style(ProgressStyle::with_template("{bar:40} {pos} of {len} payments")?)
+        .with_finish(ProgressFinish::AndClear);
+    let start = |numbers: &[i64]| -> Result<_> {
+        let batch: Vec<_> =
+            numbers.iter().map(|number| books.with_capsule(*number)).collect::<Result<_>>()?;
+        let (sender, receiver) = mpsc::channel();
+        rayon::spawn(move || drop(sender.send(batch.into_par_iter().map(verified).collect::<Vec<_>>())));
+        Ok(receiver)
+    };
+    let mut batches = numbers.chunks(BATCH).map(start).peekable();
+    while let Some(batch) = batches.next() {
+        batches.peek();
+        for (stored, capsule) in batch?.recv()? {
+            capsule
+                .and_then(|capsule| visit(&stored, capsule))
+                .with_context(|| format!("payment {}", stored.id))?;
+            progress.inc(1);
+        }
+    }
+    Ok(())
+}
+
+fn verified((stored, capsule): (Stored, Option<String>)) -> (Stored, Result<Option<Capsule>>) {
+    let inspect = |text: String| {
+        let booked = stored.signer.parse::<Key>()?.inspect(&text)?;
+        Ok((text, booked))
+    };
+    let capsule = capsule.map(inspect).transpose();
+    (stored, capsule)
+}
+
 /// `require` sees each payment beside its row.
-pub fn read(books: &Books<'_>, require: impl Fn(&Stored, &Payment) -> Result<()>) -> Result<Signed> {
-    let (mut signed, mut batch) = (Signed::default(), Vec::new());
-    books.each_payment(Which::All, None, |stored| {
-        batch.push(stored);
-        if batch.len() == BATCH { signed.add(books, &std::mem::take(&mut batch), &require) } else { Ok(()) }
+pub fn read(
+    books: &Books<'_>,
+    which: Which,
+    require: impl Fn(&Stored, &Payment) -> Result<()>,
+) -> Result<Signed> {
+    let mut signed = Signed::default();
+    each_verified(books, which, |stored, capsule| {
+        let payment = capsule.map_or_else(|| pending(books, stored), |(_, booked)| Ok(decided(booked)))?;
+        require(stored, &payment)?;
+        let signer = stored.signer.parse()?;
+        signed.payments += 1;
+        signed.spends.extend(payment.spends);
+        payment.events.into_iter().for_each(|event| signed.link(event, signer));
+        Ok(())
     })?;
-    signed.add(books, &batch, &require)?;
     for (signer, json) in books.own_events()? {
         let signer: Key = signer.parse()?;
         signed.link(signer.inspect_event(&json).context("an event of the ledger's own")?, signer);
@@ -59,36 +113,10 @@ pub fn read(books: &Books<'_>, require: impl Fn(&Stored, &Payment) -> Result<()>
 }
 
 impl Signed {
-    fn add(
-        &mut self,
-        books: &Books<'_>,
-        batch: &[Stored],
-        require: impl Fn(&Stored, &Payment) -> Result<()>,
-    ) -> Result<()> {
-        let capsules: Vec<Option<String>> = batch.iter().map(|stored| books.capsule(stored).ok()).collect();
-        let verified: Vec<Option<Result<Payment>>> = batch
-            .par_iter()
-            .zip(&capsules)
-            .map(|(stored, capsule)| Some(decided(stored, capsule.as_ref()?)))
-            .collect();
-        for (stored, payment) in batch.iter().zip(verified) {
-            let name = || format!("payment {}", stored.id);
-            let payment = payment.unwrap_or_else(|| pending(books, stored)).with_context(name)?;
-            require(stored, &payment).with_context(name)?;
-            let signer = stored.signer.parse()?;
-            self.payments += 1;
-            self.spends.extend(payment.spends);
-            payment.events.into_iter().for_each(|event| self.link(event, signer));
-        }
-        Ok(())
-    }
-
     fn link(&mut self, event: LedgerEvent, signer: Key) {
-        let clock_corrected_to = event.corrects_clock.then_some(event.time);
-        self.links.insert(
-            event.index,
-            Link { hash: event.hash, previous: event.previous, signer, clock_corrected_to },
-        );
+        let LedgerEvent { index, hash, previous, ledger, time, corrects_clock, .. } = event;
+        let clock_corrected_to = corrects_clock.then_some(time);
+        self.links.insert(index, Link { hash, previous, ledger, signer, clock_corrected_to });
     }
 
     /// The spending, counted in the ledger's order.
@@ -102,9 +130,8 @@ impl Signed {
     }
 }
 
-fn decided(stored: &Stored, capsule: &str) -> Result<Payment> {
-    let booked = stored.signer.parse::<Key>()?.inspect(capsule)?;
-    Ok(Payment {
+fn decided(booked: Booked) -> Payment {
+    Payment {
         id: booked.id,
         request: booked.request,
         idempotency_key: booked.idempotency_key,
@@ -114,7 +141,7 @@ fn decided(stored: &Stored, capsule: &str) -> Result<Payment> {
         execution: booked.execution,
         events: booked.events,
         spends: booked.spends,
-    })
+    }
 }
 
 fn pending(books: &Books<'_>, stored: &Stored) -> Result<Payment> {

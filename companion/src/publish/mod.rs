@@ -1,199 +1,159 @@
-//! `capsule publish`: turns a built site into the issuer's proof site.
+//! `capsule publish`: makes and keeps the issuer's proof site.
 
+mod admit;
+mod folder;
+mod index;
+mod page;
 mod pages;
 mod secrets;
+mod shelf;
+mod signers;
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
-    Key, KnownSigners, Report, Source, Trust, Verdict, Verifier,
-    audit::Audit,
-    input::decode,
-    internals::{Outline, is_later_version},
+    KnownSigners, Source, Supplied,
+    audit::{AuditReport, Weight},
     text::count,
 };
-use serde_json::json;
+use rayon::prelude::*;
 
-use self::secrets::Secrets;
+use self::{
+    admit::{Admitted, Offered},
+    folder::{Folder, PROOFS, SIGNERS, Stamp},
+    page::Page,
+    secrets::Secrets,
+    shelf::{Basis, Checked, Shelf},
+};
 use crate::{
     args::Publish,
     exit::Exit,
     files,
     home::{self, Home},
-    output, proofs,
     terminal::{self, PLAIN, Screen, cell, verdict_cell},
 };
 
-const INDEX_FORMAT: &str = "capsule.index.v1";
-const ID_DIGITS: usize = 20;
-
-struct Capsule {
-    bytes: Vec<u8>,
-    report: Report,
-    outline: Outline,
-}
+const NO_PAGE: &str = "this `capsule` was built without the page, as `cargo install` does. Give --site with a folder \
+                       that `make site` built, or with a release's capsule-site.tar.gz";
 
 pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
-    let (site, folder) = (&args.into, args.into.join("proofs"));
-    let is_built = site.join("index.html").exists() && site.join("signers.json").exists();
-    ensure!(is_built, "{} is not a built site. Run `make build`, and publish into dist", site.display());
+    let page = Page::find(args.site.as_deref())?;
+    ensure!(page.is_some() || folder::has_page(&args.into), NO_PAGE);
     let secrets = Secrets::of(home)?;
-    secrets.require_none_in(site, home)?;
-    let signers = with_issuer(home::read_signers(&site.join("signers.json"))?, args, home)?;
+    secrets.require_none_in(&args.into, home)?;
+    let folder = Folder::lock(&args.into)?;
+    let mut stamps = folder.stamps()?;
+    let signers =
+        signers::updated(home::read_signers(&folder.path(SIGNERS))?, args, stamps.is_empty(), home)?;
     ensure!(
         !secrets.are_in(&signers.to_json()),
         "that key is your private one. Give what `capsule key` prints"
     );
-    // Only the site's own list counts, so that a summary says what a visitor's live check will.
-    let verifier = Verifier::new(Trust { known: signers.clone(), ..Trust::default() }, vec![]);
+    for id in &args.remove {
+        stamps
+            .remove(id)
+            .with_context(|| format!("the site has no proof {id}. The id is in the name of its summary"))?;
+    }
 
-    let mut capsules = BTreeMap::new();
-    for capsule in read(&published_files(&folder)?, &verifier) {
-        // One that a later verifier's replay faults stays, under its true verdict, so that its links last.
-        let is_kept = capsule.report.is_authentic();
-        let id = identify(&capsule, &secrets, is_kept)
-            .with_context(|| format!("remove {} from the site", capsule.report.file))?;
-        capsules.insert(id, capsule);
-    }
-    let (mut rows, mut exit) = (vec![], Exit::Success);
-    for capsule in read(&proofs::list_files(&args.paths)?, &verifier) {
-        let (file, verdict) = (capsule.report.file.clone(), capsule.report.verdict);
-        match identify(&capsule, &secrets, verdict.is_sound()).and_then(|id| add(&mut capsules, id, capsule))
-        {
-            Ok(place) => {
-                rows.push(vec![verdict_cell(verdict, verdict.name()), cell(PLAIN, file), cell(PLAIN, place)])
-            }
-            Err(why) => {
-                terminal::complain("refused", &format!("{file}: {why}"));
-                exit = if verdict == Verdict::Failed || exit == Exit::Failed {
-                    Exit::Failed
-                } else {
-                    Exit::Error
-                };
-            }
-        }
-    }
-    if !rows.is_empty() {
-        write_site(site, &signers, &capsules, &verifier)?;
-        let total = format!("{} now holds {}.", site.display(), count(capsules.len(), "proof"));
-        Screen::default().table("", &rows).line(PLAIN, &total).print()?;
-    }
-    Ok(exit)
-}
-
-/// Keeps the latest version of a capsule, and says where it is.
-fn add(capsules: &mut BTreeMap<String, Capsule>, id: String, new: Capsule) -> Result<String> {
-    let leads_to = |old: &Capsule, new: &Capsule| is_later_version(&decode(&new.bytes), &decode(&old.bytes));
-    let place = format!("proofs/{id}.html");
-    if let Some(published) = capsules.get(&id).filter(|published| !leads_to(published, &new)) {
-        ensure!(leads_to(&new, published), "it contradicts the published proofs/{id}.json, which is kept");
-        return Ok(format!("{place} keeps its later version"));
-    }
-    capsules.insert(id, new);
-    Ok(place)
-}
-
-/// The site's list with the issuer's keys. A key is never taken from a capsule.
-fn with_issuer(mut signers: KnownSigners, args: &Publish, home: &Home) -> Result<KnownSigners> {
-    let mut keys: Vec<Key> = files::read_keys(&args.issuer)?.iter().map(|given| given.key).collect();
-    if keys.is_empty() && (home.key_path().exists() || signers.iter().len() == 0) {
-        keys.push(
-            home.issuer()
-                .context("give the issuer's public key with --key, or publish where the key is")?
-                .key(),
-        );
-    }
-    let listed = signers
-        .iter()
-        .find(|(_, held)| keys.iter().any(|key| held.contains(key)))
-        .map(|(name, _)| name.to_owned());
-    let name = args.name.clone().or(listed).unwrap_or("the publisher".into());
-    for key in keys {
-        if args.name.is_some() {
-            signers.remove(&key.to_string());
-        }
-        signers.add(&name, key)?;
-    }
-    Ok(signers)
-}
-
-fn published_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let paths = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<Vec<_>>>()?;
-    let is_capsule = |path: &PathBuf| {
-        path.extension() == Some("json".as_ref()) && path.file_stem().is_some_and(|it| it.len() == ID_DIGITS)
+    let offered = admit::read(&args.paths, &shelf::verifier(&signers, vec![]))?;
+    let (address, mut statements) = index::remembered(&folder);
+    statements.retain(|id| stamps.contains_key(id));
+    let vouchers = vouchers(&signers, &statements, &offered, &folder)?;
+    let basis = Basis {
+        program: Stamp::of(&std::env::current_exe()?.metadata()?)?,
+        signers: signers.to_json(),
+        address: args.url.as_ref().map(|url| url.as_str().trim_end_matches('/').into()).or(address),
+        vouchers: vouchers.iter().map(|statement| statement.name().into()).collect(),
     };
-    Ok(paths.into_iter().filter(is_capsule).collect())
-}
-
-fn read(files: &[PathBuf], verifier: &Verifier) -> Vec<Capsule> {
-    let (sender, receiver) = std::sync::mpsc::channel();
-    proofs::visit(files, &|place, found| {
-        let (bytes, (report, outline)) = match found {
-            Ok(proof) => (proof.bytes().into(), verifier.check(proof, &[])),
-            Err((name, why)) => (vec![], verifier.refuse(name, why)),
-        };
-        drop(sender.send((place, Capsule { bytes, report, outline })));
-    });
-    let mut capsules: Vec<_> = receiver.try_iter().collect();
-    capsules.sort_by_key(|(place, _)| *place);
-    capsules.into_iter().map(|(_, capsule)| capsule).collect()
-}
-
-/// A name that every version of one capsule shares, so that its links last. It fails for what must not be published.
-fn identify(Capsule { bytes, report, .. }: &Capsule, secrets: &Secrets, is_fit: bool) -> Result<String> {
-    ensure!(is_fit, "it is {}. {}", report.verdict.name(), report.reason);
-    let payment =
-        report.payment().filter(|payment| payment.amount_usd.is_some()).context("it is not a capsule")?;
-    ensure!(!secrets.are_in(&decode(bytes)), "it holds a private key");
-    let keys: Vec<Key> = report.signers.iter().map(|signer| signer.key).collect();
-    let identity = json!([keys, payment.request_hash, payment.time, payment.decision]).to_string();
-    Ok(format!("{:x}", alloy_primitives::keccak256(identity))[..ID_DIGITS].into())
-}
-
-fn write_site(
-    site: &Path,
-    signers: &KnownSigners,
-    capsules: &BTreeMap<String, Capsule>,
-    verifier: &Verifier,
-) -> Result<()> {
-    let folder = site.join("proofs");
-    fs::create_dir_all(&folder)?;
-    let write = |name: &str, content: &[u8]| match fs::read(folder.join(name)) {
-        Ok(present) if present == content => Ok(()),
-        _ => output::replace(&folder.join(name), content),
-    };
-    let mut audit = Audit::default();
-    for (id, Capsule { bytes, report, outline }) in capsules {
-        write(&format!("{id}.json"), bytes)?;
-        write(&format!("{id}.html"), pages::summary(id, outline).as_bytes())?;
-        write(&format!("{id}.svg"), pages::badge(id, report).as_bytes())?;
-        audit.add(verifier.examine(&Source::new(id, bytes, &decode(bytes)).among_several(true)));
+    let verifier = shelf::verifier(&signers, vouchers);
+    let mut admitted = Admitted::default();
+    offered.into_iter().for_each(|offered| admitted.take(offered, &verifier, &secrets, &folder));
+    if let (Some(exit), true) = (admitted.exit, admitted.files.is_empty() && args.remove.is_empty()) {
+        return Ok(exit);
     }
-    write("summary.css", include_bytes!("summary.css"))?;
-    output::replace(&site.join("signers.json"), signers.to_json().as_bytes())?;
 
-    let audit = audit.finish();
-    if audit.verdict == Verdict::Failed {
+    let is_refresh = args.paths.is_empty() && args.remove.is_empty();
+    let mut shelf = if is_refresh { Shelf::default() } else { Shelf::remembered(&folder, &basis, &stamps) };
+    let unknown = stamps.keys().filter(|id| !shelf.0.contains_key(*id) && !admitted.texts.contains_key(*id));
+    let stale = shelf.examine(unknown.collect(), &folder, &verifier)?;
+    let check = |(id, text): (String, String)| (id.clone(), Checked::of(&id, text, &verifier));
+    let new: BTreeMap<String, Checked> =
+        std::mem::take(&mut admitted.texts).into_par_iter().map(check).collect();
+    shelf.add(&new);
+    let audit = shelf.audit();
+    if !args.force && contradicts(&audit, &new.keys().collect()) {
         terminal::complain(
-            "warning",
-            "a published capsule fails, or contradicts another. Run `capsule audit` on them",
+            "refused",
+            "nothing was published. To publish it with these findings shown, add --force",
         );
+        return Ok(Exit::Failed);
     }
-    let mut rows: Vec<_> = audit.proofs.iter().collect();
-    rows.sort_by_key(|row| std::cmp::Reverse(row.time));
-    let listed = rows.iter().map(|row| {
-        json!({ "id": row.file, "verdict": row.verdict, "decision": row.decision, "time": row.time,
-            "agent": row.agent, "amount_usd": row.amount_usd, "payee": row.payee })
+
+    Shelf::forget(&folder)?;
+    folder.write(SIGNERS, basis.signers.as_bytes())?;
+    new.par_iter().try_for_each(|(id, checked)| checked.write(id, &folder, basis.address.as_deref()))?;
+    stale.par_iter().try_for_each(|(id, checked)| checked.write(id, &folder, basis.address.as_deref()))?;
+    index::write(&folder, &audit, signers.iter().next().map(|(name, _)| name), basis.address.as_deref())?;
+    for id in &args.remove {
+        ["svg", "html", "json"]
+            .iter()
+            .try_for_each(|kind| folder.remove(&format!("{PROOFS}/{id}.{kind}")))?;
+    }
+    match page {
+        Some(page) => page.install(&folder)?,
+        None if is_refresh => terminal::complain("note", &format!("the page stays as it is: {NO_PAGE}")),
+        None => {}
+    }
+    shelf.remember(&folder, &basis)?;
+    summary(args, &admitted, &new, &audit).print()?;
+    Ok(admitted.exit.unwrap_or(Exit::Success))
+}
+
+/// The site's statements and the new ones, if there is a revoked key for them to vouch for.
+fn vouchers(
+    signers: &KnownSigners,
+    published: &[String],
+    offered: &[Offered],
+    folder: &Folder,
+) -> Result<Vec<Supplied>> {
+    if signers.revoked().next().is_none() {
+        return Ok(vec![]);
+    }
+    let published = published.iter().map(|id| files::read_supplied(&folder.proof_path(id)));
+    let new = offered.iter().filter(|offered| offered.is_statement);
+    published.chain(new.map(|offered| Ok(Supplied::new(&Source::from_text("new", &offered.text))?))).collect()
+}
+
+/// Whether an error involves one of the new proofs. It prints each such error.
+fn contradicts(audit: &AuditReport, new: &BTreeSet<&String>) -> bool {
+    let errors = audit.findings.iter().filter(|finding| finding.weight == Weight::Error);
+    let brought: Vec<_> = errors.filter(|finding| finding.files.iter().any(|id| new.contains(id))).collect();
+    brought.iter().for_each(|finding| terminal::complain(finding.code, &finding.detail));
+    !brought.is_empty()
+}
+
+fn summary(
+    args: &Publish,
+    admitted: &Admitted,
+    new: &BTreeMap<String, Checked>,
+    audit: &AuditReport,
+) -> Screen {
+    let rows = admitted.files.iter().map(|(file, id, is_superseded)| {
+        let verdict =
+            new.get(id).map(|checked| verdict_cell(checked.report.verdict, checked.report.verdict.name()));
+        let remark = if *is_superseded { " keeps its later version" } else { "" };
+        vec![
+            verdict.unwrap_or(cell(PLAIN, "")),
+            cell(PLAIN, file),
+            cell(PLAIN, format!("{PROOFS}/{id}.html{remark}")),
+        ]
     });
-    let index = json!({ "format": INDEX_FORMAT, "total": audit.total, "proofs": listed.collect::<Vec<_>>() });
-    write("index.json", index.to_string().as_bytes())
+    let mut screen = Screen::default();
+    screen.table("", &rows.collect::<Vec<_>>());
+    screen.line(PLAIN, &format!("{} now holds {}.", args.into.display(), count(audit.proofs.len(), "proof")));
+    if audit.findings.iter().any(|finding| finding.weight == Weight::Error) {
+        screen.line(terminal::AMBER, "Its proofs contradict each other, and the site says so.");
+    }
+    screen
 }

@@ -4,24 +4,22 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use capsule_verifier::input::decode;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::{files, home::Home};
+use super::folder::{WORK, id_of};
+use crate::{files, home::Home, own_keys};
 
-/// A key file is tiny. Larger files are the site's own, or were checked when they were published.
+/// A key file is tiny. Larger files are the site's own.
 const LARGEST_KEY_FILE: u64 = 32 * 1024;
 
-/// Spellings of the issuer's own seed, in lower case.
+/// Spellings of the issuer's own seeds, in lower case.
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
     pub fn of(home: &Home) -> Result<Self> {
-        if !home.key_path().exists() {
-            return Ok(Self(vec![]));
-        }
-        let pem = files::read_text(&home.key_path())?;
-        let body = pem.lines().find(|line| line.len() > 40).unwrap_or(&pem).trim().to_ascii_lowercase();
-        Ok(Self(vec![alloy_primitives::hex::encode(home.seed()?), body]))
+        let spellings =
+            |seed| Ok([alloy_primitives::hex::encode(seed), own_keys::pem_body(seed)?.to_ascii_lowercase()]);
+        Ok(Self(home.seeds()?.into_iter().map(spellings).collect::<Result<Vec<_>>>()?.concat()))
     }
 
     pub fn are_in(&self, text: &str) -> bool {
@@ -39,8 +37,20 @@ impl Secrets {
             "CAPSULE_HOME is inside {}, so your private key would be published. Move it out",
             site.display()
         );
-        for entry in WalkDir::new(site).follow_links(true) {
-            let entry = entry?;
+        // Proofs, their summaries and their badges were checked when they were published.
+        let is_other = |entry: &DirEntry| {
+            id_of(&entry.file_name().to_string_lossy()).is_none() && entry.file_name() != WORK
+        };
+        for entry in WalkDir::new(site).follow_links(true).into_iter().filter_entry(is_other) {
+            let entry = match entry {
+                // Another run may be replacing it.
+                Err(error)
+                    if error.io_error().is_some_and(|it| it.kind() == std::io::ErrorKind::NotFound) =>
+                {
+                    continue;
+                }
+                entry => entry?,
+            };
             if entry.file_type().is_file() && entry.metadata()?.len() <= LARGEST_KEY_FILE {
                 let is_secret = self.are_in(&decode(&files::read(entry.path())?));
                 ensure!(

@@ -22,7 +22,9 @@ pub fn render(report: &AuditReport) -> Screen {
             cell(DIM, row.problem.as_ref()?),
         ])
     });
+    let statements = report.statements.iter().map(|it| vec![cell(PLAIN, &it.sentence), cell(DIM, &it.file)]);
     screen
+        .section("Statements", &cut(statements))
         .section("Findings", &cut(report.findings.iter().flat_map(finding_rows)))
         .section("Problems", &cut(problems))
         .section("Passed over", &passed_over_rows(&report.passed_over));

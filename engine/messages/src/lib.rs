@@ -7,6 +7,7 @@
 pub mod proof;
 pub mod set;
 
+use capsule_verifier::audit::Total;
 use serde::{Deserialize, Serialize};
 
 use self::{proof::Edit, set::Query};
@@ -37,7 +38,7 @@ pub enum Request {
     /// `()`. It takes one buffer.
     Gather,
     /// [`set::Overview`]. The engine keeps the audit for the two requests below, and for a check of a row.
-    Finish,
+    Finish { head: String, stated_total: Option<Total> },
     /// [`set::Rows`]
     Rows(Query),
     /// The whole audit, unencoded.
@@ -61,6 +62,7 @@ pub enum Refusal {
     Gone,
     EmptyFolder,
     NotPublished,
+    Unreachable,
 }
 
 /// What the user trusts, as text.
@@ -68,6 +70,8 @@ pub enum Refusal {
 pub struct Trusted {
     pub keys: String,
     pub roots: String,
+    /// What they expect of a payment.
+    pub expected: String,
     /// A `signers.json`.
     pub known: String,
     /// The host, and its `signers.json`.

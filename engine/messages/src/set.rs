@@ -2,7 +2,7 @@
 
 use capsule_verifier::{
     Verdict,
-    audit::Total,
+    audit::{StatementResult, Total},
     internals::{PassedOver, Series},
 };
 use serde::{Deserialize, Serialize};
@@ -34,6 +34,7 @@ pub struct Overview {
     pub reason: String,
     pub counts: String,
     pub total: Total,
+    pub statements: Excerpt<StatementResult>,
     pub findings: Excerpt<Finding>,
     /// Why proofs are not sound, the commonest first.
     pub causes: Excerpt<Cause>,
@@ -44,6 +45,8 @@ pub struct Overview {
     /// For each row, the number of the file that holds its proof.
     pub sources: Vec<usize>,
     pub rests_on_root: bool,
+    /// Whether the files come to one proof, which is better shown on its own.
+    pub is_one_proof: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

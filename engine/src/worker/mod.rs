@@ -13,7 +13,7 @@ mod tree;
 
 use capsule_messages::{File, Refusal, Request, Setup, Trusted, proof::Checked};
 use capsule_verifier::{
-    ExpectedKey, KnownSigners, Source, Supplied, Trust, Unreadable, Verifier,
+    Expectation, ExpectedKey, KnownSigners, Source, Supplied, Trust, Unreadable, Verifier,
     input::decode,
     internals::{Found, link},
 };
@@ -64,6 +64,7 @@ impl Engine {
                 let file = Received::take(file, buffers);
                 #[cfg(feature = "full")]
                 if let Some(row) = row {
+                    self.verifier.add_vouchers(self.set.vouchers());
                     return encode(&self.set.check_row(row, file, &edits, &self.verifier, &mut self.shown));
                 }
                 encode(&self.shown.check_file(file, &edits, &self.verifier))
@@ -89,7 +90,8 @@ impl Engine {
 impl Engine {
     fn prepare(&mut self, Setup { trusted, supplied }: Setup, buffers: &mut Buffers) {
         let supply = |file| Received::take(file, buffers).lend(|found| Supplied::new(found.ok()?).ok());
-        self.verifier = Verifier::new(trust(&trusted), supplied.into_iter().filter_map(supply).collect());
+        let verifier = Verifier::new(trust(&trusted), supplied.into_iter().filter_map(supply).collect());
+        self.verifier = verifier.expecting(Expectation::parse_all(&trusted.expected).unwrap_or_default());
         #[cfg(feature = "full")]
         self.set.drop_unfinished();
     }
@@ -119,7 +121,11 @@ impl Engine {
                 self.set.gather(postcard::from_bytes(&next_bytes(buffers))?, &self.verifier);
                 encode(&())
             }
-            Request::Finish => encode(&self.set.finish(&self.verifier)),
+            Request::Finish { head, stated_total } => {
+                // A head that cannot be read is one that no set holds.
+                let head = (!head.trim().is_empty()).then(|| head.parse().unwrap_or_default());
+                encode(&self.set.finish(&self.verifier, head, stated_total))
+            }
             Request::Rows(query) => encode(&table::rows(self.set.rows(), &query)),
             Request::Export(format) => Ok(self.set.export(format).into()),
             Request::Issue(draft) => encode(&playground::issue(&draft)),
@@ -136,10 +142,10 @@ fn encode(reply: &impl Serialize) -> Result<Vec<u8>, JsError> {
     Ok(postcard::to_stdvec(reply)?)
 }
 
-fn trust(Trusted { keys, roots, known, site }: &Trusted) -> Trust {
+fn trust(Trusted { keys, roots, expected: payment, known, site }: &Trusted) -> Trust {
     let expected = if keys.trim().is_empty() { Ok(vec![]) } else { ExpectedKey::parse_all(keys) };
-    // While the expected key cannot be read, nothing may turn green.
-    let Ok(expected) = expected else { return Trust::default() };
+    // While the expected key or payment cannot be read, nothing may turn green.
+    let (Ok(expected), Ok(_)) = (expected, Expectation::parse_all(payment)) else { return Trust::default() };
     Trust {
         expected,
         known: KnownSigners::parse(known).unwrap_or_default(),
@@ -171,7 +177,12 @@ fn unreadable(refusal: Refusal) -> Unreadable {
             "it is a folder that holds no file, or that the browser will not list, as for a page opened from disk. \
              Choose the files themselves, or drop a ZIP"
         }
-        Refusal::NotPublished => "this site does not have it, or you are offline",
+        Refusal::NotPublished => {
+            "this site has no proof with this id. The link may be cut short, or the proof taken down"
+        }
+        Refusal::Unreachable => {
+            "the site does not answer, and this browser has no copy of it. Try again when you are online"
+        }
     };
     Unreadable::Inaccessible(why.into())
 }

@@ -18,6 +18,7 @@ pub struct Shown {
     file: Option<Held>,
     report: Option<Report>,
     explanation: Explanation,
+    is_about_a_set: bool,
 }
 
 impl Shown {
@@ -36,6 +37,9 @@ impl Shown {
             ),
             Err(why) => self.describe(verifier.refuse(&file.name, why), Standing::Unsure),
         };
+        if self.is_about_a_set {
+            return Checked::Set;
+        }
         match cfg!(feature = "full") || proof.standing != Standing::Unsure {
             true => Checked::Proof(Box::new(proof)),
             false => Checked::NeedsFullBuild,
@@ -47,11 +51,12 @@ impl Shown {
         let (results, role): ((Report, Outline, Explanation), Role) =
             file.with_source(|source| verifier.check(source, beside));
         let standing = match role {
-            Role::Proof => Standing::Alone,
+            Role::Proof | Role::ProofOfSet => Standing::Alone,
             Role::NeedsParts => Standing::NeedsParts { takes_bundle: !results.1.rests_on_root },
             _ => Standing::Unsure,
         };
         self.file = Some(file);
+        self.is_about_a_set = role == Role::ProofOfSet && results.0.verdict.is_sound();
         Proof {
             beside: beside
                 .iter()

@@ -8,9 +8,9 @@ use capsule_messages::{
     set::{Cause, Excerpt, Finding, Overview},
 };
 use capsule_verifier::{
-    Supplied, Unreadable, Verifier,
-    audit::{self, Audit, AuditReport, Examined, Row, Weight},
-    internals::{Found, Gathering, Held, Piece, Place, Series, Sorted, split},
+    Sha256, Supplied, Unreadable, Verifier,
+    audit::{self, Audit, AuditReport, Examined, Row, Total, Weight},
+    internals::{Found, Gathering, Held, Piece, Place, Series, Sorted, Vouchers, split},
 };
 
 use super::{Received, proof::Shown};
@@ -82,12 +82,20 @@ impl Set {
         results.into_iter().for_each(|(place, sorted)| self.gathering.add(verifier, place, sorted));
     }
 
-    pub fn finish(&mut self, verifier: &Verifier) -> Overview {
+    pub fn finish(
+        &mut self,
+        verifier: &Verifier,
+        head: Option<Sha256>,
+        stated_total: Option<Total>,
+    ) -> Overview {
         let (gathered, passed_over) = std::mem::take(&mut self.gathering).finish(verifier);
         let (proofs, origins): (Vec<_>, _) =
             gathered.into_iter().map(|it| (it.result, (it.place, it.beside))).unzip();
         self.origins = origins;
-        let audit = self.audit.insert(Audit::of(proofs, passed_over).finish());
+        let is_held_to_more = head.is_some() || stated_total.is_some();
+        let audit = self
+            .audit
+            .insert(Audit::of(proofs, passed_over).against_head(head).against_total(stated_total).finish());
         let table =
             |(by, totals): (&str, &BTreeMap<_, _>)| (by.into(), Excerpt::of(totals.clone().into_iter()));
         Overview {
@@ -96,6 +104,8 @@ impl Set {
             reason: audit.reason.clone(),
             counts: audit.counts.to_string(),
             total: audit.total.clone(),
+            statements: Excerpt::of(audit.statements.iter().cloned()),
+            is_one_proof: audit.proofs.len() == 1 && audit.statements.is_empty() && !is_held_to_more,
             findings: Excerpt::of(audit.findings.iter().map(finding)),
             causes: Excerpt::of(causes(&audit.proofs).into_iter()),
             passed_over: Excerpt::of(audit.passed_over.iter().cloned()),
@@ -104,6 +114,10 @@ impl Set {
             sources: audit.proofs.iter().map(|row| self.origins[row.id].0.0).collect(),
             rests_on_root: audit.proofs.iter().any(|row| row.rests_on_root),
         }
+    }
+
+    pub fn vouchers(&self) -> Vouchers {
+        self.audit.as_ref().map(|audit| audit.vouchers.clone()).unwrap_or_default()
     }
 
     pub fn rows(&self) -> &[Row] {

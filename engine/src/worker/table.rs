@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use capsule_messages::set::{self, Cells, Column, Query, ROWS_A_PAGE, Rows};
 use capsule_verifier::{
-    ExecutionState, Share, Time,
+    Time,
     audit::{Row, Weight},
     text::{abbreviate, clip},
 };
@@ -35,7 +35,7 @@ fn shown(index: usize, row: &Row) -> set::Row {
 }
 
 fn cells(row: &Row) -> Cells {
-    let Some(decision) = decision(row) else {
+    let Some(decision) = row.outcome() else {
         let text = row.claim.as_ref().or(row.problem.as_ref()).cloned().unwrap_or_default();
         return Cells::Other { format: row.format.clone().unwrap_or_default(), text };
     };
@@ -46,23 +46,6 @@ fn cells(row: &Row) -> Cells {
         agent: row.agent.clone().unwrap_or_default(),
         payee: row.payee.as_deref().map(abbreviate).unwrap_or_default(),
     }
-}
-
-/// No word here is a verdict's name, so that a filter for one never finds the other.
-fn decision(row: &Row) -> Option<String> {
-    let decided = row.decision?.past_tense();
-    let outcome = match (row.execution, row.paid.map(|paid| paid.share)) {
-        _ if !row.verdict.is_sound() => return Some(format!("claims {decided}")),
-        (None, _) => return Some(decided.into()),
-        (_, Some(Share::Part)) => "paid in part",
-        (_, Some(Share::Excess)) => "overpaid",
-        (Some(ExecutionState::Confirmed), _) => "paid",
-        (Some(ExecutionState::Failed), _) => "did not go through",
-        (Some(ExecutionState::Submitted), _) => "submitted",
-        (Some(ExecutionState::Simulated), _) => "simulated",
-        (Some(ExecutionState::NotSubmitted), _) => "not sent",
-    };
-    Some(format!("{decided}, {outcome}{}", row.paid.map_or("", |paid| paid.money.label())))
 }
 
 /// It finds what the row shows, and also its whole payee and its day as an ISO date.

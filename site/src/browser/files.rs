@@ -92,6 +92,14 @@ async fn bytes_of(blob: &Blob) -> Result<Uint8Array, Refusal> {
         .map_err(|_| Refusal::Gone)
 }
 
+/// The files one after another, which the verifier reads as a set.
+pub fn joined(files: &[Brought]) -> Blob {
+    let line_break = JsValue::from_str("\n");
+    let parts = files.iter().filter_map(|file| file.content.as_ref().ok());
+    let parts: Array = parts.flat_map(|blob| [blob.into(), line_break.clone()]).collect();
+    Blob::new_with_blob_sequence(&parts).unwrap_throw()
+}
+
 pub fn chosen(list: Option<FileList>) -> Vec<Brought> {
     list.iter()
         .flat_map(|list| (0..list.length()).filter_map(|index| list.get(index)))

@@ -1,6 +1,6 @@
 //! What stands under the field for the expected key. No button here takes a key from a proof.
 
-use capsule_verifier::Root;
+use capsule_verifier::{Expectation, Root, Sha256};
 use leptos::{ev::SubmitEvent, prelude::*};
 
 use super::widgets::{Field, shown};
@@ -30,6 +30,7 @@ pub fn UnderKey() -> impl IntoView {
         <p class="hint" role="status">{source}</p>
         {move || has_keys.get().then(KeepKey)}
         {move || asks_for_root.get().then(Roots)}
+        <Expected />
     }
 }
 
@@ -43,7 +44,7 @@ fn KeepKey() -> impl IntoView {
     let keep = move |event: SubmitEvent| {
         event.prevent_default();
         let (given, keys) = (name.get(), app.expected_keys().unwrap_or_default());
-        match app.signers.change(|signers| keys.iter().try_for_each(|it| signers.add(&given, it.key))) {
+        match app.signers.change(|signers| signers.add_expected(&given, &keys)) {
             Ok(()) => {
                 outcome.set(format!("Kept as a known signer: {}.", shown(given.trim())));
                 name.set(String::new());
@@ -73,5 +74,25 @@ fn Roots() -> impl IntoView {
     view! {
         <Field label="ACL root, as you read it from the chain (one for each job)" value=roots />
         <p class="problem" role="status">{problem}</p>
+    }
+}
+
+#[component]
+fn Expected() -> impl IntoView {
+    let app = use_app();
+    let problem =
+        move || Expectation::parse_all(&app.expected_text.read()).err().map(|error| error.to_string());
+    let is_bad_head =
+        move || app.head_text.with(|text| !text.trim().is_empty() && text.parse::<Sha256>().is_err());
+    view! {
+        <details class="expected">
+            <summary>"Is it the payment or the ledger that you expect?"</summary>
+            <Field label="Expected payment" value=app.expected_text />
+            <p class="hint">"For one proof. Write any of payee, amount, task, agent, chain and asset, as in " <code>"amount=0.25 chain=base"</code></p>
+            <p class="problem" role="status">{problem}</p>
+            <Field label="Published head" value=app.head_text />
+            <p class="hint">"For a set. It is a hash that the issuer published elsewhere."</p>
+            <p class="problem" role="status">{move || is_bad_head().then_some("A head is 64 hex digits.")}</p>
+        </details>
     }
 }

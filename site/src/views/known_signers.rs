@@ -108,9 +108,11 @@ fn SignerList(signers: KnownSigners, outcome: RwSignal<Outcome>) -> impl IntoVie
             let remove = (keys.len() > 1).then(|| view! { <button type="button" class="quiet" on:click=remover(name, &[*key])>"Remove this key"</button> });
             view! { <span class="long"><code>{key.to_string()}</code> {remove}</span> }
         };
+        let revoked = signers.revoked().filter(|(holder, _)| *holder == name);
+        let revoked = revoked.map(|(_, key)| view! { <span class="long"><code>{key.to_string()}</code> <span class="flag">"revoked"</span></span> });
         view! {
             <li>
-                <div><b>{shown(name)}</b> {keys.iter().map(key).collect_view()}</div>
+                <div><b>{shown(name)}</b> {keys.iter().map(key).collect_view()} {revoked.collect_view()}</div>
                 <button type="button" class="quiet" on:click=remover(name, keys)>{format!("Remove {}", shown(name))}</button>
             </li>
         }

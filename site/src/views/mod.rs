@@ -11,10 +11,13 @@ mod widgets;
 use leptos::{mount::mount_to, prelude::*};
 use wasm_bindgen::JsCast;
 
-pub use self::key::UnderKey;
 use self::{
     audit::AuditResult, known_signers::KnownSignersCard, playground::Playground, proof::ProofResult,
-    published::Published, widgets::shown,
+    widgets::shown,
+};
+pub use self::{
+    key::UnderKey,
+    published::{Listing, SiteLead},
 };
 use crate::{
     checking,
@@ -36,7 +39,7 @@ pub fn Page() -> impl IntoView {
         }
         let subject = app.subject.get_value();
         app.audit.read().as_ref().is_some_and(|audit| {
-            audit.overview.sources.len() != 1
+            !audit.overview.is_one_proof
                 && subject.is_some_and(|it| std::sync::Arc::ptr_eq(&it.input, &audit.input))
         })
     });
@@ -52,7 +55,6 @@ pub fn Page() -> impl IntoView {
         <p class="notice" role="status">{move || shown(&app.notice.read())}</p>
         <div id="result" class:stale=app.is_stale>{result} {audit}</div>
         <div class="tools">
-            <Published />
             <KnownSignersCard />
             <Playground />
         </div>
@@ -63,11 +65,14 @@ pub fn Page() -> impl IntoView {
 fn Working() -> impl IntoView {
     let app = use_app();
     let words = move || match app.progress.get() {
+        Progress { checked, found, is_fetching: true } => {
+            format!("{} of {} proofs downloaded", widgets::grouped(checked), widgets::grouped(found))
+        }
         Progress { found: 0, .. } => "Checking…".into(),
-        Progress { checked, found } if checked > found || found == 1 => {
+        Progress { checked, found, .. } if checked > found || found == 1 => {
             format!("{} proofs checked", widgets::grouped(checked))
         }
-        Progress { checked, found } => {
+        Progress { checked, found, .. } => {
             format!("{} of {} proofs checked", widgets::grouped(checked), widgets::grouped(found))
         }
     };

@@ -9,15 +9,22 @@ use super::{
 use crate::{check::Verdict, text::count};
 
 impl AuditFields {
-    pub(super) fn conclude(&mut self, has_gap: bool) {
+    pub(super) fn conclude(&mut self, has_gap: bool, lacks_head: bool) {
         let Some((worst, number)) = self.counts.occurring().last() else {
             self.headline = Verdict::Unreadable.title().into();
             self.reason = "There is no proof here.".into();
             return;
         };
         let errors = self.findings.iter().filter(|finding| finding.weight == Weight::Error).count();
-        self.verdict = if errors > 0 { Verdict::Failed } else { worst };
-        self.headline = format!("{}{}", self.verdict.title(), if has_gap { ", with gaps" } else { "" });
+        let ceiling = if lacks_head { Verdict::Incomplete } else { Verdict::Verified };
+        self.verdict = if errors > 0 { Verdict::Failed } else { worst.min(ceiling) };
+        self.complete &= self.verdict.is_sound();
+        let extent = match self.complete {
+            true => ", and complete",
+            false if has_gap => ", with gaps",
+            false => "",
+        };
+        self.headline = format!("{}{extent}", self.verdict.title());
         let all = count(self.proofs.len(), "proof");
         self.reason = match worst {
             _ if errors > 0 => format!(
@@ -40,9 +47,29 @@ impl AuditFields {
             self.reason += " Some of the issuer's events are missing between them.";
         }
         self.reason += &self.comparison.describe(errors == 0);
+        self.reason += &self.extent(lacks_head);
         if [self.total.allowed_usd, self.total.intact_usd, self.total.confirmed_usd].contains(&Decimal::MAX) {
             self.reason += " Some amounts are too large to add up, so the totals are a lower bound.";
         }
+    }
+
+    fn extent(&self, lacks_head: bool) -> String {
+        let head = match self.head_place {
+            Some(place) => format!(
+                " It holds the published head as event {place}, which fixes the events up to that one."
+            ),
+            None if lacks_head => " It does not hold the published head.".into(),
+            None => String::new(),
+        };
+        let extent = if self.complete {
+            " Nothing of the period is left out of this ledger. That there is no second ledger, and that the issuer's \
+             clock was right, is the issuer's word."
+        } else if self.verdict.is_sound() && self.statements.iter().any(|it| it.complete) {
+            " The statements do not cover all of the set, so it is not shown to be complete."
+        } else {
+            " Nothing shows that the set is complete."
+        };
+        format!("{extent}{head}")
     }
 }
 
@@ -73,6 +100,6 @@ impl Comparison {
         if !left_out.is_empty() {
             text += &format!(" Not compared: {}.", left_out.join("; "));
         }
-        text + " Nothing shows that the set is complete."
+        text
     }
 }

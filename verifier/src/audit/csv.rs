@@ -5,7 +5,7 @@ use crate::text::visible;
 
 type Column = (&'static str, fn(&Row) -> Option<String>);
 
-const COLUMNS: [Column; 18] = [
+const COLUMNS: [Column; 29] = [
     ("file", |row| Some(row.file.clone())),
     ("verdict", |row| Some(row.verdict.name().into())),
     ("decision", |row| Some(row.decision?.name().into())),
@@ -22,8 +22,19 @@ const COLUMNS: [Column; 18] = [
     ("problem", |row| row.problem.clone()),
     ("format", |row| row.format.clone()),
     ("sha256", |row| row.sha256.clone()),
+    ("payment_id", |row| row.payment_id.clone()),
+    ("task", |row| row.task.clone()),
+    ("chain", |row| row.chain.clone()),
+    ("asset", |row| row.asset.clone()),
+    ("units_authorised", |row| row.units_authorised.clone()),
+    ("units_paid", |row| row.units_paid.clone()),
     ("paid_usd", |row| Some(row.paid?.usd.to_string())),
+    ("payer", |row| Some(row.payer?.to_string())),
+    ("transaction", |row| row.transaction.clone()),
+    ("approver", |row| row.approver.clone()),
     ("paid_in", |row| Some(row.paid?.money.name().into())),
+    ("paid_time", |row| Some(row.paid_time?.to_string())),
+    ("paid_counted", |row| Some(row.paid_counted.to_string())),
 ];
 
 impl AuditFields {

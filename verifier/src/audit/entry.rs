@@ -1,25 +1,29 @@
-//! What an audit keeps of one capsule or bare bundle.
+//! What an audit keeps of one capsule, bare bundle or statement.
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     check::{Concern, Status},
-    crypto::from_hex,
+    crypto::{Sha256, from_hex},
     formats::{
         evidence::Evidence,
         sbo3l::{
-            bundle::{Bundle, CLOCK_CORRECTED, Event, POLICY_DECIDED},
-            execution::Paid,
+            SignedDecision,
+            bundle::{Bundle, CLOCK_CORRECTED, Event, POLICY_DECIDED, REQUEST_RECEIVED},
             metadata::accepted_total,
             structure::Capsule,
             version::Version,
+        },
+        statement::{
+            SignedStatement,
+            model::{Amounts, Statement},
         },
     },
     key::Key,
     policy::{Decision, budget::Cap, spending::Spend},
     time::Time,
-    trust::{Holder, Trust},
+    trust::{ExactVersion, Holder, Trust},
 };
 
 pub(super) type Hash = [u8; 32];
@@ -63,6 +67,8 @@ impl PlacedEvent {
 /// What only a capsule shows, since a bare bundle has no request.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Requested {
+    pub receipt_hash: Sha256,
+    pub amounts: Amounts,
     pub nonce: String,
     /// Of an allow. An amount that is too large for a decimal stands as the largest.
     pub spend: Option<Spend>,
@@ -72,58 +78,117 @@ pub(super) struct Requested {
     pub excess: Option<Spend>,
 }
 
+/// What only a statement shows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Stated {
+    pub statement: Statement,
+    /// For each of its events, unless that is the ledger's own.
+    pub subjects: Vec<Option<About>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct About {
+    pub payment: String,
+    pub is_request: bool,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Entry {
     pub receipt_key: Key,
     pub audit_key: Key,
     pub holder: Option<Holder>,
+    /// If its key is revoked: the keys that can vouch for it.
+    pub successors: Option<Vec<Key>>,
     /// The names that its events give their ledger.
     pub ledgers: Vec<String>,
     pub events: Vec<PlacedEvent>,
-    pub decision: PlacedEvent,
-    pub version: Version,
+    /// Of a capsule or bundle: its decision event, and which version it is.
+    pub decided: Option<(PlacedEvent, Version)>,
     pub requested: Option<Requested>,
+    pub stated: Option<Box<Stated>>,
 }
 
 impl Entry {
-    /// `None` unless its issuer certainly signed all of it. One that fails only replay was signed all the same.
+    /// `None` unless its key certainly signed all of it. One that fails only replay was signed all the same.
     pub fn of(evidence: &Evidence<'_>, trust: &Trust) -> Option<Self> {
         let is_genuine = evidence.checks.iter().all(|check| match check.concern {
             Concern::Format => check.status == Status::Passed,
             Concern::Policy => check.status != Status::Skipped,
             Concern::Signer => check.status != Status::Failed,
         });
-        let decision = evidence.decision().filter(|_| is_genuine)?;
+        match (evidence.decision(), evidence.statement()) {
+            (Some(decision), _) if is_genuine => Self::of_decision(decision, trust),
+            (_, Some(signed)) if is_genuine && !trust.is_revoked(signed.key) => {
+                Some(Self::of_statement(signed, trust))
+            }
+            _ => None,
+        }
+    }
+
+    fn of_decision(decision: &SignedDecision<'_>, trust: &Trust) -> Option<Self> {
         let (bundle, &[receipt_key, audit_key]) = (decision.bundle()?, &decision.keys[..]) else {
             return None;
         };
         let mut ledgers: Vec<String> =
             bundle.chain.iter().filter_map(|it| it.event.ledger()).map(Into::into).collect();
         ledgers.dedup();
-        let paid = decision.capsule.as_ref().zip(decision.history.last()).and_then(
-            |(capsule, (time, execution))| {
-                Some((*time, Paid::of(execution, &capsule.request, capsule.policy.as_ref())?))
-            },
-        );
+        let is_revoked = decision.voucher.is_none() && decision.keys.iter().any(|key| trust.is_revoked(*key));
+        // Only a seal makes a statement's two hashes fix the whole capsule.
+        let successors = || if bundle.is_sealed() { trust.successors(receipt_key) } else { vec![] };
+        let decided = PlacedEvent::of(&bundle.audit_event.event, bundle.audit_event.event_hash);
+        let amounts = |capsule| Amounts::of(capsule, decision.history.last());
         Some(Self {
-            holder: trust.holder_of(&decision.keys),
+            holder: decision.voucher.clone().or_else(|| trust.holder_of(&decision.keys)),
+            successors: is_revoked.then(successors),
             events: bundle
                 .chain
                 .iter()
                 .map(|signed| PlacedEvent::of(&signed.event, signed.event_hash))
                 .collect(),
-            decision: PlacedEvent::of(&bundle.audit_event.event, bundle.audit_event.event_hash),
-            version: Version::of(bundle),
-            requested: decision.capsule.as_ref().and_then(|capsule| Requested::of(capsule, bundle, paid)),
+            decided: Some((decided, Version::of(bundle))),
+            requested: decision.capsule.as_ref().and_then(|it| Requested::of(it, bundle, amounts(it))),
+            stated: None,
             receipt_key,
             audit_key,
             ledgers,
         })
     }
+
+    fn of_statement(signed: &SignedStatement<'_>, trust: &Trust) -> Self {
+        let about = |event: &Event<'_>| {
+            let is_ledgers_own = Some(event.subject_id) == event.ledger()
+                && event.kind != POLICY_DECIDED
+                && event.metadata.get("execution_state").is_none();
+            (!is_ledgers_own).then(|| About {
+                payment: event.subject_id.into(),
+                is_request: event.kind == REQUEST_RECEIVED,
+            })
+        };
+        let subjects = signed.events.iter().map(|signed| about(&signed.event)).collect();
+        Self {
+            receipt_key: signed.key,
+            audit_key: signed.key,
+            holder: trust.holder_of(&[signed.key]),
+            successors: None,
+            ledgers: vec![signed.statement.ledger.clone()],
+            events: signed
+                .events
+                .iter()
+                .map(|signed| PlacedEvent::of(&signed.event, signed.event_hash))
+                .collect(),
+            decided: None,
+            requested: None,
+            stated: Some(Box::new(Stated { statement: signed.statement.clone(), subjects })),
+        }
+    }
+
+    pub fn exact_version(&self) -> Option<ExactVersion> {
+        Some((self.requested.as_ref()?.receipt_hash, Sha256(self.events.last()?.hash)))
+    }
 }
 
 impl Requested {
-    fn of(capsule: &Capsule<'_>, bundle: &Bundle<'_>, paid: Option<(Time, Paid)>) -> Option<Self> {
+    fn of(capsule: &Capsule<'_>, bundle: &Bundle<'_>, amounts: Amounts) -> Option<Self> {
         let (review, request, time) = (capsule.review()?, &capsule.request, bundle.receipt.issued_at);
         let is_allowed = bundle.receipt.decision == Decision::Allow;
         let caps =
@@ -133,10 +198,14 @@ impl Requested {
             (cap, accepted)
         };
         Some(Self {
+            receipt_hash: bundle.receipt.hash(),
+            amounts,
             nonce: request.nonce.to_string(),
-            spend: is_allowed.then(|| review.spend(request.usd().unwrap_or(Decimal::MAX), time)),
+            spend: is_allowed.then(|| review.spend(amounts.usd, time)),
             caps: caps.map(with_accepted).collect(),
-            excess: paid.and_then(|(time, paid)| Some(review.spend(paid.excess_over(request.usd())?, time))),
+            excess: amounts
+                .paid
+                .and_then(|(time, paid)| Some(review.spend(paid.excess_over(request.usd())?, time))),
         })
     }
 }

@@ -56,6 +56,12 @@ pub(super) enum Problem {
     ClockCorrected,
     TransferReused,
     Overpaid,
+    Missing,
+    WrongTotals,
+    ClosedPeriod,
+    /// Nothing is wrong, but the statements cannot show the set to be complete.
+    Unproved,
+    HeadNotFound,
 }
 
 impl Problem {
@@ -71,6 +77,11 @@ impl Problem {
             Self::ClockCorrected => ("set.clock_reversed", Weight::Note),
             Self::TransferReused => ("set.transfer_reused", Weight::Error),
             Self::Overpaid => ("set.overpaid", Weight::Error),
+            Self::Missing => ("set.missing", Weight::Error),
+            Self::WrongTotals => ("set.wrong_totals", Weight::Error),
+            Self::ClosedPeriod => ("set.closed_period", Weight::Error),
+            Self::Unproved => ("set.gap", Weight::Note),
+            Self::HeadNotFound => ("set.head_not_found", Weight::Note),
         }
     }
 }

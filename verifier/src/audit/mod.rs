@@ -12,23 +12,30 @@
 //! ```
 
 pub(crate) mod budgets;
+mod completeness;
 mod conclusion;
 mod csv;
 mod entry;
 mod findings;
+pub(crate) mod index;
 mod issuers;
 mod log;
 mod payments;
 pub(crate) mod report;
 mod row;
+mod statement;
 mod totals;
 
+use std::collections::BTreeSet;
+
+pub use completeness::StatementResult;
 pub use findings::{Finding, Weight};
 pub use report::AuditReport;
 pub use row::Row;
 pub use totals::Total;
 
 use self::{
+    completeness::Coverage,
     entry::Entry,
     findings::{Problem, Problems},
     issuers::Member,
@@ -37,16 +44,19 @@ use self::{
 };
 use crate::{
     check::Verdict,
+    crypto::Sha256,
     input::diagnose::PassedOver,
     read_only::ReadOnly,
     report::{
         Report, ReportFields, Verifier,
+        outline::Outline,
         verifier::{Checked, Derived},
     },
     source::Source,
 };
 
 /// One proof, verified and reduced to what an audit needs. It can be made on any thread.
+#[derive(Clone)]
 #[cfg_attr(feature = "workers", derive(serde::Serialize, serde::Deserialize))]
 pub struct Examined {
     row: Row,
@@ -58,7 +68,14 @@ impl Derived for Examined {
         let entry = checked.evidence.as_ref().ok().and_then(|evidence| Entry::of(evidence, checked.trust));
         let rests_on_root =
             checked.evidence.as_ref().is_ok_and(|it| it.claim().is_some_and(|claim| claim.rests_on_root));
-        Self { row: Row { rests_on_root, ..Row::of(&ReportFields::brief(checked)) }, entry }
+        let paid_time = entry.as_ref().and_then(|entry| Some(entry.requested.as_ref()?.amounts.paid?.0));
+        Self { row: Row { rests_on_root, paid_time, ..Row::of(&ReportFields::brief(checked)) }, entry }
+    }
+}
+
+impl Derived for (Examined, (Report, Outline)) {
+    fn from_checked(checked: &Checked<'_>) -> Self {
+        (Derived::from_checked(checked), Derived::from_checked(checked))
     }
 }
 
@@ -81,6 +98,8 @@ impl From<Report> for Examined {
 pub struct Audit {
     proofs: Vec<Examined>,
     passed_over: Vec<PassedOver>,
+    head: Option<Sha256>,
+    stated_total: Option<Total>,
 }
 
 impl Audit {
@@ -93,37 +112,65 @@ impl Audit {
     /// An audit of these proofs, which lists these other files.
     #[doc(hidden)]
     pub fn of(proofs: impl IntoIterator<Item = Examined>, passed_over: Vec<PassedOver>) -> Self {
-        let mut audit = Self { proofs: vec![], passed_over };
+        let mut audit = Self { passed_over, ..Self::default() };
         proofs.into_iter().for_each(|proof| audit.add(proof));
         audit
+    }
+
+    /// Also checks the set against a ledger's head that the issuer published elsewhere, if one is given.
+    #[must_use]
+    pub fn against_head(self, head: Option<Sha256>) -> Self {
+        Self { head, ..self }
+    }
+
+    /// Also holds the totals that a site states to those of the set, if they are given.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn against_total(self, stated_total: Option<Total>) -> Self {
+        Self { stated_total, ..self }
     }
 
     /// Compares the capsules with each other, and adds them up.
     pub fn finish(mut self) -> AuditReport {
         self.proofs.sort_unstable_by(|a, b| (&a.row.file, &a.row.sha256).cmp(&(&b.row.file, &b.row.sha256)));
-        let (mut rows, entries): (Vec<Row>, Vec<_>) =
+        let (mut rows, mut entries): (Vec<Row>, Vec<_>) =
             self.proofs.into_iter().map(|it| (it.row, it.entry)).unzip();
         number_namesakes(&mut rows);
+        let vouchers = completeness::admit_vouched(&mut rows, &mut entries);
         let members: Vec<Member<'_>> =
             entries.iter().enumerate().filter_map(|(row, it)| Some((row, it.as_ref()?))).collect();
         let issuers = issuers::by_issuer(&members);
 
         let mut problems = Problems::default();
         let mut series = vec![];
+        let mut distinct = BTreeSet::new();
         for members in &issuers {
             let compared = payments::compare(members, &mut problems);
-            for row in compared.distinct {
-                rows[row].counted = rows[row].verdict.is_sound();
-            }
+            distinct.extend(compared.distinct.into_iter().filter(|row| rows[*row].verdict.is_sound()));
             series.extend(compared.series);
         }
         series.sort_by_key(|series| series.bars.iter().all(|bar| !bar.is_over));
-        let totals = Totals::of(&rows, &mut problems);
-        let has_gap = problems.has(Problem::Gap);
+        for row in &distinct {
+            rows[*row].counted = true;
+            rows[*row].paid_counted = rows[*row].paid.is_some();
+        }
+        let coverage = Coverage::of(&issuers, &rows, &mut problems);
+        let counts_by_period = coverage.limit_to_periods(&distinct, &mut rows);
+        let totals = Totals::of(&rows, &distinct, &mut problems);
+        let is_as_stated =
+            self.stated_total.map(|stated| totals.all.bears_out(&stated, &rows, &mut problems));
+        let head_place =
+            self.head.and_then(|head| completeness::place_of_head(head, &issuers, &mut problems));
+        let has_gap = problems.has(Problem::Gap) || problems.has(Problem::Unproved);
+        let lacks_head = problems.has(Problem::HeadNotFound);
         let mut fields = AuditFields {
             verdict: Verdict::Unreadable,
             headline: String::new(),
             reason: String::new(),
+            complete: coverage.is_complete(),
+            statements: coverage.statements,
+            head_place,
+            vouchers,
             counts: Counts::of(&rows),
             comparison: comparison(&rows, &issuers),
             total: totals.all,
@@ -137,7 +184,13 @@ impl Audit {
             series,
             verifier: crate::VERSION,
         };
-        fields.conclude(has_gap);
+        fields.conclude(has_gap, lacks_head);
+        if counts_by_period {
+            fields.reason += " Allows and payments outside the statements' periods are not in the totals.";
+        }
+        if is_as_stated == Some(true) {
+            fields.reason += " The totals that this site states are right.";
+        }
         ReadOnly(fields)
     }
 }
@@ -151,11 +204,13 @@ fn number_namesakes(rows: &mut [Row]) {
 }
 
 fn comparison(rows: &[Row], issuers: &[Vec<Member<'_>>]) -> Comparison {
-    let taking_part: usize = issuers.iter().map(Vec::len).sum();
+    let members: BTreeSet<usize> = issuers.iter().flatten().map(|(row, _)| *row).collect();
     let alone = issuers.iter().filter(|members| members.len() == 1).count();
-    let other_formats = rows.iter().filter(|row| row.verdict.is_sound() && row.decision.is_none()).count();
-    let unchecked = rows.len() - taking_part - other_formats;
-    Comparison { compared: taking_part - alone, issuers: issuers.len(), alone, other_formats, unchecked }
+    let is_other =
+        |(row, it): &(usize, &Row)| it.verdict.is_sound() && it.decision.is_none() && !members.contains(row);
+    let other_formats = rows.iter().enumerate().filter(is_other).count();
+    let unchecked = rows.len() - members.len() - other_formats;
+    Comparison { compared: members.len() - alone, issuers: issuers.len(), alone, other_formats, unchecked }
 }
 
 /// Also marks each row with its findings.

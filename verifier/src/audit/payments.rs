@@ -45,12 +45,16 @@ fn piece_together(members: &[Member<'_>], log_keys: &BTreeMap<Key, Key>) -> BTre
     for &(row, entry) in members {
         let is_capsule = entry.requested.is_some();
         for event in &entry.events {
-            logs.entry(log_id(log_keys, entry, event.counting)).or_default().add(row, event, is_capsule);
+            logs.entry(log_id(log_keys, entry, event.counting)).or_default().add(
+                row,
+                event,
+                is_capsule || entry.stated.is_some(),
+            );
         }
-        if is_capsule {
-            logs.entry(log_id(log_keys, entry, entry.decision.counting))
+        if let Some((decision, _)) = entry.decided.as_ref().filter(|_| is_capsule) {
+            logs.entry(log_id(log_keys, entry, decision.counting))
                 .or_default()
-                .add_decision(row, entry.decision.place);
+                .add_decision(row, decision.place);
         }
     }
     logs
@@ -60,13 +64,13 @@ type Capsules<'a> = Vec<(Member<'a>, &'a Requested)>;
 
 /// One capsule for each signed receipt.
 fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsules<'a> {
-    let mut sorted = members.to_vec();
-    sorted
-        .sort_unstable_by_key(|(row, entry)| (entry.version.receipt, Reverse(entry.version.length()), *row));
+    let with_version = |&(row, entry): &Member<'a>| Some((row, entry, &entry.decided.as_ref()?.1));
+    let mut sorted: Vec<_> = members.iter().filter_map(with_version).collect();
+    sorted.sort_unstable_by_key(|(row, _, version)| (version.receipt, Reverse(version.length()), *row));
     let mut capsules = vec![];
-    for same in sorted.chunk_by(|(_, a), (_, b)| a.version.receipt == b.version.receipt) {
-        let rows = || same.iter().map(|(row, _)| *row).collect();
-        if !same.iter().all(|(_, entry)| same[0].1.version.continues(&entry.version)) {
+    for same in sorted.chunk_by(|(.., a), (.., b)| a.receipt == b.receipt) {
+        let rows = || same.iter().map(|(row, ..)| *row).collect();
+        if !same.iter().all(|(.., version)| same[0].2.continues(version)) {
             let detail = "One payment has two versions, and neither continues the other, so the issuer told it in two ways.";
             problems.add(Problem::Fork, detail.into(), rows());
         } else if same.len() > 1 {
@@ -77,7 +81,7 @@ fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsu
             problems.add(Problem::Duplicate, detail, rows());
         }
         capsules
-            .extend(same.iter().find_map(|&(row, entry)| Some(((row, entry), entry.requested.as_ref()?))));
+            .extend(same.iter().find_map(|&(row, entry, _)| Some(((row, entry), entry.requested.as_ref()?))));
     }
     capsules
 }
@@ -123,7 +127,7 @@ fn add_up(capsules: &Capsules<'_>, logs: &BTreeMap<LogId, Log>, log_keys: &BTree
     for &((row, entry), requested) in capsules {
         let place_of =
             |event: &super::entry::PlacedEvent| (log_id(log_keys, entry, event.counting), event.place);
-        changes.push((place_of(&entry.decision), Change::Allowed(row, requested)));
+        changes.extend(entry.decided.iter().map(|(it, _)| (place_of(it), Change::Allowed(row, requested))));
         changes.extend(entry.events.last().map(|last| (place_of(last), Change::Overpaid(row, requested))));
     }
     changes.sort_by_cached_key(|(place, _)| (reached.get(place).copied(), *place));

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Finding, Row, Total, budgets::Series};
-use crate::{check::Verdict, input::diagnose::PassedOver, read_only::ReadOnly, text::to_json_line};
+use super::{Finding, Row, StatementResult, Total, budgets::Series};
+use crate::{
+    check::Verdict, input::diagnose::PassedOver, read_only::ReadOnly, text::to_json_line, trust::Vouchers,
+};
 
 /// What a set of proofs comes to. It has the members of `capsule audit --json`, with the sums under `total`.
 /// Only the verifier can make or alter one.
@@ -18,10 +20,20 @@ pub type AuditReport = ReadOnly<AuditFields>;
 pub struct AuditFields {
     /// The most urgent verdict of any proof; `failed` too when a finding is an error.
     pub verdict: Verdict,
-    /// The words to lead with: the verdict, and whether there are gaps.
+    /// The words to lead with: the verdict, and whether the set is complete or has gaps.
     pub headline: String,
     /// Why, in a sentence or two.
     pub reason: String,
+    /// Whether statements show that nothing of their periods is left out, and every proof here is sound and in one.
+    pub complete: bool,
+    /// Each statement and payee list.
+    pub statements: Vec<StatementResult>,
+    /// The place of the head that the set was checked against, if the set holds it.
+    pub head_place: Option<u64>,
+    /// What the statements vouch for under revoked keys.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub vouchers: Vouchers,
     /// How many proofs got each verdict.
     pub counts: Counts,
     /// What was compared with what.

@@ -1,6 +1,6 @@
 //! What a set's distinct, sound capsules add up to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -61,20 +61,43 @@ impl Total {
         text
     }
 
+    /// Whether a site's totals are these. Whom the visitor trusts may differ from the site's list, so beside a proof
+    /// that is not verified, only what cannot depend on that is held against the site.
+    pub(super) fn bears_out(&self, stated: &Self, rows: &[Row], problems: &mut Problems) -> bool {
+        let worst = rows.iter().map(|row| row.verdict).min().unwrap_or(Verdict::Unreadable);
+        let whoever_signed =
+            |it: &Self| (it.allows, it.denials, it.allowed_usd.saturating_add(it.intact_usd));
+        let is_wrong = match worst {
+            Verdict::Verified if stated.intact_usd.is_zero() => self != stated,
+            _ => worst.is_sound() && whoever_signed(self) != whoever_signed(stated),
+        };
+        if is_wrong {
+            let detail = format!(
+                "This site states other totals than its proofs add up to. It says: {} allowed, {} denied. {}",
+                stated.allows,
+                stated.denials,
+                stated.describe()
+            );
+            problems.add(Problem::WrongTotals, detail, vec![]);
+        }
+        self == stated
+    }
+
     /// A sum that is too large for a decimal stops at the largest.
     fn add(&mut self, row: &Row, paid: Option<Paid>) {
-        if row.decision != Some(Decision::Allow) {
-            self.denials += 1;
-            return;
+        match (row.decision, row.verdict) {
+            _ if !row.counted => {}
+            (Some(Decision::Allow), verdict) => {
+                self.allows += 1;
+                let allowed =
+                    row.amount_usd.as_ref().and_then(|usd| usd.parse().ok()).unwrap_or(Decimal::MAX);
+                let sum =
+                    if verdict == Verdict::Verified { &mut self.allowed_usd } else { &mut self.intact_usd };
+                *sum = sum.saturating_add(allowed);
+            }
+            _ => self.denials += 1,
         }
-        self.allows += 1;
-        let allowed = row.amount_usd.as_ref().and_then(|usd| usd.parse().ok()).unwrap_or(Decimal::MAX);
-        if row.verdict != Verdict::Verified {
-            self.intact_usd = self.intact_usd.saturating_add(allowed);
-            return;
-        }
-        self.allowed_usd = self.allowed_usd.saturating_add(allowed);
-        if let Some(paid) = paid {
+        if let Some(paid) = paid.filter(|_| row.paid_counted && row.verdict == Verdict::Verified) {
             let sum = match paid.money {
                 MoneyKind::Real => &mut self.confirmed_usd,
                 MoneyKind::TestNetwork => &mut self.confirmed_test_usd,
@@ -95,19 +118,21 @@ pub(super) struct Totals {
 }
 
 impl Totals {
-    /// Adds up the counted rows, and finds what is wrong with their transfers.
-    pub fn of(rows: &[Row], problems: &mut Problems) -> Self {
+    /// Adds up what counts of the `distinct` rows, and finds what is wrong with their transfers.
+    pub fn of(rows: &[Row], distinct: &BTreeSet<usize>, problems: &mut Problems) -> Self {
         let mut totals = Self::default();
         // Trusted issuers share one list of transfers, since no two can have made the same one.
         let mut claims: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.counted) {
+        for (index, row) in distinct.iter().map(|index| (*index, &rows[*index])) {
             let apart = row.signer_key.filter(|_| row.verdict != Verdict::Verified);
             let is_first_claim = row.transfer.as_ref().is_some_and(|transfer| {
                 let claimants = claims.entry((apart, transfer)).or_default();
                 claimants.push(index);
                 claimants.len() == 1
             });
-            totals.add(row, row.paid.filter(|_| is_first_claim));
+            if row.counted || row.paid_counted {
+                totals.add(row, row.paid.filter(|_| is_first_claim));
+            }
             if let Some(Paid { usd, share: Share::Excess, .. }) = row.paid {
                 let detail = format!("More was paid than the terms authorise: {usd} USD in all.");
                 problems.add(Problem::Overpaid, detail, vec![index]);

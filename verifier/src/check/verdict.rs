@@ -55,7 +55,7 @@ impl Verdict {
         let of_one = |check: &Check| match check.status {
             Status::Passed => Self::Verified,
             Status::Failed => Self::Failed,
-            Status::Skipped if check.concern == Concern::Signer => Self::Intact,
+            Status::Skipped if check.concern == Concern::Signer && !check.is_lacking() => Self::Intact,
             Status::Skipped => Self::Incomplete,
         };
         // A format that forgot the signer check must not come out green.

@@ -11,23 +11,23 @@ use sha2::Digest as _;
 
 /// A SHA-256 digest. It prints as lower-case hex.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Sha256(pub [u8; 32]);
+pub struct Sha256(pub(crate) [u8; 32]);
 
 impl Sha256 {
-    pub fn of(bytes: &[u8]) -> Self {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
         Self(sha2::Sha256::digest(bytes).into())
     }
 
-    pub fn hex(&self) -> String {
+    pub(crate) fn hex(&self) -> String {
         const_hex::encode(self.0)
     }
 
-    pub fn is(&self, lower_hex: &str) -> bool {
+    pub(crate) fn is(&self, lower_hex: &str) -> bool {
         const_hex::Buffer::<32>::new().format(&self.0) == lower_hex
     }
 
     /// As the receipt formats write a digest.
-    pub fn prefixed(&self) -> String {
+    pub(crate) fn prefixed(&self) -> String {
         format!("sha256:{self}")
     }
 }
@@ -35,6 +35,27 @@ impl Sha256 {
 impl fmt::Display for Sha256 {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.hex())
+    }
+}
+
+impl std::str::FromStr for Sha256 {
+    /// What the text should have been.
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const_hex::decode_to_array(text.trim()).map(Self).map_err(|_| "a hash of 64 hex digits")
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Sha256 {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&str>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+impl serde::Serialize for Sha256 {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.hex())
     }
 }
 

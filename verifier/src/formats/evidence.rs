@@ -1,8 +1,11 @@
 //! What a format finds in a proof. Verdict, sentences, explanation and audit entry are all derived from it.
 
-use super::sbo3l::SignedDecision;
+use rust_decimal::Decimal;
+
+use super::{sbo3l::SignedDecision, statement::SignedStatement};
 use crate::{
     check::{Check, CheckName, Fact, Fault, SIGNER, STRUCTURAL},
+    policy::chain::Chain,
     trust::Signer,
 };
 
@@ -18,7 +21,8 @@ pub(crate) enum Subject<'t> {
     /// Its structure is wrong, so it says nothing.
     Unknown,
     Decision(Box<SignedDecision<'t>>),
-    Claim(Claim),
+    Statement(Box<SignedStatement<'t>>),
+    Claim(Box<Claim>),
 }
 
 /// What a proof of another format than the capsule says.
@@ -33,6 +37,21 @@ pub(crate) struct Claim {
     pub notes: Vec<String>,
     /// Whether a root from a chain, and no key, is what confirms it.
     pub rests_on_root: bool,
+    pub particulars: Particulars,
+}
+
+/// What a proof signs of a payment, to compare with what the user expects. Nothing unsigned may go in.
+#[derive(Default)]
+pub(crate) struct Particulars {
+    /// Each name that the payee goes by.
+    pub payee: Vec<String>,
+    /// With its currency's code.
+    pub amount: Option<(Decimal, String)>,
+    pub task: Option<String>,
+    pub agent: Option<String>,
+    pub chain: Option<Chain>,
+    /// Its contract, and its symbol.
+    pub asset: Vec<String>,
 }
 
 /// A well-formed proof of another format, with its checks but for the one of its structure.
@@ -55,7 +74,7 @@ impl Evidence<'_> {
         match checked {
             Ok(CheckedClaim { mut checks, signers, claim }) => {
                 checks.insert(0, STRUCTURAL.passed("Every value has its proper form."));
-                Self { format, checks, signers, subject: Subject::Claim(claim) }
+                Self { format, checks, signers, subject: Subject::Claim(Box::new(claim)) }
             }
             Err(fault) => Self::malformed(format, fault, &[SIGNER]),
         }
@@ -66,6 +85,14 @@ impl Evidence<'_> {
     }
 
     pub fn claim(&self) -> Option<&Claim> {
-        if let Subject::Claim(claim) = &self.subject { Some(claim) } else { None }
+        match &self.subject {
+            Subject::Claim(claim) => Some(claim),
+            Subject::Statement(signed) => Some(&signed.claim),
+            Subject::Decision(_) | Subject::Unknown => None,
+        }
+    }
+
+    pub fn statement(&self) -> Option<&SignedStatement<'_>> {
+        if let Subject::Statement(statement) = &self.subject { Some(statement) } else { None }
     }
 }

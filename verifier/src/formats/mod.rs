@@ -24,6 +24,7 @@ mod scopeblind;
 mod signatures;
 #[cfg(feature = "signet")]
 mod signet;
+pub(crate) mod statement;
 mod supplied;
 
 pub use supplied::Supplied;
@@ -34,12 +35,14 @@ use crate::{
     crypto::ed25519::SeenSignatures,
     json::Json,
     source::{Source, Unreadable, archive::Packed},
-    trust::Trust,
+    trust::{Trust, Vouchers},
 };
 
 /// To add a format, write its module and list it here.
 pub(crate) static FORMATS: &[&dyn Format] = &[
     &sbo3l::Sbo3l,
+    #[cfg(feature = "statement")]
+    &statement::Statements,
     #[cfg(feature = "acl")]
     &acl::Acl,
     #[cfg(feature = "peac")]
@@ -84,6 +87,11 @@ pub(crate) trait Format: Sync {
         false
     }
 
+    /// Whether its proofs speak of other proofs.
+    fn is_about_a_set(&self) -> bool {
+        false
+    }
+
     /// Which kind of file this is, if it is one that the format's proofs refer to.
     fn part_kind(&self, _json: &Json<'_>) -> Option<PartKind> {
         None
@@ -108,6 +116,7 @@ pub(crate) trait Format: Sync {
 pub(crate) struct Context<'a> {
     pub source: &'a Source<'a>,
     pub trust: &'a Trust,
+    pub vouchers: &'a Vouchers,
     /// The files that go with this proof.
     pub parts: &'a [Part<'a>],
     pub seen: Option<&'a SeenSignatures>,

@@ -161,12 +161,16 @@ impl<'a> Signatures<'a> {
             )),
         };
         let others = self.others.into_iter().filter(|(key, _)| !self.anchors.contains_key(key));
-        let others: Vec<Signer> = others.map(|(key, role)| self.trust.signer(role, key)).collect();
+        let others: Vec<_> =
+            others.map(|(key, role)| SigningKey { role, key, path: String::new() }).collect();
+        let revoked = self.trust.check_revoked(&others);
+        let others: Vec<Signer> = others.iter().map(|it| self.trust.signer(it.role, it.key)).collect();
         let anchors: Vec<SigningKey> = self.anchors.into_values().collect();
         let signature =
             anchors.iter().take(8).fold(signature, |check, it| check.with("Key", &it.key.to_string()));
         checks.insert(0, signature);
-        checks.push(self.trust.check_signers(&anchors));
+        let signer = self.trust.check_signers(&anchors);
+        checks.push(revoked.filter(|_| !signer.is_failed()).unwrap_or(signer));
         let signers = anchors.iter().map(|it| self.trust.signer(it.role, it.key)).chain(others).collect();
         CheckedClaim { checks, signers, claim }
     }

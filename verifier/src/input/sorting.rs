@@ -30,6 +30,8 @@ pub enum Role {
     NeedsParts,
     /// A proof on its own, and also what completes another: an audit bundle.
     ProofOrPart,
+    /// A proof that speaks of other proofs, so that only an audit does it justice: a statement.
+    ProofOfSet,
     /// A file that a proof refers to.
     Part,
     /// Public keys, or a list of signers.
@@ -46,6 +48,7 @@ impl Role {
 
     pub(crate) fn of_opened(opened: &Result<Opened<'_>, Unreadable>) -> Self {
         match opened {
+            Ok(Opened { format, .. }) if format.is_about_a_set() => Self::ProofOfSet,
             Ok(Opened { format, content: Content::Document(json), .. })
                 if format.part_kind(json).is_some() =>
             {
@@ -75,7 +78,7 @@ pub(crate) fn sort<'a, T>(
     }
     match Role::of_opened(&opened) {
         Role::NeedsParts | Role::ProofOrPart | Role::Part => Sorted::Held(Held::of(file)),
-        Role::Proof | Role::Keys | Role::NoProof => {
+        Role::Proof | Role::ProofOfSet | Role::Keys | Role::NoProof => {
             let passed_over = opened.as_ref().err().and_then(|why| diagnose::passed_over(file, why));
             passed_over.map_or_else(|| Sorted::Done(finish(opened)), Sorted::PassedOver)
         }

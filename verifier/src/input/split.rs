@@ -32,20 +32,29 @@ const CLUTTER: [&str; 8] =
 pub fn is_clutter(path: &str) -> bool {
     path.split(['/', '\\']).any(|part| {
         part.starts_with("._")
+            || is_half_written(part)
             || part.ends_with(":Zone.Identifier")
             || CLUTTER.iter().any(|name| name.eq_ignore_ascii_case(part))
     })
 }
 
+/// What a killed `capsule` leaves of a file that it had not yet given its name.
+fn is_half_written(name: &str) -> bool {
+    name.strip_prefix(".tmp")
+        .is_some_and(|rest| rest.len() == 6 && rest.bytes().all(|it| it.is_ascii_alphanumeric()))
+}
+
 /// The most bytes that a file which starts so may have, or why it is refused already. It lets a reader stop early.
 pub fn size_limit(head: &[u8]) -> Result<usize, Unreadable> {
+    if is_archive(head) {
+        return Ok(limits::ZIP_BYTES);
+    }
     let text = decode(head);
     if Json::parse(&text) == Err(JsonError::TooDeep) && Sequence::of(&text).is_none() {
         return Err(Unreadable::TooDeep);
     }
     // How long a list's first entry is cannot be told from its start.
-    let may_be_list =
-        is_archive(head) || text.lines().take(2).any(|line| line.trim_start().starts_with(['{', '[']));
+    let may_be_list = text.lines().take(2).any(|line| line.trim_start().starts_with(['{', '[']));
     Ok(if may_be_list { limits::CONTAINER_BYTES } else { limits::PROOF_BYTES })
 }
 
@@ -64,8 +73,11 @@ type Pieces<'a> = Box<dyn Iterator<Item = Piece<'a>> + Send + 'a>;
 /// The pieces of a file: itself, or the entries of a ZIP or a list. It works as it is asked.
 pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
     let (file, name) = (file.clone(), file.name.to_string());
-    let is_decoded = !is_archive(file.bytes) && file.text.is_empty();
-    let limit = if is_decoded { limits::PROOF_BYTES } else { limits::CONTAINER_BYTES };
+    let limit = match is_archive(file.bytes) {
+        true => limits::ZIP_BYTES,
+        false if file.text.is_empty() => limits::PROOF_BYTES,
+        false => limits::CONTAINER_BYTES,
+    };
     if file.bytes.len() > limit {
         return Box::new(once(Piece::Broken(name, Unreadable::TooLarge(limit))));
     }

@@ -55,6 +55,8 @@ pub struct LedgerEvent {
     pub previous: String,
     /// Its time.
     pub time: Time,
+    /// The name that it gives its ledger.
+    pub ledger: Option<String>,
     /// Whether it takes the ledger's clock back. See [`super::Tally::correct_clock`].
     pub corrects_clock: bool,
     /// Event, hash and signature, as canonical JSON.
@@ -62,6 +64,11 @@ pub struct LedgerEvent {
 }
 
 impl LedgerEvent {
+    /// Reads one as it is stored, and verifies nothing.
+    pub fn parse(json: &str) -> Result<Self, IssueError> {
+        Ok(Self::of(&SignedEvent::read(&Json::parse(json)?)?))
+    }
+
     pub(super) fn of(signed: &SignedEvent<'_>) -> Self {
         let event = &signed.event;
         Self {
@@ -69,6 +76,7 @@ impl LedgerEvent {
             hash: signed.event_hash.into(),
             previous: event.ledger_prev().unwrap_or_default().into(),
             time: event.ts,
+            ledger: event.ledger().map(Into::into),
             corrects_clock: event.kind == CLOCK_CORRECTED && Some(event.subject_id) == event.ledger(),
             json: signed.normal_form().canonical(),
         }

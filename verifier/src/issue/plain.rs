@@ -84,6 +84,16 @@ pub(crate) fn holds_credential(url: &str) -> bool {
     holds_nested_credential(url, 0)
 }
 
+/// Whether any web address in a capsule has one, as in those that were signed before credentials were taken out.
+pub fn shows_credential(capsule: &str) -> bool {
+    let is_secret_url =
+        |value: &Json<'_>| value.as_str().is_some_and(|it| it.contains("://") && holds_credential(it));
+    Json::parse(capsule).is_ok_and(|json| {
+        json.at("/request").holds(is_secret_url)
+            || json.at("/policy/policy_snapshot/providers").holds(is_secret_url)
+    })
+}
+
 fn holds_nested_credential(text: &str, depth: usize) -> bool {
     let has_user = Url::parse(text).is_ok_and(|url| !url.username().is_empty() || url.password().is_some());
     let mut queries = text.splitn(2, ['?', '#']).skip(1).flat_map(|rest| rest.split('#'));

@@ -1,7 +1,5 @@
 //! Signs the ledger's events one after another, and seals capsules with them.
 
-use ed25519_dalek::Signer as _;
-
 use super::{Writer, head::LedgerEvent};
 use crate::{
     Time,
@@ -134,7 +132,7 @@ impl Writer<'_> {
     fn sign(&mut self, event: &Json<'static>, corrects_clock: bool) -> Json<'static> {
         let message = event.canonical_bytes();
         let hash = Sha256::of(&message).hex();
-        let signed = self.with_signature(event, &hash, &self.signature(&message));
+        let signed = self.with_signature(event, &hash, &self.issuer.signature(&message));
         self.head.index += 1;
         self.head.time = self.moment.now;
         let previous = std::mem::replace(&mut self.head.hash, hash.clone());
@@ -142,6 +140,7 @@ impl Writer<'_> {
         self.written.push(LedgerEvent {
             index: self.head.index,
             time: self.head.time,
+            ledger: Some(self.head.ledger.clone()),
             hash,
             previous,
             corrects_clock,
@@ -153,10 +152,6 @@ impl Writer<'_> {
     fn with_signature(&self, event: &Json<'static>, hash: &str, signature_hex: &str) -> Json<'static> {
         let signature = Signature { algorithm: Algorithm::Ed25519, key_id: &self.key_id, signature_hex };
         object! { "event": event.clone(), "event_hash": hash, "signature": signature.to_json() }.into_owned()
-    }
-
-    pub(super) fn signature(&self, message: &[u8]) -> String {
-        const_hex::encode(self.issuer.0.sign(message).to_bytes())
     }
 }
 

@@ -4,7 +4,7 @@
 
 use super::{Case, IssueError, Policy, Request, head::LedgerEvent};
 use crate::{
-    Authorization, Decision, Execution, Key, Paid, Terms, Time,
+    Authorization, Decision, Execution, Key, Terms, Time,
     crypto::Sha256,
     formats::sbo3l::{
         authentic,
@@ -13,6 +13,7 @@ use crate::{
         envelope::REQUEST,
         execution,
     },
+    formats::statement::model::Amounts,
     json::Json,
     policy::spending::Spend,
 };
@@ -43,6 +44,7 @@ pub struct Booked {
     pub events: Vec<LedgerEvent>,
     /// What it counts against the budgets, each with the place of the event at which it does.
     pub spends: Vec<(u64, Spend)>,
+    pub(super) amounts: Amounts,
 }
 
 impl Booked {
@@ -70,9 +72,8 @@ impl Key {
         let mut spends = Vec::from_iter(
             decided.ledger_index().zip(allowed.map(|usd| review.spend(usd, receipt.issued_at))),
         );
-        let paid = latest
-            .as_ref()
-            .and_then(|(_, execution)| Paid::of(execution, &capsule.request, Some(review.policy)));
+        let amounts = Amounts::of(&capsule, latest.as_ref());
+        let paid = amounts.paid.map(|(_, paid)| paid);
         if let (Some(excess), Some(last)) = (paid.and_then(|paid| paid.excess_over(allowed)), events.last()) {
             spends.push((last.index, review.spend(excess, last.time)));
         }
@@ -94,6 +95,7 @@ impl Key {
             receipt_hash: receipt.hash().0,
             events,
             spends,
+            amounts,
         })
     }
 

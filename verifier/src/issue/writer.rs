@@ -1,6 +1,6 @@
 //! The steps of a payment that an issuer signs: the decision, and what became of an allow.
 
-use ed25519_dalek::SigningKey;
+use ed25519_dalek::{Signer as _, SigningKey};
 
 use super::{
     Answer, Case, Head, IssueError, Moment, Reply, Ruling, Spending,
@@ -26,6 +26,8 @@ use crate::{
     read_only::ReadOnly,
 };
 
+const PERIOD_CLOSED: &str = "period_closed";
+const KEY_ROTATED: &str = "key_rotated";
 const EXECUTION_RECORDED: &str = "execution_recorded";
 
 /// The holder of the signing key.
@@ -58,6 +60,10 @@ impl Issuer {
         let mut writer = self.writer_at(moment, Head { clock_corrected_at: Some(moment.now), ..head });
         writer.append_to_ledger(Happening { kind: CLOCK_CORRECTED, actor: ISSUER, metadata });
         writer.written.pop()
+    }
+
+    pub(super) fn signature(&self, message: &[u8]) -> String {
+        const_hex::encode(self.0.sign(message).to_bytes())
     }
 
     fn writer_at(&self, moment: Moment, head: Head) -> Writer<'_> {
@@ -152,7 +158,7 @@ impl Writer<'_> {
             expires_at: None,
             signature: Signature { algorithm: Algorithm::Ed25519, key_id: &key_id, signature_hex: "" },
         };
-        let signature = self.signature(&receipt.signed_form().canonical_bytes());
+        let signature = self.issuer.signature(&receipt.signed_form().canonical_bytes());
         receipt.signature.signature_hex = &signature;
         metadata.set(RULES, OUR_RULES);
         metadata.set("decision", ruling.decision.name());
@@ -204,6 +210,17 @@ impl Writer<'_> {
         let capsule = self.seal(json, &chain, &subject, happening);
         let booked = self.issuer.key().inspect(&capsule)?;
         Ok((capsule, booked))
+    }
+
+    /// Signs an event that only marks the time, so that nothing earlier can be left out without a fork.
+    pub fn close_period(&mut self) {
+        self.append_to_ledger(Happening { kind: PERIOD_CLOSED, actor: ISSUER, metadata: object! {} });
+    }
+
+    /// Signs that this key takes over the ledger from an earlier one.
+    pub fn take_over_from(&mut self, earlier: Key, is_revoked: bool) {
+        let metadata = object! { "earlier_key": earlier.to_string(), "earlier_key_revoked": is_revoked };
+        self.append_to_ledger(Happening { kind: KEY_ROTATED, actor: ISSUER, metadata });
     }
 
     /// The events that were written, in order.

@@ -1,5 +1,6 @@
 //! From evidence to a verdict, its sentences, and the one outline that every view draws.
 
+mod expect;
 pub(crate) mod explain;
 pub(crate) mod gathering;
 pub(crate) mod outline;
@@ -10,6 +11,7 @@ mod summary;
 mod unsigned;
 pub(crate) mod verifier;
 
+pub use expect::{Compared, Expectation, ExpectationError};
 pub use payment::Payment;
 use serde::Serialize;
 pub use steps::Step;
@@ -19,7 +21,7 @@ use self::verifier::{Checked, Derived};
 use crate::{
     check::{Check, Fact, Verdict},
     crypto::Sha256,
-    formats::evidence::{Evidence, Subject},
+    formats::evidence::{Evidence, Particulars},
     read_only::ReadOnly,
     source::Unreadable,
     text::{clip, to_json_line},
@@ -27,7 +29,7 @@ use crate::{
 };
 
 /// The result of verifying one proof. It has the members of the JSON report: `file`, `format`, `verdict`, `reason`,
-/// `code`, `summary`, `checks`, `signers`, `unsigned`, `notes`, `sha256` and `verifier`.
+/// `code`, `summary`, `checks`, `signers`, `unsigned`, `notes`, `expected`, `as_expected`, `sha256` and `verifier`.
 ///
 /// Only the verifier can make or alter one:
 ///
@@ -66,6 +68,14 @@ pub struct ReportFields {
     pub unsigned: Vec<String>,
     /// What the proof does not show.
     pub notes: Vec<String>,
+    /// Each thing that the user expects of the payment, beside what is signed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub expected: Option<Vec<Compared>>,
+    /// Whether all of those are met. The verdict does not depend on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub as_expected: Option<bool>,
     /// The SHA-256 of the file's bytes, unless it could not be read whole.
     pub sha256: Option<String>,
     /// The verifier's version.
@@ -90,17 +100,23 @@ pub struct Summary {
 impl Derived for Report {
     fn from_checked(checked: &Checked<'_>) -> Self {
         let mut fields = ReportFields::brief(checked);
-        match checked.evidence.as_ref().map(|evidence| &evidence.subject) {
-            Ok(Subject::Decision(decision)) => {
-                fields.unsigned = unsigned::of(decision);
-                fields.notes =
-                    summary::notes(decision, fields.summary.as_ref().and_then(|it| it.payment.as_ref()));
-            }
-            Ok(Subject::Claim(claim)) => {
-                fields.unsigned.clone_from(&claim.unsigned);
-                fields.notes.clone_from(&claim.notes);
-            }
-            Ok(Subject::Unknown) | Err(_) => {}
+        let evidence = checked.evidence.as_ref().ok();
+        if let Some(decision) = evidence.and_then(|it| it.decision()) {
+            fields.unsigned = unsigned::of(decision);
+            fields.notes = summary::notes(decision, fields.payment());
+        } else if let Some(claim) = evidence.and_then(|it| it.claim()) {
+            fields.unsigned.clone_from(&claim.unsigned);
+            fields.notes.clone_from(&claim.notes);
+        }
+        if !checked.expectations.is_empty() {
+            let of_payment = fields.payment().map(Payment::particulars);
+            let stated =
+                of_payment.as_ref().or(evidence.and_then(|it| it.claim()).map(|claim| &claim.particulars));
+            let nothing = Particulars::default();
+            let signed = stated.filter(|_| fields.is_authentic()).unwrap_or(&nothing);
+            let compared: Vec<Compared> = checked.expectations.iter().map(|it| it.compare(signed)).collect();
+            fields.as_expected = Some(compared.iter().all(|it| it.is_met));
+            fields.expected = Some(compared);
         }
         Self(fields)
     }
@@ -121,6 +137,8 @@ impl ReportFields {
             signers: vec![],
             unsigned: vec![],
             notes: vec![],
+            expected: None,
+            as_expected: None,
             sha256: checked.bytes.map(|bytes| Sha256::of(bytes).hex()),
             verifier: crate::VERSION,
         };
@@ -142,17 +160,23 @@ impl ReportFields {
         self.checks.clone_from(&evidence.checks);
         self.signers.clone_from(&evidence.signers);
         let sentence = |clause: &str| sentences::claim(self.verdict, clause, &evidence.signers);
-        self.summary = match &evidence.subject {
-            Subject::Unknown => None,
-            Subject::Claim(claim) => {
-                Some(Summary { sentence: sentence(&claim.clause), facts: claim.facts.clone(), payment: None })
-            }
-            Subject::Decision(decision) => {
-                let payment = Payment::of(decision);
-                let sentence = sentence(&summary::clause(decision, &payment));
-                Some(Summary { sentence, facts: summary::facts(decision, &payment), payment: Some(payment) })
-            }
-        };
+        if let Some(decision) = evidence.decision() {
+            let payment = Payment::of(decision);
+            let sentence = sentence(&summary::clause(decision, &payment));
+            self.summary =
+                Some(Summary { sentence, facts: summary::facts(decision, &payment), payment: Some(payment) });
+        } else if let Some(claim) = evidence.claim() {
+            self.summary = Some(Summary {
+                sentence: sentence(&claim.clause),
+                facts: claim.facts.clone(),
+                payment: None,
+            });
+        }
+    }
+
+    /// What is not as the user expects, a sentence each.
+    pub fn mismatches(&self) -> impl Iterator<Item = String> {
+        self.expected.iter().flatten().filter_map(Compared::mismatch)
     }
 
     /// The payment that a capsule or audit bundle is about.

@@ -50,6 +50,8 @@ pub struct Outline {
     pub lines: Vec<String>,
     /// Whether a root from a chain, and no key, is what would confirm it.
     pub rests_on_root: bool,
+    /// Whether the payment is as the user expects, if they expect anything.
+    pub as_expected: Option<bool>,
     /// The rest, in order. None is empty.
     pub sections: Vec<Section>,
 }
@@ -132,11 +134,20 @@ impl Outline {
             section(SectionKind::Notes, "Notes", "", report.notes.iter().map(|note| row("", note))),
         ];
         sections.retain(|section| !section.rows.is_empty());
+        let as_expected = report.as_expected.filter(|_| report.verdict > Verdict::Unreadable);
+        let mut labels = report.payment().map(|payment| labels(report.verdict, payment)).unwrap_or_default();
+        match as_expected {
+            Some(true) => labels.push((Tone::Plain, "As you expected".into())),
+            Some(false) => labels.insert(0, (Tone::Bad, "Not the payment that you expected".into())),
+            None => {}
+        }
+        let mismatches = report.mismatches().filter(|_| as_expected.is_some());
         Self {
+            as_expected,
             verdict: report.verdict,
             file: report.file.clone(),
-            labels: report.payment().map(|payment| labels(report.verdict, payment)).unwrap_or_default(),
-            lines: lines(report, decision),
+            labels,
+            lines: mismatches.chain(lines(report, decision)).collect(),
             rests_on_root,
             sections,
         }

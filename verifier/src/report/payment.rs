@@ -1,16 +1,21 @@
 //! The payment that a capsule is about, for programs.
 
+use rust_decimal::Decimal;
 use serde::Serialize;
 
-use super::steps::{self, Step};
+use super::{
+    Expectation,
+    steps::{self, Step},
+};
 use crate::{
+    formats::evidence::Particulars,
     formats::sbo3l::{
         SignedDecision,
         bundle::{Bundle, HUMAN_APPROVED},
         execution::{Execution, ExecutionState, Paid, Share},
         structure::Capsule,
     },
-    policy::{Decision, asset::MoneyKind, terms::Terms},
+    policy::{Decision, chain::Chain, terms::Terms},
     text::clip,
     time::Time,
 };
@@ -20,6 +25,8 @@ use crate::{
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Payment {
+    /// The issuer's id for the payment, where its decision event gives one.
+    pub id: Option<String>,
     /// What was decided.
     pub decision: Decision,
     /// Who asked.
@@ -33,6 +40,10 @@ pub struct Payment {
     pub token: Option<String>,
     /// The chain to pay on.
     pub chain: Option<String>,
+    /// That chain's EIP-155 id.
+    pub chain_id: Option<u64>,
+    /// The token's contract in lower case, or `native`, where the decision or the request names it.
+    pub asset: Option<String>,
     /// The recipient's address in lower case, or else the endpoint's host.
     pub payee: Option<String>,
     /// The agent's own name for what it was doing.
@@ -80,8 +91,15 @@ impl Payment {
         let execution = decision.history.last().map(|(_, latest)| latest);
         let approval =
             decision.bundle().and_then(Bundle::human_answer).filter(|answer| answer.kind == HUMAN_APPROVED);
+        let terms = capsule.and_then(Capsule::terms);
         let mut payment = Self {
+            id: decision.bundle().map(|bundle| short(bundle.audit_event.event.subject_id)),
             decision: receipt.decision,
+            chain_id: request.and_then(|request| Chain::of(&request.chain).id()),
+            asset: terms
+                .as_ref()
+                .map(|terms| terms.asset.clone())
+                .or_else(|| Some(request?.to.token_contract?.to_string())),
             agent: short(receipt.agent_id),
             time: receipt.issued_at,
             amount_usd: request.map(|request| short(&request.amount.value)),
@@ -106,7 +124,7 @@ impl Payment {
             request_hash: short(receipt.request_hash),
             policy_hash: short(receipt.policy_hash),
             sealed: capsule.is_some_and(Capsule::is_sealed),
-            terms: capsule.and_then(Capsule::terms),
+            terms,
             execution: execution.cloned(),
             paid: capsule
                 .zip(execution)
@@ -119,7 +137,28 @@ impl Payment {
 
     /// Whether the whole amount is confirmed as paid, in real money.
     pub fn is_paid_in_full(&self) -> bool {
-        self.paid.is_some_and(|paid| paid.money == MoneyKind::Real && paid.share != Share::Part)
+        self.is_paid_as(&[])
+    }
+
+    /// The same, where money on a test network or at the issuer's own price counts too if these name it. Whether
+    /// they are met is in the report.
+    pub fn is_paid_as(&self, expectations: &[Expectation]) -> bool {
+        let transfer = self.execution.as_ref().and_then(|execution| execution.transfer.as_ref());
+        let is_own_coin = transfer.is_some_and(|transfer| transfer.token_contract.is_none());
+        let is_accepted = |paid: &Paid| Expectation::accept(expectations, paid.money, is_own_coin);
+        self.paid.filter(is_accepted).is_some_and(|paid| paid.share != Share::Part)
+    }
+
+    pub(super) fn particulars(&self) -> Particulars {
+        let usd = self.terms.as_ref().map(|terms| &terms.amount_usd).or(self.amount_usd.as_ref());
+        Particulars {
+            payee: Vec::from_iter(self.payee.clone()),
+            amount: usd.and_then(|usd| Some((Decimal::from_str_exact(usd).ok()?, "USD".into()))),
+            task: self.task.clone(),
+            agent: Some(self.agent.clone()),
+            chain: self.chain.as_deref().map(Chain::of),
+            asset: self.asset.iter().chain(&self.token).cloned().collect(),
+        }
     }
 
     /// What became of an allow, in a few words: "paid 0.01 of 5.00 USD".

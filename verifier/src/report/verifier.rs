@@ -1,9 +1,10 @@
 //! The way in: what the user trusts and supplies, applied to one proof after another.
 
-use super::{Report, explain::Explanation, outline::Outline};
+use super::{Expectation, Report, explain::Explanation, outline::Outline};
 use crate::{
+    check::Verdict,
     crypto::ed25519::SeenSignatures,
-    formats::{Context, Supplied, evidence::Evidence},
+    formats::{Context, Supplied, evidence::Evidence, statement::STATEMENT},
     input::{
         open::{Opened, open},
         pairing::Pool,
@@ -11,7 +12,7 @@ use crate::{
         split::Found,
     },
     source::{Source, Unreadable},
-    trust::Trust,
+    trust::{Trust, Vouchers},
 };
 
 /// Verifies proofs. A report depends on nothing but the proof, the trust and the supplied files.
@@ -19,6 +20,8 @@ use crate::{
 pub struct Verifier {
     trust: Trust,
     supplied: Pool,
+    vouchers: Vouchers,
+    expectations: Vec<Expectation>,
     seen: SeenSignatures,
 }
 
@@ -29,6 +32,7 @@ pub struct Checked<'a> {
     pub(crate) bytes: Option<&'a [u8]>,
     pub(crate) evidence: Result<&'a Evidence<'a>, Unreadable>,
     pub(crate) trust: &'a Trust,
+    pub(super) expectations: &'a [Expectation],
     role: Role,
 }
 
@@ -43,6 +47,17 @@ impl Derived for (Report, Outline, Explanation) {
         let report = Report::from_checked(checked);
         let outline = Outline::new(&report, checked.evidence.as_ref().ok().copied());
         (report, outline, Explanation::from_checked(checked))
+    }
+}
+
+/// What a verified statement lists. Any other file vouches for nothing.
+impl Derived for Vouchers {
+    fn from_checked(checked: &Checked<'_>) -> Self {
+        let verified =
+            checked.evidence.as_ref().ok().filter(|it| Verdict::of(&it.checks) == Verdict::Verified);
+        let Some(signed) = verified.and_then(|evidence| evidence.statement()) else { return Self::default() };
+        let listed = signed.statement.capsules.iter();
+        Self(listed.map(|it| ((it.receipt_hash, it.last_event), vec![signed.key])).collect())
     }
 }
 
@@ -64,7 +79,27 @@ impl Derived for (Report, Outline) {
 impl Verifier {
     /// A verifier that accepts what `trust` says, and has these files for proofs that refer to them.
     pub fn new(trust: Trust, supplied: Vec<Supplied>) -> Self {
-        Self { trust, supplied: Pool::new(supplied), seen: SeenSignatures::default() }
+        let (statements, supplied): (Vec<_>, _) =
+            supplied.into_iter().partition(|file| file.kind() == STATEMENT);
+        let mut verifier = Self { trust, supplied: Pool::new(supplied), ..Self::default() };
+        for statement in statements {
+            verifier.add_vouchers(verifier.check(&Source::from_text("", statement.text()), &[]));
+        }
+        verifier
+    }
+
+    /// Also holds each proof to these, in its report's `expected`.
+    #[must_use]
+    pub fn expecting(self, expectations: Vec<Expectation>) -> Self {
+        Self { expectations, ..self }
+    }
+
+    /// Lets these count for the proofs that follow.
+    #[doc(hidden)]
+    pub fn add_vouchers(&mut self, vouchers: Vouchers) {
+        for (version, keys) in vouchers.0 {
+            self.vouchers.0.entry(version).or_default().extend(keys);
+        }
     }
 
     /// The report on one proof. For a file that may hold several, see [`crate::input::for_each_proof`].
@@ -95,6 +130,7 @@ impl Verifier {
             bytes: None,
             evidence: Err(why),
             trust: &self.trust,
+            expectations: &self.expectations,
             role: Role::NoProof,
         })
     }
@@ -118,6 +154,7 @@ impl Verifier {
                 bytes: Some(proof.bytes),
                 evidence,
                 trust: &self.trust,
+                expectations: &self.expectations,
                 role,
             })
         };
@@ -126,7 +163,8 @@ impl Verifier {
             let files = self.files_for(proof, &opened, beside);
             let parts: Vec<_> = files.iter().map(|file| file.open(&mut values)).collect::<Result<_, _>>()?;
             let seen = proof.origin.among_several.then_some(&self.seen);
-            let context = Context { source: proof, trust: &self.trust, parts: &parts, seen };
+            let context =
+                Context { source: proof, trust: &self.trust, vouchers: &self.vouchers, parts: &parts, seen };
             Ok(derive(Ok(&opened.format.verify(&opened.content, &context)?)))
         });
         derived.unwrap_or_else(|why| derive(Err(why)))

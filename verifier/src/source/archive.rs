@@ -32,13 +32,14 @@ pub(crate) fn entries(bytes: &[u8]) -> Result<Vec<Packed<'_>>, Unreadable> {
     let archive = ZipArchive::from_slice(bytes).map_err(|_| DAMAGED)?;
     let mut files = Vec::new();
     let mut total: u64 = 0;
+    let most = (bytes.len() as u64 * limits::UNPACKED_RATIO).max(limits::UNPACKED_BYTES as u64);
     for (index, header) in archive.entries().enumerate() {
         let header = header.map_err(|_| DAMAGED)?;
         total = total.saturating_add(header.uncompressed_size_hint());
-        if index == limits::CONTAINER_ENTRIES {
-            return Err(Unreadable::TooManyEntries(limits::CONTAINER_ENTRIES));
-        } else if total > limits::UNPACKED_BYTES as u64 {
-            return Err(Unreadable::UnpacksTooLarge(limits::UNPACKED_BYTES));
+        if index == limits::ZIP_ENTRIES {
+            return Err(Unreadable::TooManyEntries(limits::ZIP_ENTRIES));
+        } else if total > most {
+            return Err(Unreadable::UnpacksTooLarge(most.try_into().unwrap_or(usize::MAX)));
         } else if header.is_dir() {
             continue;
         }
@@ -73,7 +74,8 @@ impl Packed<'_> {
     }
 
     pub(crate) fn inflate(&self, limit: usize) -> Result<Vec<u8>, Unreadable> {
-        let limit = limit.min(limits::OPEN_ZIP_BYTES.saturating_sub(self.archive_size));
+        let limit =
+            limit.min(limits::OPEN_ZIP_BYTES.saturating_sub(self.archive_size).max(limits::ZIP_ENTRY_BYTES));
         if self.size > limit {
             return Err(Unreadable::UnpacksTooLarge(limit));
         }

@@ -1,7 +1,10 @@
 //! Whose keys these are. Trust comes from the user or the hosting site, and never from the proof.
 
+mod revocation;
 mod signers;
 
+pub use revocation::Vouchers;
+pub(crate) use revocation::{ExactVersion, vouched};
 use serde::{Deserialize, Serialize};
 pub use signers::{KnownSigners, SignersError};
 
@@ -95,7 +98,7 @@ impl Trust {
 
     /// The one party that holds all of these keys.
     pub(crate) fn holder_of(&self, keys: &[Key]) -> Option<Holder> {
-        if keys.iter().any(is_demo_key) {
+        if keys.iter().any(|key| is_demo_key(key) || self.is_revoked(*key)) {
             return None;
         }
         let by_site = || {
@@ -119,13 +122,25 @@ impl Trust {
         Signer { role, key, confirmed_as: self.holder_of(&[key]).map(|holder| holder.to_string()) }
     }
 
-    /// The keys to try on a proof that carries none: the expected ones, or else every known one.
+    /// The keys to try on a proof that carries none: the expected ones, or else every known one. Revoked ones
+    /// are tried too, so that the report can say why they do not count.
     pub(crate) fn candidates(&self, kid: Option<&str>) -> Vec<Key> {
         if !self.expected.is_empty() {
-            return self.expected.iter().filter(|expected| expected.answers_to(kid)).map(|e| e.key).collect();
+            return self
+                .expected
+                .iter()
+                .filter(|expected| expected.answers_to(kid))
+                .map(|e| e.key)
+                .chain(self.revoked_keys())
+                .collect();
         }
         let listed = self.listed_by_site.iter().flat_map(|(_, list)| list.iter());
-        self.known.iter().chain(listed).flat_map(|(_, keys)| keys.iter().copied()).collect()
+        self.known
+            .iter()
+            .chain(listed)
+            .flat_map(|(_, keys)| keys.iter().copied())
+            .chain(self.revoked_keys())
+            .collect()
     }
 
     /// What to say of a proof that holds no key, when none of [`Self::candidates`] fits it.
@@ -158,8 +173,11 @@ impl Trust {
 
     /// The `signer` check of a proof in which each of these keys must be trusted.
     pub(crate) fn check_signers(&self, keys: &[SigningKey]) -> Check {
-        if let Err(fault) = keys.iter().try_for_each(|signing| self.require_expected(signing)) {
+        let mut unrevoked = keys.iter().filter(|signing| !self.is_revoked(signing.key));
+        if let Err(fault) = unrevoked.try_for_each(|signing| self.require_expected(signing)) {
             return SIGNER.failed(fault);
+        } else if let Some(revoked) = self.check_revoked(keys) {
+            return revoked;
         }
         let holders: Result<Vec<Holder>, &SigningKey> =
             keys.iter().map(|signing| self.holder_of(&[signing.key]).ok_or(signing)).collect();

@@ -5,16 +5,20 @@ use serde::Deserialize;
 use super::is_demo_key;
 use crate::{
     json::{Json, object},
-    key::{Key, KeyError},
+    key::{ExpectedKey, Key, KeyError},
     source::Unreadable,
 };
 
 const FORMAT: &str = "capsule.signers.v1";
+/// Holds a revoked key that no signer of the list held.
+const NOBODY: &str = "an unknown signer";
 
 #[derive(Clone, Debug, PartialEq)]
 struct KnownSigner {
     name: String,
     keys: Vec<Key>,
+    /// They are not in `keys`, so that a reader which does not know this member stops trusting them too.
+    revoked: Vec<Key>,
 }
 
 /// Named signers. Each name occurs once.
@@ -35,6 +39,8 @@ pub enum SignersError {
     NoName,
     #[error("This is one of SBO3L's demo keys. Its secret is public, so it can never confirm a signer.")]
     DemoKey,
+    #[error("This key has been revoked, and cannot be trusted again.")]
+    Revoked,
 }
 
 impl KnownSigners {
@@ -45,6 +51,8 @@ impl KnownSigners {
             name: &'a str,
             #[serde(borrow)]
             keys: Vec<&'a str>,
+            #[serde(default)]
+            revoked: Vec<Key>,
         }
         let json = Json::parse(text).map_err(Unreadable::from)?;
         match json.text("/format") {
@@ -57,10 +65,13 @@ impl KnownSigners {
         let listed: Vec<Listed<'_>> =
             json.typed("/signers").map_err(|e| SignersError::Shape(e.to_string()))?;
         let mut signers = Self::default();
-        for Listed { name, keys } in listed {
+        for Listed { name, keys, .. } in &listed {
             for key in keys {
-                signers.add(name, key.parse().map_err(|error| SignersError::Key(name.into(), error))?)?;
+                signers.add(name, key.parse().map_err(|error| SignersError::Key((*name).into(), error))?)?;
             }
+        }
+        for Listed { name, revoked, .. } in &listed {
+            revoked.iter().for_each(|key| signers.revoke_of(name, *key));
         }
         Ok(signers)
     }
@@ -68,8 +79,10 @@ impl KnownSigners {
     /// The text of a `signers.json`.
     pub fn to_json(&self) -> String {
         let signers = self.0.iter().map(|signer| {
-            let keys: Vec<Json<'_>> = signer.keys.iter().map(|key| key.to_string().into()).collect();
-            object! { "name": signer.name.as_str(), "keys": keys }
+            let list = |keys: &[Key]| keys.iter().map(|key| Json::from(key.to_string())).collect::<Vec<_>>();
+            let revoked = (!signer.revoked.is_empty()).then(|| list(&signer.revoked));
+            object! { "name": signer.name.as_str(), "keys": list(&signer.keys), "revoked": revoked }
+                .without_nulls()
         });
         object! { "format": FORMAT, "signers": signers.collect::<Vec<_>>() }.to_pretty()
     }
@@ -81,47 +94,115 @@ impl KnownSigners {
             return Err(SignersError::NoName);
         } else if is_demo_key(&key) {
             return Err(SignersError::DemoKey);
+        } else if self.is_revoked(key) {
+            return Err(SignersError::Revoked);
         }
         self.insert(name, key);
         Ok(())
     }
 
+    /// Adds these keys to one signer, with any revocations that came with them.
+    pub fn add_expected(&mut self, name: &str, keys: &[ExpectedKey]) -> Result<(), SignersError> {
+        keys.iter().try_for_each(|expected| self.add(name, expected.key))?;
+        keys.iter().flat_map(ExpectedKey::revoked_keys).for_each(|key| self.revoke_of(name, *key));
+        Ok(())
+    }
+
+    /// Gives a signer another name, and so joins it to any that has that name.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        let mut renamed = std::mem::take(self);
+        renamed
+            .0
+            .iter_mut()
+            .filter(|signer| signer.name == old)
+            .for_each(|signer| signer.name = new.trim().into());
+        self.merge(&renamed);
+    }
+
+    fn named(&mut self, name: &str) -> &mut KnownSigner {
+        let place = self.0.iter().position(|signer| signer.name == name).unwrap_or_else(|| {
+            self.0.push(KnownSigner { name: name.into(), keys: vec![], revoked: vec![] });
+            self.0.len() - 1
+        });
+        &mut self.0[place]
+    }
+
     fn insert(&mut self, name: &str, key: Key) {
-        match self.0.iter_mut().find(|signer| signer.name == name) {
-            Some(signer) if signer.keys.contains(&key) => {}
-            Some(signer) => signer.keys.push(key),
-            None => self.0.push(KnownSigner { name: name.into(), keys: vec![key] }),
+        if !self.is_revoked(key) && !self.named(name).keys.contains(&key) {
+            self.named(name).keys.push(key);
         }
     }
 
-    /// Adds every key of another list.
+    /// Adds every key and revocation of another list. A key that either has revoked stays so.
     pub fn merge(&mut self, other: &Self) {
         for signer in &other.0 {
-            signer.keys.iter().for_each(|key| self.insert(&signer.name, *key));
+            for key in &signer.keys {
+                match self.is_revoked(*key) {
+                    true => self.revoke_of(&signer.name, *key),
+                    false => self.insert(&signer.name, *key),
+                }
+            }
+            signer.revoked.iter().for_each(|key| self.revoke_of(&signer.name, *key));
         }
     }
 
-    /// Removes the signer of this name, or else this key from every signer. `false` if there is neither.
+    /// Stops trusting a key for good, under every name.
+    pub fn revoke(&mut self, key: Key) {
+        let holder = self.name_of(&[key]).unwrap_or(NOBODY).to_owned();
+        if !self.is_revoked(key) {
+            self.revoke_of(&holder, key);
+        }
+    }
+
+    /// Revokes a key as this signer's, so that the signer's other keys can vouch for what it signed.
+    pub fn revoke_of(&mut self, name: &str, key: Key) {
+        self.named(name.trim()).keys.push(key);
+        for signer in self.0.iter_mut().filter(|signer| signer.keys.contains(&key)) {
+            signer.keys.retain(|held| *held != key);
+            if !signer.revoked.contains(&key) {
+                signer.revoked.push(key);
+            }
+        }
+    }
+
+    /// Whether any signer's entry revokes it.
+    pub fn is_revoked(&self, key: Key) -> bool {
+        self.revoked().any(|(_, revoked)| revoked == key)
+    }
+
+    /// Each revoked key, with its signer's name.
+    pub fn revoked(&self) -> impl Iterator<Item = (&str, Key)> {
+        self.0.iter().flat_map(|signer| signer.revoked.iter().map(|key| (&*signer.name, *key)))
+    }
+
+    pub(super) fn successors(&self, revoked: Key) -> impl Iterator<Item = Key> {
+        self.0.iter().filter(move |it| it.revoked.contains(&revoked)).flat_map(|it| it.keys.iter().copied())
+    }
+
+    /// Removes the keys of the signer of this name, or else this key from every signer. `false` if there is neither.
+    /// Revocations stay.
     pub fn remove(&mut self, name_or_key: &str) -> bool {
         let before = self.clone();
-        self.0.retain(|signer| signer.name != name_or_key.trim());
+        self.retain_keys(|name, _| name != name_or_key.trim());
         if let (true, Ok(key)) = (*self == before, name_or_key.parse::<Key>()) {
-            self.0.iter_mut().for_each(|signer| signer.keys.retain(|held| *held != key));
-            self.0.retain(|signer| !signer.keys.is_empty());
+            self.retain_keys(|_, held| held != key);
         }
         *self != before
     }
 
-    /// Takes these keys from one signer, and the signer too if none is left.
+    /// Takes these keys from one signer, and the signer too if nothing of it is left.
     pub fn remove_keys(&mut self, name: &str, keys: &[Key]) {
-        self.0
-            .iter_mut()
-            .filter(|signer| signer.name == name)
-            .for_each(|signer| signer.keys.retain(|key| !keys.contains(key)));
-        self.0.retain(|signer| !signer.keys.is_empty());
+        self.retain_keys(|holder, key| holder != name || !keys.contains(&key));
     }
 
-    /// Each signer's name and keys, in the order in which they were added.
+    fn retain_keys(&mut self, keeps: impl Fn(&str, Key) -> bool) {
+        for KnownSigner { name, keys, .. } in &mut self.0 {
+            keys.retain(|key| keeps(name, *key));
+        }
+        self.0.retain(|signer| !signer.keys.is_empty() || !signer.revoked.is_empty());
+    }
+
+    /// Each signer's name and unrevoked keys, in the order in which they were added.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &[Key])> {
         self.0.iter().map(|signer| (&*signer.name, &*signer.keys))
     }

@@ -9,4 +9,5 @@ mod issuing;
 mod other_formats;
 mod respelling;
 mod sets;
+mod statements;
 mod support;

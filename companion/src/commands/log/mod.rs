@@ -1,115 +1,39 @@
 //! `capsule log`.
 
+mod list;
 pub mod show;
 
-use std::path::Path;
-
 use anyhow::Result;
-use capsule_verifier::{
-    Time,
-    internals::{Cap, Scope},
-    issue::Request,
-    text::count,
-};
-use rust_decimal::Decimal;
+use capsule_verifier::{Period, Sha256, text::count};
 use serde_json::json;
 
-use super::outcome::decision_cell;
 use crate::{
     args::Log,
     exit::Exit,
-    files,
     home::{self, Home},
-    ledger::{Books, Ledger, Which, check},
-    terminal::{self, DIM, GREEN, PLAIN, RED, Screen, cell},
+    ledger::{Books, Damaged, Ledger, check},
+    terminal::{self, GREEN, PLAIN, RED, Screen},
 };
 
 pub fn run(args: Log, home: &Home) -> Result<Exit> {
-    let mut ledger = Ledger::open(home)?;
+    let say = |text: String| Screen::default().line(PLAIN, &text).print();
     match args {
-        Log::List { pending, last, policy, json } => {
-            let policy = policy.map_or_else(|| home.policy_path(), Ok);
-            list(&ledger.read()?, pending, last, policy, json)?;
-        }
-        Log::Show { id, json } => show::run(&ledger.read()?, &id, json, home)?,
-        Log::Verify { head, json } => {
-            return verify(&ledger.read()?, home, head.map(|hash| format!("{hash:x}")), json);
-        }
-        Log::CorrectClock => correct_clock(ledger.write()?, home)?,
+        Log::List(args) => list::run(&Ledger::open_to_read(home)?.read()?, &args, home)?,
+        Log::Show { id, json } => show::run(&Ledger::open_to_read(home)?.read()?, &id, json, home)?,
+        Log::Verify { head, during, json } => return verify(home, during.period()?, head, json),
+        Log::CorrectClock => correct_clock(Ledger::open(home)?.write()?, home)?,
         Log::Backup { file } => {
-            ledger.back_up(&file)?;
-            Screen::default()
-                .line(PLAIN, &format!("Wrote {}. The key is not in it.", file.display()))
-                .print()?;
+            Ledger::open_to_read(home)?.back_up(&file)?;
+            say(format!("Wrote {}. The key is not in it.", file.display()))?;
+        }
+        Log::Restore { file } => {
+            let kept = Ledger::restore(&file, home)?
+                .map(|name| format!(" The ledger that was there is now {name}."));
+            say(format!("Restored {}.{}", file.display(), kept.unwrap_or_default()))?;
+            say("It knows nothing that was paid since it was made. Lower the caps by that much.".into())?;
         }
     }
     Ok(Exit::Success)
-}
-
-fn list(
-    books: &Books<'_>,
-    pending: bool,
-    last: Option<u32>,
-    policy: Result<impl AsRef<Path>>,
-    as_json: bool,
-) -> Result<()> {
-    let now = home::moment()?.now.max(books.head()?.time);
-    let (mut objects, mut rows) = (vec![], vec![]);
-    books.each_payment(if pending { Which::Pending } else { Which::All }, last, |stored| {
-        let request = Request::parse_complete(&stored.request)?;
-        let (agent, usd, payee) = (request.agent(), request.amount_usd(), request.payee());
-        let rule = pending.then(|| show::waiting_rule(books, &stored)).transpose()?.flatten();
-        if as_json {
-            let (id, time, outcome, execution) = (stored.id, stored.time, stored.outcome, stored.execution);
-            objects.push(json!({ "id": id, "time": time, "outcome": outcome, "execution": execution, "agent": agent,
- "task": request.task(), "rule": rule,
-                "amount_usd": usd, "payee": payee, "expiry": request.expiry(), "idempotency_key": stored.idempotency_key }).to_string());
-            return Ok(());
-        }
-        let is_stale = stored.outcome == capsule_verifier::Decision::RequiresHuman && request.expiry() < now;
-        let state = stored.execution.or(is_stale.then(|| "expired".into())).unwrap_or_default();
-        let time = Time::parse(&stored.time).map_or(stored.time, Time::readable);
-        let (task, rule) = (if pending { request.task() } else { "" }, rule.unwrap_or_default());
-        let texts = [format!("{usd} USD"), agent.into(), payee, state, task.into(), rule].map(|text| cell(PLAIN, text));
-        rows.push([vec![cell(PLAIN, stored.id), cell(DIM, time), decision_cell(stored.outcome)], texts.to_vec()].concat());
-        Ok(())
-    })?;
-    // A policy that is broken or elsewhere must not hide the payments.
-    let providers = books.paid_providers()?;
-    let caps = policy
-        .and_then(|path| files::read_policy(path.as_ref()))
-        .map(|policy| policy.caps(now, &providers))
-        .unwrap_or_else(|error| {
-            terminal::complain("warning", &format!("no budgets are shown: {error:#}"));
-            vec![]
-        });
-    let budgets = caps.into_iter().map(|cap| Ok((cap.spent(books)?, cap))).collect::<Result<Vec<_>>>()?;
-    let left = |cap: &Cap, spent: &Decimal| cap.usd.saturating_sub(*spent).max(Decimal::ZERO).to_string();
-    if as_json {
-        let budgets = budgets.iter().map(|(spent, cap)| {
-            json!({ "agent": cap.agent, "scope": cap.scope.name(), "bucket": cap.label,
-                "cap_usd": cap.usd.to_string(), "spent_usd": spent.to_string(), "left_usd": left(cap, spent) })
-        });
-        let line = format!(
-            r#"{{"payments":[{}],"budgets":{}}}"#,
-            objects.join(","),
-            json!(budgets.collect::<Vec<_>>())
-        );
-        return terminal::print_raw(&format!("{}\n", capsule_verifier::text::visible(&line)));
-    }
-    let budgets = budgets.iter().map(|(spent, cap)| {
-        let amounts = if cap.scope == Scope::PerTx {
-            format!("{} USD", cap.usd)
-        } else {
-            format!("{} of {} USD left", left(cap, spent), cap.usd)
-        };
-        vec![cell(PLAIN, &cap.agent), cell(PLAIN, cap.name()), cell(PLAIN, amounts)]
-    });
-    let mut screen = Screen::default();
-    if rows.is_empty() {
-        screen.line(PLAIN, if pending { "No payment waits for a person." } else { "No payments yet." });
-    }
-    screen.table("", &rows).section("Budgets", &budgets.collect::<Vec<_>>()).print()
 }
 
 fn correct_clock(books: Books<'_>, home: &Home) -> Result<()> {
@@ -132,18 +56,29 @@ fn correct_clock(books: Books<'_>, home: &Home) -> Result<()> {
         .print()
 }
 
-fn verify(books: &Books<'_>, home: &Home, earlier_head: Option<String>, as_json: bool) -> Result<Exit> {
-    let checked = check::check(books, &home.known_signers()?, earlier_head.as_deref());
+fn verify(home: &Home, period: Option<Period>, earlier_head: Option<Sha256>, as_json: bool) -> Result<Exit> {
+    let earlier_head = earlier_head.map(|hash| hash.to_string());
+    let checked = match Ledger::open_to_read(home) {
+        Ok(mut ledger) => check::check(&ledger.read()?, period, earlier_head.as_deref(), home),
+        Err(error) if error.is::<Damaged>() => Err(error),
+        Err(error) => return Err(error),
+    };
     let mut screen = Screen::default();
     let json = match &checked {
-        Ok(check::Sound { payments, head, earlier_head }) => {
-            let size = format!("{} and {}", count(*payments, "payment"), count(head.index as usize, "event"));
-            screen.line(GREEN, &format!("✓ The ledger is sound: {size}, and the totals add up."));
+        Ok(check::Sound { payments, events, head, earlier_head }) => {
+            let size = format!("{} and {}", count(*payments, "payment"), count(*events, "event"));
+            let sound = match period {
+                Some(_) => {
+                    format!("✓ That part of the ledger is sound: {size}. The totals were not checked.")
+                }
+                None => format!("✓ The ledger is sound: {size}, and the totals add up."),
+            };
+            screen.line(GREEN, &sound);
             if let Some(place) = earlier_head {
                 screen.line(PLAIN, &format!("It still holds the earlier head, as event {place}."));
             }
-            screen.line(PLAIN, &format!("Head to publish: {}", head.hash));
-            json!({ "sound": true, "payments": payments, "events": head.index, "head": head.hash, "earlier_head_index": earlier_head })
+            screen.line(PLAIN, &format!("Head to publish: {head}"));
+            json!({ "sound": true, "payments": payments, "events": events, "head": head, "earlier_head_index": earlier_head })
         }
         Err(fault) => {
             screen.line(RED, &format!("✗ The ledger is not sound: {fault:#}"));

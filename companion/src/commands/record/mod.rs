@@ -40,15 +40,11 @@ pub fn run(args: &Record, home: &Home) -> Result<Exit> {
 impl Recorder<'_> {
     /// One payment's trouble does not stop the others. The gravest result is the exit code.
     fn record_submitted(&self, ledger: &mut Ledger) -> Result<Exit> {
-        let mut waiting = vec![];
-        ledger.read()?.each_payment(Which::Submitted, None, |stored| {
-            waiting.push(stored.id);
-            Ok(())
-        })?;
+        let waiting = ledger.read()?.payments(Which::Submitted)?;
         if waiting.is_empty() && !self.args.out.json {
             Screen::default().line(PLAIN, "No payment waits for a node.").print()?;
         }
-        let record = |id: &String| {
+        let record = |Stored { id, .. }: &Stored| {
             self.record(ledger, id).unwrap_or_else(|error| {
                 terminal::complain("error", &format!("{id}: {error:#}"));
                 Exit::Error

@@ -9,17 +9,21 @@ use capsule_messages::{
     Export, Request,
     set::{Cause, Excerpt, Overview},
 };
-use capsule_verifier::{audit::Total, text::count};
+use capsule_verifier::{
+    Time,
+    audit::{StatementResult, Total},
+    text::count,
+};
 use leptos::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
 use self::{chart::Spending, table::ProofTable};
 use super::{
-    proof::SuppliedFiles,
+    proof::{SampleNote, SuppliedFiles},
     widgets::{Banner, Card, Findings, LeftOut, PassedOverCard, SomeOf, Table, grouped, shown},
 };
 use crate::{
-    browser::dom,
+    browser::{dom, files, site},
     engine::Build,
     state::{FinishedAudit, Shown, use_app},
 };
@@ -33,6 +37,7 @@ pub fn AuditResult(audit: Arc<FinishedAudit>) -> impl IntoView {
         reason,
         counts,
         total,
+        statements,
         findings,
         causes,
         passed_over,
@@ -50,22 +55,30 @@ pub fn AuditResult(audit: Arc<FinishedAudit>) -> impl IntoView {
             )
         });
     };
+    let (input, audit_is_linked) = (audit.input.clone(), audit.input.is_linked);
+    let save_set = move |_| dom::download("proofs.json", &files::joined(&input.files).into());
+    let now = Time::from_unix_millis(js_sys::Date::now() as i64).map(Time::readable).unwrap_or_default();
+    let record = format!("Checked at {now}, by build {} of the verifier.", site::build());
     let totals = tables
         .into_iter()
         .enumerate()
         .map(|(index, (by, totals))| view! { <Totals by totals is_open=index == 0 /> });
     view! {
         <div data-audit=move || (!app.is_stale.get()).then_some(verdict.name()) hidden=move || !matches!(*app.shown.read(), Shown::Audit)>
+            <SampleNote input=audit.input.clone() />
             <Banner verdict title=headline lines=vec![reason, counts]>
                 <Causes causes />
                 <div class="actions">
                     <button type="button" on:click=move |_| export("audit.json", Export::Json)>"Download JSON"</button>
                     <button type="button" on:click=move |_| export("audit.csv", Export::Csv)>"Download CSV"</button>
-                    <span class="hint">{format!("Both hold all {} proofs, whatever the filter below.", grouped(proofs))}</span>
+                    <button type="button" on:click=|_| _ = window().print()>"Print record"</button>
+                    <button type="button" hidden=!audit_is_linked on:click=save_set>"Download the set"</button>
+                    <span class="hint">{format!("JSON and CSV hold all {} proofs, whatever the filter below.", grouped(proofs))}</span>
                 </div>
             </Banner>
             <SuppliedFiles input=audit.input.clone() />
             <Tiles total />
+            <Statements statements=statements.items shows_heads=true />
             {(!findings.items.is_empty()).then(|| view! {
                 <Card title="Findings">
                     <Findings findings=findings.items />
@@ -76,6 +89,7 @@ pub fn AuditResult(audit: Arc<FinishedAudit>) -> impl IntoView {
             <ProofTable />
             <PassedOverCard files=passed_over.items left_out=passed_over.left_out />
             <Card title="Totals" lead="Distinct, sound capsules only.">{totals.collect_view()}</Card>
+            <p class="on-paper">{record}</p>
         </div>
     }
     .into_any()
@@ -92,7 +106,26 @@ fn Causes(causes: Excerpt<Cause>) -> impl IntoView {
 }
 
 #[component]
-fn Tiles(total: Total) -> impl IntoView {
+pub fn Statements(statements: Vec<StatementResult>, #[prop(optional)] shows_heads: bool) -> impl IntoView {
+    let item = |it: &StatementResult| {
+        let tone = if it.complete { "verified" } else { "incomplete" };
+        let head = it.head.as_ref().map(|head| format!(", closed by the event {head}")).unwrap_or_default();
+        let details = format!(
+            "{}, and {} waiting for a person. From {}{head}.",
+            count(it.capsules, "capsule"),
+            it.pending,
+            it.ledger
+        );
+        view! { <li class=tone>{shown(&it.sentence)} {shows_heads.then(|| view! { <p class="hint">{shown(&details)}</p> })}</li> }
+    };
+    let items = statements.iter().map(item).collect_view();
+    (!statements.is_empty()).then(
+        || view! { <Card class="statements" title="Statements"><ul class="findings">{items}</ul></Card> },
+    )
+}
+
+#[component]
+pub fn Tiles(total: Total) -> impl IntoView {
     let tile = |value: String, label: &'static str| view! { <p class="card"><b>{value}</b> {label}</p> };
     let apart = [
         (total.confirmed_test_usd, "paid in test money, which is worth nothing"),

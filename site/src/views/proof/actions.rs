@@ -23,18 +23,22 @@ use crate::{
 /// Mail and chat programs cut links at about this length.
 const LONG_LINK: usize = 8000;
 
-/// Says so when this is a sample or an edited copy, and no file of the user's.
 #[component]
-pub fn Origin(checked: Arc<CheckedProof>) -> impl IntoView {
-    let app = use_app();
-    let demo = checked.subject.input.demo.as_ref().map(|demo| {
+pub fn SampleNote(input: Arc<Input>) -> impl IntoView {
+    input.demo.as_ref().map(|demo| {
         view! {
             <p class="origin">
                 <b>{demo.label}</b> " " {demo.story}
                 " It is checked against its own key, and not against yours."
             </p>
         }
-    });
+    })
+}
+
+/// Says so when this is a sample or an edited copy, and no file of the user's.
+#[component]
+pub fn Origin(checked: Arc<CheckedProof>) -> impl IntoView {
+    let app = use_app();
     let outline = &checked.proof.outline;
     let checks = outline
         .sections
@@ -62,7 +66,7 @@ pub fn Origin(checked: Arc<CheckedProof>) -> impl IntoView {
             </div>
         }
     });
-    view! { {demo} {edited} }
+    view! { <SampleNote input=checked.subject.input.clone() /> {edited} }
 }
 
 #[component]

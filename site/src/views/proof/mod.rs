@@ -24,13 +24,14 @@ use crate::{
     checking,
     state::{CheckedProof, use_app},
 };
-pub use actions::SuppliedFiles;
+pub use actions::{SampleNote, SuppliedFiles};
 
 #[component]
 pub fn ProofResult(checked: Arc<CheckedProof>) -> impl IntoView {
     let app = use_app();
     let outline = checked.proof.outline.clone();
     let verdict = outline.verdict;
+    let as_expected = outline.as_expected.map(|is_met| is_met.to_string());
     let edits = outline.section(SectionKind::Edits).cloned();
     let findings = Some(checked.proof.findings.clone()).filter(|findings| !findings.is_empty());
     let back = move |_| checking::go_to_row(app, None);
@@ -47,7 +48,7 @@ pub fn ProofResult(checked: Arc<CheckedProof>) -> impl IntoView {
             .then(|| view! { <Details checked=of_details.clone() /> })
     };
     view! {
-        <article data-verdict=move || (!app.is_stale.get()).then_some(verdict.name())>
+        <article data-expected=as_expected data-verdict=move || (!app.is_stale.get()).then_some(verdict.name())>
             {checked.subject.row.map(|_| view! { <button type="button" class="back" on:click=back>"Back to all proofs"</button> })}
             <Origin checked=checked.clone() />
             <ProofBanner outline>

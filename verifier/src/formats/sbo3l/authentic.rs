@@ -1,7 +1,7 @@
 //! Whether a capsule is unchanged since one key signed and sealed it, whatever it says.
 
 use super::{
-    bundle::{AUDIT_KEY, RECEIPT_KEY},
+    bundle::{AUDIT_KEY, RECEIPT_KEY, strong_key},
     chain,
     envelope::SEGMENT,
     seal,
@@ -23,7 +23,7 @@ pub(crate) fn read<'t>(json: &'t Json<'t>, key: Key) -> Result<Capsule<'t>, Faul
     let bundle = bundle.ok_or_else(|| NOT_SEALED.broken(SEGMENT, "a sealed chain", "none"))?;
     OTHER_KEY.same(RECEIPT_KEY, &key.to_string(), bundle.keys.receipt)?;
     OTHER_KEY.same(AUDIT_KEY, &key.to_string(), bundle.keys.audit)?;
-    chain::verify(bundle, None, None)?;
+    chain::verify_by_last_event(bundle, &strong_key(bundle.keys.audit, AUDIT_KEY)?)?;
     seal::require_unbroken(json, bundle)?;
     Ok(capsule)
 }

@@ -80,6 +80,22 @@ pub(super) fn verify(
     if receipt_key.is_none() {
         bundle.receipt.require_signed_by(&strong_key(bundle.keys.receipt, RECEIPT_KEY)?, "/receipt")?;
     }
+    require_true_copies(bundle)
+}
+
+/// For a sealed bundle. The last signature covers the seal, and the seal covers every other signature.
+#[cfg(feature = "issue")]
+pub(super) fn verify_by_last_event(bundle: &Bundle<'_>, key: &StrongKey) -> Result<(), Fault> {
+    let index = bundle.chain.len().saturating_sub(1);
+    let last = bundle.chain.last().ok_or_else(|| EMPTY.broken(CHAIN, "at least one event", "none"))?;
+    let message = last.event.signed_form().canonical_bytes();
+    let holds = Sha256::of(&message).is(last.event_hash) && last.signature.holds(key, &message);
+    EVENT_CHANGED.require(holds, &format!("{CHAIN}/{index}"), "the event as it was signed", "another")?;
+    require_true_copies(bundle)
+}
+
+fn require_true_copies(bundle: &Bundle<'_>) -> Result<(), Fault> {
+    let decision = bundle.decision_index();
     let (id, id_path) = (bundle.audit_event.event.id, "/audit_event/event/id");
     OTHER_EVENT.same(id_path, bundle.receipt.audit_event_id, id)?;
     let decision =

@@ -9,8 +9,9 @@ use crate::{
     Key, Trust,
     check::{Check, Fault, Requirement, SIGNER},
     crypto::{ed25519::StrongKey, from_hex},
+    formats::Context,
     text::clip,
-    trust::{SigningKey, confirmed, unconfirmed},
+    trust::{Holder, SigningKey, confirmed, unconfirmed},
 };
 
 const KEY_RECORD: &str = "/agent/records/sbo3l:pubkey";
@@ -34,14 +35,22 @@ pub(super) fn signing_keys(bundle: Option<&Bundle<'_>>, receipt_key: Option<&Str
         .collect()
 }
 
+/// Who vouches for a sealed capsule under a revoked key.
+pub(super) fn voucher(keys: &[SigningKey], capsule: &Capsule<'_>, context: &Context<'_>) -> Option<Holder> {
+    let key = keys.first().map(|signing| signing.key).filter(|key| context.trust.is_revoked(*key))?;
+    let bundle = capsule.bundle.as_ref().filter(|bundle| bundle.is_sealed())?;
+    let version = (bundle.receipt.hash(), bundle.chain.last()?.event_hash.parse().ok()?);
+    context.trust.voucher(key, &version, context.vouchers)
+}
+
 pub(super) fn check(keys: &[SigningKey], capsule: Option<&Capsule<'_>>, trust: &Trust) -> Check {
-    let check = match keys {
+    let check = trust.check_revoked(keys).unwrap_or_else(|| match keys {
         [] => SIGNER.skipped("There is no key to confirm."),
         [receipt, rest @ ..] => match require_plausible(receipt, capsule, trust) {
             Err(fault) => SIGNER.failed(fault),
             Ok(()) => confirm(receipt, rest.first(), capsule, trust),
         },
-    };
+    });
     keys.iter()
         .zip(["Receipt key", "Audit key"])
         .fold(check, |check, (it, label)| check.with(label, &it.key.to_string()))

@@ -24,7 +24,7 @@ use crate::{
     key::Key,
     source::Unreadable,
     time::Time,
-    trust::{Signer, SigningKey, Trust},
+    trust::{Holder, Signer, SigningKey, Trust, vouched},
 };
 
 const NO_BUNDLE: &str =
@@ -48,6 +48,8 @@ pub(crate) struct SignedDecision<'t> {
     pub history: Vec<(Time, Execution)>,
     /// The values that differ from a signed copy.
     pub edits: Vec<Edit>,
+    /// Who vouches for it, if its key is revoked.
+    pub voucher: Option<Holder>,
 }
 
 impl<'t> SignedDecision<'t> {
@@ -102,7 +104,13 @@ pub(super) fn capsule<'t>(
     let review = capsule.review().filter(|_| request_hash.is_passed() && policy_hash.is_passed());
     let replay = review.map(|review| replay::check(&capsule, &review, verified_chain)).transpose()?;
     let keys = signer::signing_keys(bundle, receipt_key.as_ref());
-    let signer = signer::check(&keys, Some(&capsule), context.trust);
+    let voucher = signer::voucher(&keys, &capsule, context);
+    let signer =
+        voucher.as_ref().map_or_else(|| signer::check(&keys, Some(&capsule), context.trust), vouched);
+    let mut signers = signers(&keys, context.trust);
+    for signer in signers.iter_mut().filter(|_| voucher.is_some()) {
+        signer.confirmed_as = voucher.as_ref().map(Holder::to_string);
+    }
 
     let sealed = bundle.filter(|bundle| bundle.is_sealed());
     let history = sealed.and_then(|bundle| execution::history(&capsule, bundle).ok()).unwrap_or_default();
@@ -120,13 +128,14 @@ pub(super) fn capsule<'t>(
         bare_bundle: None,
         receipt,
         history,
+        voucher,
     };
     let replay = replay
         .map_or_else(|| POLICY_REPLAY.skipped("It needs the signed request and policy."), |it| it.check);
     Ok(Evidence {
         format,
         checks: vec![well_formed(format), request_hash, policy_hash, signature, chain, link, replay, signer],
-        signers: signers(&keys, context.trust),
+        signers,
         subject: Subject::Decision(Box::new(decision)),
     })
 }
@@ -174,6 +183,7 @@ pub(super) fn bundle<'t>(json: &'t Json<'t>, context: &Context<'t>) -> Evidence<
         amount_as_read: None,
         history: vec![],
         edits: vec![],
+        voucher: None,
     };
     Evidence {
         format: BUNDLE_V1,

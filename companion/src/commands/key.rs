@@ -1,0 +1,89 @@
+//! `capsule key`.
+
+use anyhow::Result;
+use capsule_verifier::{
+    Key,
+    issue::{Answer, Issuer, Reply},
+    text::count,
+};
+
+use crate::{
+    args::{self, KeyCommand},
+    exit::Exit,
+    home::{self, Home},
+    ledger::{Books, Ledger, Which},
+    terminal::{self, BOLD, PLAIN, Screen, cell},
+};
+
+pub fn run(args: &args::Key, home: &Home) -> Result<Exit> {
+    match (&args.command, &args.signers) {
+        (Some(KeyCommand::Rotate { leaked }), _) => rotate(*leaked, home)?,
+        (None, Some(name)) => {
+            home.issuer()?;
+            terminal::print_raw(&home.own_signer(name)?.to_json())?;
+        }
+        (None, None) => terminal::print_raw(&format!("{}\n", home.issuer()?.key()))?,
+    }
+    Ok(Exit::Success)
+}
+
+fn rotate(is_leaked: bool, home: &Home) -> Result<()> {
+    let mut ledger = Ledger::open(home)?;
+    // Everything that signs reads the key under this lock, so nothing new is begun under the old one.
+    let books = ledger.write()?;
+    let present = Issuer::from_seed(&home.seed()?);
+    let closed = if is_leaked { reject_pending(&books, &present)? } else { 0 };
+    // A clock that is behind must stop this before any file changes.
+    let moment = home::moment()?;
+    present.writer(moment, books.head()?)?;
+    let old = home.replace_key(is_leaked)?;
+    let new = home.issuer()?;
+    let mut writer = new.writer(moment, books.head()?)?;
+    writer.take_over_from(old, is_leaked);
+    books.add_own_events(writer, new.key())?;
+    let signers = books.signers_of_open_payments()?;
+    books.commit()?;
+    for key in home.earlier_key_list()?.into_iter().filter(|key| !signers.contains(&key.to_string())) {
+        home.forget_secret(key)?;
+    }
+    advice(old, new.key(), is_leaked, closed).print()
+}
+
+fn reject_pending(books: &Books<'_>, issuer: &Issuer) -> Result<usize> {
+    let mut pending = books.payments(Which::Pending)?;
+    pending.retain(|stored| stored.signer == issuer.key().to_string());
+    let answer = Answer { reply: Reply::Reject, by: "issuer", reason: Some("Its key was revoked.") };
+    let mut closed = 0;
+    for stored in pending {
+        let (case, _) = books.resume(&stored)?;
+        let mut writer = issuer.writer(home::moment()?, books.head()?)?;
+        match writer.decide(&case, Some(answer), books) {
+            Ok(decided) => books.add_decision(stored.number, &decided, writer).map(|()| closed += 1)?,
+            Err(why) => {
+                terminal::complain("left open", &format!("{} can never be approved: {why}", stored.id))
+            }
+        }
+    }
+    Ok(closed)
+}
+
+fn advice(old: Key, new: Key, is_leaked: bool, closed: usize) -> Screen {
+    let line = |text: &str| vec![cell(PLAIN, text)];
+    let command = |text: &str| vec![cell(BOLD, format!("  {text}"))];
+    let mut steps = vec![
+        line("Give this list to those who check your capsules. They add it with `capsule trust import`:"),
+        command("capsule key --signers 'Your name' > signers.json"),
+        line("Run `capsule publish --into DIR` on your site, and give the new key to your agents."),
+    ];
+    let mut screen = Screen::default();
+    screen.section("Your new public key:", &[line(&new.to_string())]);
+    if is_leaked {
+        let rejected = count(closed, "waiting request");
+        screen
+            .section("Revoked:", &[line(&old.to_string()), line(&format!("This also rejected {rejected}."))]);
+        steps.push(line("Your earlier capsules now count only beside a statement under the new key:"));
+        steps.push(command("capsule statement --out all.zip"));
+    }
+    screen.section("Next:", &steps);
+    screen
+}

@@ -1,0 +1,70 @@
+//! Backups. One that is restored goes on under a new name and from a place that no lost event can hold, so that what
+//! was signed since it was made shows as a gap, and never as a fork.
+
+use std::path::Path;
+
+use alloy_primitives::hex;
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, OpenFlags, params};
+use tempfile::{NamedTempFile, TempPath};
+
+use super::{Books, Ledger};
+use crate::{
+    home::{self, Home},
+    output::{cannot_write, folder_of},
+};
+
+impl Ledger {
+    pub fn back_up(&self, path: &Path) -> Result<()> {
+        ensure!(path.symlink_metadata().is_err(), "{} exists. Choose a new name", path.display());
+        let copy = marked_copy(&self.connection, folder_of(path)).with_context(cannot_write(path))?;
+        Ok(copy.persist_noclobber(path)?)
+    }
+
+    /// The ledger that it replaces is kept beside it, and its new name is given back.
+    pub fn restore(backup: &Path, home: &Home) -> Result<Option<String>> {
+        home.create()?;
+        let source = Connection::open_with_flags(backup, OpenFlags::SQLITE_OPEN_READ_ONLY);
+        let copy =
+            marked_copy(&source?, &home.0).with_context(|| format!("cannot read {}", backup.display()))?;
+        let kept = format!("replaced-{}.sqlite", home::moment()?.now.unix_millis());
+        let had_ledger = home.ledger_path().exists();
+        for ending in ["", "-wal", "-shm"] {
+            let old = home.0.join(format!("ledger.sqlite{ending}"));
+            if old.exists() {
+                std::fs::rename(old, home.0.join(format!("{kept}{ending}")))?;
+            }
+        }
+        copy.persist_noclobber(home.ledger_path())?;
+        Ok(had_ledger.then_some(kept))
+    }
+}
+
+pub(super) fn copy(source: &Connection, folder: &Path) -> Result<TempPath> {
+    let staged = NamedTempFile::new_in(folder)?.into_temp_path();
+    source.execute("VACUUM INTO ?", [staged.to_str().context("the path is not Unicode")?])?;
+    Ok(staged)
+}
+
+fn marked_copy(source: &Connection, folder: &Path) -> Result<TempPath> {
+    let staged = copy(source, folder)?;
+    let mut connection = Connection::open(&staged)?;
+    super::bring_up_to_date(&mut connection)?;
+    connection.execute("UPDATE ledger SET is_backup = 1", [])?;
+    connection.close().map_err(|(_, error)| error)?;
+    std::fs::OpenOptions::new().write(true).open(&staged)?.sync_all()?;
+    Ok(staged)
+}
+
+impl Books<'_> {
+    /// The clock's milliseconds serve as the place: they outrun any ledger, and differ for each restoring.
+    pub(super) fn resume_if_restored(&self) -> Result<()> {
+        if self.0.prepare_cached("SELECT is_backup FROM ledger")?.query_row([], |row| row.get(0))? {
+            let moment = home::moment()?;
+            let name = format!("ledger-{}", hex::encode(moment.random));
+            let update = "UPDATE ledger SET is_backup = 0, name = ?, resumes_after = ?";
+            self.0.execute(update, params![name, moment.now.unix_millis()])?;
+        }
+        Ok(())
+    }
+}

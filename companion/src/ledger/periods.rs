@@ -1,0 +1,79 @@
+//! Finds a period in the ledger.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result};
+use capsule_verifier::{Key, Period, Time, internals::LedgerEvent};
+use rusqlite::{OptionalExtension, Row};
+
+use super::Books;
+
+/// An event's time in milliseconds.
+pub(super) const EVENT_MILLIS: &str = "round(unixepoch(json ->> '$.event.ts', 'subsec') * 1000)";
+const EVENT: &str = "SELECT json, coalesce(events.signer, payments.signer)
+    FROM events LEFT JOIN payments ON payment = number";
+
+pub struct EventRow {
+    pub event: LedgerEvent,
+    pub signer: Key,
+}
+
+impl EventRow {
+    fn read(row: &Row<'_>) -> Result<Self> {
+        let (json, signer): (String, String) = row.try_into()?;
+        Ok(Self { event: LedgerEvent::parse(&json).context("an event is damaged")?, signer: signer.parse()? })
+    }
+}
+
+/// The events on either side of a period. After a clock ran ahead, some between them may be dated outside it.
+pub struct Bounds {
+    pub before: Option<EventRow>,
+    pub after: Option<EventRow>,
+}
+
+impl Bounds {
+    pub fn places(&self) -> RangeInclusive<u64> {
+        let place = |bound: &Option<EventRow>| bound.as_ref().map(|row| row.event.index);
+        place(&self.before).unwrap_or_default()..=place(&self.after).unwrap_or(i64::MAX.unsigned_abs())
+    }
+}
+
+impl Books<'_> {
+    fn first_event(&self, choice: &str, value: i64) -> Result<Option<EventRow>> {
+        let query = format!("{EVENT} {choice} LIMIT 1");
+        self.0.query_row(&query, [value], |row| Ok(EventRow::read(row))).optional()?.transpose()
+    }
+
+    fn place_where(&self, choice: &str, time: Time) -> Result<Option<i64>> {
+        let query = format!("SELECT ledger_index FROM events WHERE {EVENT_MILLIS} {choice} LIMIT 1");
+        Ok(self.0.query_row(&query, [time.unix_millis()], |row| row.get(0)).optional()?)
+    }
+
+    pub fn bounds(&self, period: Period) -> Result<Bounds> {
+        let first = self.place_where(">= ? ORDER BY ledger_index", period.from)?.unwrap_or(i64::MAX);
+        let last = self.place_where("< ? ORDER BY ledger_index DESC", period.to)?.unwrap_or_default();
+        Ok(Bounds {
+            before: self.first_event("WHERE ledger_index < ? ORDER BY ledger_index DESC", first)?,
+            after: self.first_event("WHERE ledger_index > ? ORDER BY ledger_index", last)?,
+        })
+    }
+
+    pub fn start(&self) -> Result<Option<Time>> {
+        Ok(self.first_event("WHERE ledger_index > ? ORDER BY ledger_index", 0)?.map(|row| row.event.time))
+    }
+
+    pub fn event_at(&self, place: u64) -> Result<EventRow> {
+        self.first_event("WHERE ledger_index = ?", place.try_into()?)?.context("an event is missing")
+    }
+
+    /// The place of each event in this range, with the number of its payment.
+    pub fn places(&self, range: &RangeInclusive<u64>) -> Result<Vec<(u64, Option<i64>)>> {
+        let mut statement =
+            self.0.prepare("SELECT ledger_index, payment FROM events WHERE ledger_index BETWEEN ? AND ?")?;
+        let rows = statement
+            .query_map([i64::try_from(*range.start())?, i64::try_from(*range.end())?], |row| {
+                Ok((row.get::<_, i64>(0)?.unsigned_abs(), row.get(1)?))
+            })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+}

@@ -1,0 +1,138 @@
+//! The issuer's signing key, and those that it has replaced.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use capsule_verifier::{Key, KnownSigners, issue::Issuer};
+use ed25519_dalek::{
+    SigningKey,
+    pkcs8::{DecodePrivateKey, EncodePrivateKey, KeypairBytes, spki::der::pem::LineEnding},
+};
+
+use crate::{
+    files,
+    home::{self, Home},
+    output,
+};
+
+pub const OWN_KEY_NAME: &str = "your own key";
+const EARLIER_KEYS: &str = "earlier-keys.json";
+
+/// Without the public half, this is the form of PKCS#8 that OpenSSL reads.
+fn pem(secret_key: [u8; 32]) -> Result<String> {
+    let pem = KeypairBytes { secret_key, public_key: None }.to_pkcs8_pem(LineEnding::LF);
+    Ok(pem.map_err(|error| anyhow!("{error}"))?.to_string())
+}
+
+/// The one line of a key file that holds the secret.
+pub fn pem_body(seed: [u8; 32]) -> Result<String> {
+    Ok(pem(seed)?.lines().nth(1).unwrap_or_default().into())
+}
+
+fn read_seed(path: &std::path::Path) -> Result<[u8; 32]> {
+    let key = SigningKey::from_pkcs8_pem(files::read_text(path)?.trim());
+    Ok(key.map_err(|_| anyhow!("{} is not an Ed25519 private key in PKCS#8 PEM", path.display()))?.to_bytes())
+}
+
+impl Home {
+    pub fn key_path(&self) -> PathBuf {
+        self.0.join("key.pem")
+    }
+
+    fn retired_path(&self, key: Key) -> PathBuf {
+        self.0.join(format!("retired-{key}.pem"))
+    }
+
+    pub fn create_key(&self) -> Result<()> {
+        output::write_secret(&self.key_path(), pem(home::random()?)?.as_bytes())
+    }
+
+    pub fn seed(&self) -> Result<[u8; 32]> {
+        ensure!(self.key_path().exists(), "there is no key in {}. Run `capsule init`", self.0.display());
+        read_seed(&self.key_path())
+    }
+
+    /// Every secret that is kept here.
+    pub fn seeds(&self) -> Result<Vec<[u8; 32]>> {
+        let paths = self.earlier_key_list()?.into_iter().map(|key| self.retired_path(key));
+        paths.chain([self.key_path()]).filter(|path| path.exists()).map(|path| read_seed(&path)).collect()
+    }
+
+    pub fn issuer(&self) -> Result<Issuer> {
+        let issuer = Issuer::from_seed(&self.seed()?);
+        let is_revoked = self.earlier_keys()?.is_revoked(issuer.key());
+        ensure!(!is_revoked, "your key has been revoked. Run `capsule key rotate --leaked`");
+        Ok(issuer)
+    }
+
+    /// The issuer that may add to a payment which this key began. One key signs all of a capsule.
+    pub fn issuer_with(&self, key: &str) -> Result<Issuer> {
+        let key: Key = key.parse()?;
+        let retired = self.retired_path(key);
+        let issuer = Issuer::from_seed(&if retired.exists() { read_seed(&retired)? } else { self.seed()? });
+        ensure!(
+            issuer.key() == key,
+            "the payment was begun under the earlier key {key}, and only that key can add to it"
+        );
+        Ok(issuer)
+    }
+
+    fn earlier_keys(&self) -> Result<KnownSigners> {
+        home::read_signers(&self.0.join(EARLIER_KEYS))
+    }
+
+    /// Revoked or not.
+    pub fn earlier_key_list(&self) -> Result<Vec<Key>> {
+        let earlier = self.earlier_keys()?;
+        let kept = earlier.iter().flat_map(|(_, keys)| keys.iter().copied());
+        Ok(earlier.revoked().map(|(_, key)| key).chain(kept).collect())
+    }
+
+    /// The earlier keys, and last the present one.
+    pub fn own_keys(&self) -> Result<Vec<Key>> {
+        let present = self.key_path().exists().then(|| self.seed()).transpose()?;
+        Ok(self
+            .earlier_key_list()?
+            .into_iter()
+            .chain(present.map(|seed| Issuer::from_seed(&seed).key()))
+            .collect())
+    }
+
+    /// Those, as one signer of this name.
+    pub fn own_signer(&self, name: &str) -> Result<KnownSigners> {
+        let (earlier, listed) = (self.earlier_keys()?, self.listed_signers()?);
+        let mut own = KnownSigners::default();
+        for key in self.own_keys()? {
+            match earlier.is_revoked(key) || listed.is_revoked(key) {
+                true => own.revoke_of(name, key),
+                false => own.add(name, key)?,
+            }
+        }
+        Ok(own)
+    }
+
+    /// Gives the old key. Each step is whole or not done, and the old secret is safe before the new one takes its
+    /// place, so a crash loses no key and running it again finishes the job.
+    pub fn replace_key(&self, is_leaked: bool) -> Result<Key> {
+        let seed = self.seed()?;
+        let old = Issuer::from_seed(&seed).key();
+        output::write_secret_over(&self.retired_path(old), pem(seed)?.as_bytes())?;
+        let mut earlier = self.earlier_keys()?;
+        if is_leaked || earlier.is_revoked(old) {
+            earlier.revoke_of(OWN_KEY_NAME, old);
+        } else {
+            earlier.add(OWN_KEY_NAME, old)?;
+        }
+        output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())?;
+        output::write_secret_over(&self.key_path(), pem(home::random()?)?.as_bytes())?;
+        Ok(old)
+    }
+
+    pub fn forget_secret(&self, key: Key) -> Result<()> {
+        let path = self.retired_path(key);
+        if path.exists() {
+            fs::remove_file(path)?;
+        }
+        Ok(())
+    }
+}

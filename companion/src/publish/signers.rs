@@ -1,0 +1,65 @@
+//! The site's list of signers. A key is never taken from a capsule.
+
+use anyhow::{Result, ensure};
+use capsule_verifier::{Key, KnownSigners};
+
+use crate::{args::Publish, files, home::Home, terminal};
+
+const DEFAULT_NAME: &str = "the publisher";
+
+/// `is_new` says that the site has no proof yet.
+pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &Home) -> Result<KnownSigners> {
+    let given = files::read_keys(&args.issuer)?;
+    let own = home.own_signer(DEFAULT_NAME)?;
+    let is_listed = |key: &Key| signers.name_of(&[*key]).is_some() || signers.is_revoked(*key);
+    let keys: Vec<Key> = match given.is_empty() {
+        true => own_keys_to_list(home.own_keys()?, is_listed, is_new && signers.iter().len() == 0),
+        false => given.iter().map(|given| given.key).collect(),
+    };
+    let replaced: Vec<Key> = given.iter().flat_map(|given| given.revoked_keys()).copied().collect();
+    let present = name_of_issuer(&signers, &[&keys[..], &replaced].concat());
+    let name = args.name.clone().or(present.clone()).unwrap_or(DEFAULT_NAME.into());
+    if let Some(present) = present {
+        signers.rename(&present, &name);
+    }
+    for key in keys {
+        match own.is_revoked(key) || signers.is_revoked(key) {
+            true => signers.revoke_of(&name, key),
+            false => signers.add(&name, key)?,
+        }
+    }
+    replaced.into_iter().for_each(|key| signers.revoke_of(&name, key));
+    for (_, key) in home.listed_signers()?.revoked() {
+        if signers.name_of(&[key]).is_some() {
+            signers.revoke(key);
+        }
+    }
+    ensure!(
+        signers.iter().len() > 0 || !is_new,
+        "give the issuer's public key with --key, or publish where the key is"
+    );
+    Ok(signers)
+}
+
+/// `own` is oldest first. A key that follows a listed one is the same issuer's, and one before it was taken off.
+fn own_keys_to_list(own: Vec<Key>, is_listed: impl Fn(&Key) -> bool, is_first_run: bool) -> Vec<Key> {
+    let Some(latest) = own.iter().rposition(&is_listed) else {
+        if let (Some(key), false) = (own.last(), is_first_run) {
+            let remedy = format!("this site does not list your key. To add it, give --key {key}");
+            terminal::complain("warning", &remedy);
+        }
+        return if is_first_run { own } else { vec![] };
+    };
+    own.iter()
+        .enumerate()
+        .filter(|(index, key)| *index > latest || is_listed(key))
+        .map(|(_, key)| *key)
+        .collect()
+}
+
+/// The signer that holds or held one of these keys, or else the site's first.
+fn name_of_issuer(signers: &KnownSigners, keys: &[Key]) -> Option<String> {
+    let held = signers.iter().flat_map(|(name, keys)| keys.iter().map(move |key| (name, *key)));
+    let holder = held.chain(signers.revoked()).find(|(_, key)| keys.contains(key)).map(|(name, _)| name);
+    holder.or(signers.iter().next().map(|(name, _)| name)).map(Into::into)
+}

@@ -1,0 +1,44 @@
+//! `capsule verify --expect`.
+
+use crate::support::{Desk, Ran};
+
+fn verify(sample: &str, flags: &str) -> Ran {
+    Desk::empty().run(&format!(
+        "verify FIXTURES/samples/{sample}.json --key-file FIXTURES/samples/sample-key.txt {flags}"
+    ))
+}
+
+#[test]
+fn values_are_compared_by_meaning_and_a_mismatch_is_named() {
+    for (name, same, other) in [
+        ("payee", "0x5A1E5A1E5A1E5A1E5A1E5A1E5A1E5A1E5A1E5A1E", "data.example.com"),
+        ("amount", "$0.250", "0.25EUR"),
+        ("task", "market-report-7", "market-report-70"),
+        ("agent", "research-agent", "research"),
+        ("chain", "eip155:8453", "base-sepolia"),
+        ("asset", "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913", "DAI"),
+        ("asset", "usdc", "0x036CbD53842c5426634e7929541eC2318f3dCF7e"),
+    ] {
+        verify("allowed", &format!("--expect {name}={same}")).exits(0).says("As you expected");
+        verify("allowed", &format!("--expect {name}={other}")).exits(4).says(&format!("The {name} is"));
+    }
+    for wrong in ["amount=0,25", "payee=0x5a1e", "price=1", "task="] {
+        verify("allowed", &format!("--expect {wrong}")).exits(1);
+    }
+    assert_eq!(verify("edited", "--json --expect amount=4.25").exits(2).json()["as_expected"], false);
+}
+
+#[test]
+fn test_money_counts_as_paid_only_where_its_chain_or_contract_is_named() {
+    let asset =
+        verify("settled", "--json").json()["summary"]["payment"]["asset"].as_str().unwrap().to_owned();
+    for (expected, code) in [
+        ("amount=12.5", 4),
+        ("asset=USDC", 4),
+        ("chain=base", 4),
+        ("chain=anvil", 0),
+        (&format!("asset={asset}"), 0),
+    ] {
+        verify("settled", &format!("--require-paid --expect {expected}")).exits(code);
+    }
+}

@@ -1,0 +1,138 @@
+//! `capsule key rotate`, and revocation.
+
+use std::fs;
+
+use crate::{statement::statement, support::Desk};
+
+fn retired(desk: &Desk) -> usize {
+    let names = fs::read_dir(desk.path("home")).unwrap().map(|entry| entry.unwrap().file_name());
+    names.filter(|name| name.to_string_lossy().starts_with("retired-")).count()
+}
+
+#[test]
+fn a_rotation_keeps_the_ledger_and_the_old_key_finishes_only_its_own_payments() {
+    let desk = Desk::new();
+    let (old_key, waiting) = (desk.run("key").out, desk.pay("9", "").id());
+    desk.run("key rotate").exits(0).says("capsule key --signers");
+    desk.run("log verify").exits(0);
+    assert!(desk.run("key").out != old_key && retired(&desk) == 1);
+    desk.run(&format!("reject {waiting} --by Finance --out old.json")).exits(4);
+    desk.pay("5", "--out new.json").exits(0);
+    assert!(
+        desk.text("old.json").contains(old_key.trim()) && !desk.text("new.json").contains(old_key.trim())
+    );
+    desk.run("audit old.json new.json").exits(0).says("2 were compared with each other");
+    desk.run("key rotate").exits(0);
+    assert_eq!(retired(&desk), 1);
+    desk.run("verify old.json new.json").exits(0);
+    desk.run("log list").says("45.00 of 50.00 USD left");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_rotation_that_is_killed_loses_no_key() {
+    let desk = Desk::new();
+    let ids: Vec<String> = (1..=12)
+        .map(|round| {
+            let id = desk.pay("1", "").exits(0).id();
+            desk.shell(&format!(r#""$0" key rotate & sleep 0.0{:02}; kill -9 $!; wait"#, round * 2));
+            id
+        })
+        .collect();
+    for id in ids {
+        desk.run(&format!("record {id} --state submitted")).exits(0);
+        desk.run(&format!("verify {id}.json")).exits(0);
+    }
+    desk.run("log verify").exits(0);
+}
+
+#[test]
+fn after_a_leak_honest_history_survives_and_the_thiefs_capsule_does_not() {
+    let (desk, reader) = (Desk::new(), Desk::empty());
+    let (old_key, paid) = (desk.run("key").out, desk.pay("1", "--out honest.json").id());
+    let waiting = desk.pay("9", "").id();
+    reader.write("before.json", desk.run("key --signers Acme").out);
+    let thief = Desk::restored(&desk.path("home"));
+    thief.pay("4", "--out stolen.json");
+    thief.run(&format!("record {paid} --state submitted --out extended.json")).exits(0);
+    statement(&thief, "forged", "");
+
+    desk.run("key rotate --leaked").exits(0).says("rejected 1 waiting request");
+    desk.run(&format!("approve {waiting} --by Finance")).exits(1).says("already denied");
+    statement(&desk, "all", "");
+    reader.write("after.json", desk.run("key --signers Acme").out);
+    assert!(!reader.json("after.json")["signers"][0]["keys"].to_string().contains(old_key.trim()));
+    for (from, names) in [
+        (&desk, &["honest.json", "all.zip", "all/statement.json"]),
+        (&thief, &["stolen.json", "extended.json", "forged.zip"]),
+    ] {
+        names.iter().for_each(|name| reader.write(name, fs::read(from.path(name)).unwrap()));
+    }
+    reader.run("audit all.zip --require-complete --key-file after.json").exits(0);
+    for list in ["before", "after", "before"] {
+        reader.run(&format!("trust import {list}.json")).exits(0);
+    }
+    reader.run(&format!("trust add Acme {}", old_key.trim())).exits(1).says("revoked");
+    reader
+        .run(&format!("verify honest.json --key {}", old_key.trim()))
+        .exits(3)
+        .says("Incomplete")
+        .says("revoked");
+    reader.run("verify honest.json --with all/statement.json").exits(0).says("signed by Acme");
+    reader.run("audit all.zip --require-complete").exits(0);
+    for stolen in ["stolen.json", "extended.json", "forged.zip"] {
+        reader.run(&format!("verify {stolen} --with all/statement.json --any-signer")).exits(3);
+        let report = reader.run(&format!("audit --json all.zip {stolen}")).exits(3).json();
+        assert!(
+            report["allowed_usd"] == "1" && !report["findings"].to_string().contains("error"),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn a_reader_revokes_a_key_and_removing_the_signer_does_not_undo_that() {
+    let reader = Desk::empty();
+    reader.run("trust add Sample --key-file FIXTURES/samples/sample-key.txt").exits(0);
+    reader.run("trust revoke Sample").exits(0);
+    reader.run("trust remove Sample");
+    reader.run("trust list").says("revoked");
+    reader.run("verify FIXTURES/samples/allowed.json --key-file FIXTURES/samples/sample-key.txt").exits(3);
+}
+
+#[test]
+fn a_ledger_that_is_cut_short_is_not_sound() {
+    let desk = Desk::new();
+    desk.pay("1", "");
+    let whole = fs::read(desk.path("home/ledger.sqlite")).unwrap();
+    for length in [0, 50, whole.len() / 2, whole.len() - 4096] {
+        desk.write("home/ledger.sqlite", &whole[..length]);
+        desk.run("log verify").exits(2);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_home_that_cannot_be_written_to_can_be_read() {
+    use std::os::unix::{fs::MetadataExt, process::CommandExt};
+
+    let desk = Desk::new();
+    let id = desk.pay("1", "").id();
+    let old = Desk::empty();
+    old.shell(&format!("cp -r '{}' home", crate::support::fixture("home-v1"))).exits(0);
+    for (desk, line) in [
+        (&desk, "log verify"),
+        (&desk, "log list"),
+        (&desk, &format!("export {id} --out out/a.json")),
+        (&old, "log verify"),
+    ] {
+        desk.shell(r#"cp "$0" program; mkdir -p out; chmod a+rwx . out; chmod -R a+rX,a-w home"#).exits(0);
+        let mut command = desk.prepare("./program");
+        // Root can write anywhere.
+        if desk.path("home").metadata().unwrap().uid() == 0 {
+            command.uid(65_534);
+        }
+        crate::support::Ran::from(command.args(line.split(' ')).output().unwrap()).exits(0);
+        desk.shell("chmod -R u+w home").exits(0);
+    }
+}

@@ -1,0 +1,151 @@
+//! `capsule statement`, and the audit of what it writes.
+
+use std::{collections::BTreeMap, fs, io::Read, path::Path, thread::sleep, time::Duration};
+
+use capsule_verifier::Time;
+use serde_json::{Value, json};
+
+use crate::support::{Desk, Ran, fixture};
+
+const PAYEE: &str = "0x5a1e5a1e5a1e5a1e5a1e5a1e5a1e5a1e5a1e5a1e";
+
+/// A time between the events before and after the call.
+fn boundary() -> String {
+    sleep(Duration::from_millis(3));
+    let now = Time::from_unix_millis(std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64).unwrap();
+    sleep(Duration::from_millis(3));
+    now.to_string()
+}
+
+/// Writes a statement, and unpacks it into a folder of its name.
+pub fn statement(desk: &Desk, name: &str, flags: &str) -> BTreeMap<String, String> {
+    desk.run(format!("statement --out {name}.zip {flags}").trim()).exits(0);
+    let mut zip = zip::ZipArchive::new(fs::File::open(desk.path(&format!("{name}.zip"))).unwrap()).unwrap();
+    let length = zip.len();
+    let read = |index| {
+        let (mut file, mut text) = (zip.by_index(index).unwrap(), String::new());
+        file.read_to_string(&mut text).unwrap();
+        let path = format!("{name}/{}", file.name().unwrap());
+        desk.write(&path, &text);
+        (path, text)
+    };
+    (0..length).map(read).collect()
+}
+
+fn audit(desk: &Desk, files: &str) -> Ran {
+    desk.run(&format!("audit --json --require-complete {files}"))
+}
+
+#[track_caller]
+fn complete(desk: &Desk, files: &str) -> Value {
+    let report = audit(desk, files).exits(0).json();
+    assert_eq!((&report["complete"], &report["headline"]), (&json!(true), &json!("Verified, and complete")));
+    report
+}
+
+#[test]
+fn honest_statements_are_complete_across_period_ends_pending_requests_and_a_rotation() {
+    let desk = Desk::new();
+    let early = desk.pay("1", "").id();
+    let answered_late = desk.pay("7", "").id();
+    desk.pay("8", "");
+    let first_end = boundary();
+    desk.run(&format!("approve {answered_late} --by Finance")).exits(0);
+    desk.run("key rotate").exits(0);
+    desk.run(&format!("record {early} --state submitted")).exits(0);
+    desk.pay("2", "");
+    let second_end = boundary();
+    let third_end = boundary();
+
+    statement(&desk, "a", &format!("--to {first_end}"));
+    statement(&desk, "b", &format!("--from {first_end} --to {second_end}"));
+    statement(&desk, "empty", &format!("--from {second_end} --to {third_end}"));
+    for (files, usd) in [("a.zip", "1"), ("b.zip", "9"), ("empty.zip", "0"), ("a.zip b.zip empty.zip", "10")]
+    {
+        assert_eq!(complete(&desk, files)["allowed_usd"], usd, "{files}");
+    }
+    audit(&desk, "a.zip empty.zip").exits(3).says("No statement covers the time between");
+    desk.run("audit a.zip").exits(0).says("no second ledger");
+    desk.run("log verify").exits(0);
+    desk.run(&format!("log verify --from {first_end}")).exits(0).says("That part");
+    assert_eq!(desk.run(&format!("log list --json --from {second_end}")).json()["payments"], json!([]));
+    desk.run(&format!("export --to {first_end} --out exported")).exits(0).says("2 capsules");
+}
+
+#[test]
+fn a_ledger_of_each_earlier_format_gives_a_complete_statement() {
+    for home in ["home-v1", "home-v2"] {
+        let desk = Desk::restored(Path::new(&fixture(home)));
+        statement(&desk, "all", "");
+        assert_eq!(complete(&desk, "all.zip")["statements"][0]["pending"], 1);
+    }
+}
+
+#[test]
+fn a_capsule_that_is_left_out_is_named_and_a_later_version_will_do() {
+    let desk = Desk::new();
+    let ids = ["1", "4"].map(|usd| desk.pay(usd, "").id());
+    statement(&desk, "s", "");
+    desk.run(&format!("record {} --state submitted --out s/capsules/{0}.json", ids[0])).exits(0);
+    complete(&desk, "s");
+    audit(&desk, "s/capsules").exits(3);
+    fs::remove_file(desk.path(&format!("s/capsules/{}.json", ids[1]))).unwrap();
+    audit(&desk, "s").exits(2).says("set.missing").says(&ids[1]);
+}
+
+#[test]
+fn a_forked_ledger_is_shown_by_a_published_head_or_by_the_capsule_that_it_drops() {
+    let desk = Desk::new();
+    desk.pay("1", "");
+    let fork = Desk::restored(&desk.path("home"));
+    desk.pay("4", "--out dropped.json");
+    let head = desk.run("statement --json --out true.zip").json()["head"].as_str().unwrap().to_owned();
+    statement(&fork, "s", "");
+    let forked = fs::read(fork.path("s.zip")).unwrap();
+    desk.write("forked.zip", forked);
+    complete(&desk, &format!("true.zip --head {head}"));
+    audit(&desk, &format!("forked.zip --head {head}")).exits(3).says("set.head_not_found");
+    audit(&desk, "forked.zip dropped.json").exits(2).says("set.fork").says("set.closed_period");
+}
+
+#[test]
+fn a_payees_list_shows_nothing_of_other_payments_and_is_only_a_claim() {
+    let desk = Desk::new();
+    desk.pay("1", "");
+    desk.change(
+        "request.json",
+        "other.json",
+        &[("/destination/expected_recipient", json!(format!("0x{}", "77".repeat(20))))],
+    );
+    let other = desk.run("emit other.json --json").id();
+    desk.pay("2", "");
+    let files = statement(&desk, "mine", &format!("--payee {}", PAYEE.replace('a', "A")));
+    assert!(files.len() == 3 && files.values().all(|text| !text.contains(&other)));
+    let report = desk.run("audit --json mine.zip").exits(0).says("The issuer claims").json();
+    assert_eq!((&report["findings"], &report["complete"]), (&json!([]), &json!(false)));
+}
+
+#[test]
+fn a_restored_backup_makes_a_gap_and_no_fork() {
+    let desk = Desk::new();
+    desk.pay("1", "--out a.json");
+    desk.run("log backup old.sqlite").exits(0);
+    desk.pay("1", "--out lost.json");
+    desk.run("log restore old.sqlite").exits(0).says("replaced-");
+    desk.pay("1", "--out b.json").exits(0);
+    desk.run("log verify").exits(0);
+    desk.run("audit a.json lost.json b.json").exits(0).says("set.gap");
+    let later = boundary();
+    statement(&desk, "across", "");
+    audit(&desk, "across.zip").exits(3).says("restored from a backup");
+    statement(&desk, "since", &format!("--from {later}"));
+    complete(&desk, "since.zip");
+}
+
+#[test]
+fn a_half_written_file_is_left_out_of_a_folders_audit() {
+    let desk = Desk::new();
+    desk.write("set/.tmpAb3xYz", "{\"schema\":");
+    desk.pay("1", "--out set/a.json");
+    desk.run("audit set").exits(0);
+}

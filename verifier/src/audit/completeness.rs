@@ -1,0 +1,283 @@
+//! What a set's statements show together: which periods are complete, and which capsules count in them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Row,
+    entry::{Counting, Entry},
+    findings::{Problem, Problems},
+    issuers::{Member, logs_of},
+    statement::{Claimed, Held, Shelf},
+};
+use crate::{
+    check::Verdict,
+    crypto::{Sha256, address::Address},
+    formats::statement::model::{Period, Sums},
+    key::Key,
+    text::count,
+    trust::Vouchers,
+};
+
+/// One statement or payee list of a set, and what the audit makes of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct StatementResult {
+    /// Its file.
+    pub file: String,
+    /// The ledger's name.
+    pub ledger: String,
+    /// The time that it covers.
+    pub period: Period,
+    /// The same, for people.
+    pub period_name: String,
+    /// Of a list for one counterparty: who that is.
+    #[cfg_attr(test, ts(type = "string | null"))]
+    pub payee: Option<Address>,
+    /// How many capsules it lists.
+    pub capsules: usize,
+    /// How many requests waited for a person.
+    pub pending: usize,
+    /// What it says the period comes to.
+    pub totals: Sums,
+    /// The hash of the event that closes it.
+    pub head: Option<String>,
+    /// Whether its events show that nothing of the period is left out. A payee list never does.
+    pub complete: bool,
+    /// All that in a sentence.
+    pub sentence: String,
+}
+
+#[derive(Default)]
+pub(super) struct Coverage {
+    pub statements: Vec<StatementResult>,
+    /// For each row that a statement lists, the periods of those statements. A statement's own row has none.
+    periods: BTreeMap<usize, Vec<Period>>,
+    /// Whether each issuer's statements follow one another, on one ledger.
+    is_joined: bool,
+    /// The rows that are complete statements, or that such a one lists, or that are true payee lists.
+    proved: BTreeSet<usize>,
+    rows: usize,
+}
+
+fn statements<'a>(members: &[Member<'a>]) -> impl Iterator<Item = Claimed<'a>> {
+    members.iter().filter_map(|&(row, entry)| Some(Claimed { row, entry, stated: entry.stated.as_deref()? }))
+}
+
+/// Lets in each capsule under a revoked key that a verified statement under its signer's later key lists, and drops
+/// the other entries under such keys. Gives what was vouched for.
+pub(super) fn admit_vouched(rows: &mut [Row], entries: &mut [Option<Entry>]) -> Vouchers {
+    let mut revoked: BTreeMap<_, Vec<(usize, Entry)>> = BTreeMap::new();
+    for (row, slot) in entries.iter_mut().enumerate() {
+        let entry = slot.take_if(|entry| entry.successors.is_some());
+        if let Some((version, entry)) = entry.and_then(|entry| Some((entry.exact_version()?, entry))) {
+            revoked.entry(version).or_default().push((row, entry));
+        }
+    }
+    let mut vouchers = Vouchers::default();
+    let mut admitted = vec![];
+    let verified = entries.iter().enumerate().filter(|(row, _)| rows[*row].verdict == Verdict::Verified);
+    for (voucher, stated) in
+        verified.filter_map(|(_, it)| Some((it.as_ref()?, it.as_ref()?.stated.as_ref()?)))
+    {
+        for listed in &stated.statement.capsules {
+            let version = (listed.receipt_hash, listed.last_event);
+            let Some(copies) = revoked.get_mut(&version) else { continue };
+            let is_succeeded = |(_, it): &mut (usize, Entry)| {
+                it.successors.iter().flatten().any(|key| *key == voucher.audit_key)
+            };
+            for (row, entry) in copies.extract_if(.., is_succeeded) {
+                vouchers.0.insert(version, vec![voucher.audit_key]);
+                admitted.push((row, Entry { holder: voucher.holder.clone(), successors: None, ..entry }));
+            }
+        }
+    }
+    for (row, entry) in admitted {
+        rows[row].vouch(entry.holder.as_ref());
+        entries[row] = Some(entry);
+    }
+    vouchers
+}
+
+impl Coverage {
+    pub fn of(issuers: &[Vec<Member<'_>>], rows: &[Row], problems: &mut Problems) -> Self {
+        let mut coverage = Self { is_joined: true, rows: rows.len(), ..Self::default() };
+        if issuers.iter().all(|members| statements(members).next().is_none()) {
+            return coverage;
+        }
+        let mut shelf = Shelf::new();
+        for &(row, entry) in issuers.iter().flatten() {
+            if let Some(requested) = &entry.requested {
+                shelf.entry(requested.receipt_hash).or_default().push((row, entry));
+            }
+        }
+        for members in issuers {
+            let mut claims: Vec<Claimed<'_>> = statements(members).collect();
+            claims.sort_by_key(|claimed| claimed.stated.statement.period.from);
+            let logs = logs_of(members);
+            for claimed in &claims {
+                let held = claimed.hold_to(&shelf, problems);
+                let is_closed = is_still_closed(claimed, members, &logs, problems);
+                let complete = held.is_complete && is_closed && !held.is_forked(claimed.row, problems);
+                coverage.add(claimed, &held, complete, &rows[claimed.row].file);
+            }
+            claims.retain(|claimed| claimed.stated.statement.payee.is_none());
+            coverage.is_joined &= are_joined(&claims, &logs, problems);
+        }
+        // A statement's capsules reach into other periods, and a payee's lie far apart. Neither is a gap.
+        let is_listed = |row: &usize| coverage.periods.contains_key(row);
+        problems.0.retain(|(problem, _, rows)| *problem != Problem::Gap || !rows.iter().all(is_listed));
+        coverage
+    }
+
+    fn add(&mut self, claimed: &Claimed<'_>, held: &Held, complete: bool, file: &str) {
+        let statement = &claimed.stated.statement;
+        self.periods.entry(claimed.row).or_default();
+        for row in &held.rows {
+            self.periods.entry(*row).or_default().push(statement.period);
+        }
+        if complete {
+            self.proved.extend(held.rows.iter().chain([&claimed.row]));
+        } else if statement.payee.is_some() && held.is_true {
+            self.proved.insert(claimed.row);
+        }
+        let (period_name, capsules) = (statement.period_name(), count(statement.capsules.len(), "capsule"));
+        let sentence = match statement.payee {
+            Some(payee) if held.is_true => format!(
+                "The issuer claims that these {capsules} are all of those for {payee} in {period_name}. Each is here."
+            ),
+            Some(payee) => {
+                format!("The issuer's list for {payee} in {period_name} does not match the capsules here.")
+            }
+            None if complete => {
+                format!("The statement for {period_name} is complete: {}.", statement.totals.describe())
+            }
+            None => format!("The statement for {period_name} is not shown to be complete."),
+        };
+        self.statements.push(StatementResult {
+            file: file.into(),
+            ledger: statement.ledger.clone(),
+            period: statement.period,
+            payee: statement.payee,
+            capsules: statement.capsules.len(),
+            pending: statement.pending.len(),
+            totals: statement.totals.clone(),
+            head: statement.after.map(|after| after.hash.hex()),
+            period_name,
+            complete,
+            sentence,
+        });
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.is_joined && self.proved.len() == self.rows && self.statements.iter().any(|it| it.complete)
+    }
+
+    /// In a set that is only its statements' capsules, each allow and each payment counts in its own period alone.
+    /// `true` if that leaves any out.
+    pub fn limit_to_periods(&self, distinct: &BTreeSet<usize>, rows: &mut [Row]) -> bool {
+        if !distinct.iter().all(|row| self.periods.contains_key(row)) {
+            return false;
+        }
+        let mut leaves_out = false;
+        for (row, periods) in &self.periods {
+            let row = &mut rows[*row];
+            let before = (row.counted, row.paid_counted);
+            let is_covered =
+                |time: Option<_>| time.is_some_and(|time| periods.iter().any(|it| it.holds(time)));
+            row.counted &= is_covered(row.time);
+            row.paid_counted &= is_covered(row.paid_time);
+            leaves_out |= before != (row.counted, row.paid_counted);
+        }
+        leaves_out
+    }
+}
+
+/// Whether no event of its ledger that comes after the statement is dated before its end.
+fn is_still_closed(
+    claimed: &Claimed<'_>,
+    members: &[Member<'_>],
+    logs: &BTreeMap<Key, Key>,
+    problems: &mut Problems,
+) -> bool {
+    let statement = &claimed.stated.statement;
+    let Some(after) = statement.after else { return true };
+    let start = statement.before.map_or(0, |before| before.place);
+    let of_its_log =
+        members.iter().filter(|(_, it)| logs.get(&it.audit_key) == logs.get(&claimed.entry.audit_key));
+    let intrudes = |entry: &Entry| {
+        let mut in_period = entry
+            .events
+            .iter()
+            .filter(|it| it.counting == Counting::Ledger && statement.period.holds(it.time));
+        in_period.any(|event| event.place >= after.place || event.place <= start)
+    };
+    let mut rows: Vec<usize> = of_its_log.filter(|(_, entry)| intrudes(entry)).map(|(row, _)| *row).collect();
+    if rows.is_empty() {
+        return true;
+    }
+    rows.push(claimed.row);
+    let detail = format!(
+        "An event is dated inside {}, but the statement that closed that period does not cover it.",
+        statement.period_name()
+    );
+    problems.add(Problem::ClosedPeriod, detail, rows);
+    false
+}
+
+/// Two complete statements of one log that touch share events, so any disagreement between them is found as a fork.
+fn are_joined(claims: &[Claimed<'_>], logs: &BTreeMap<Key, Key>, problems: &mut Problems) -> bool {
+    let before = problems.0.len();
+    let mut reached = None;
+    for pair in claims.windows(2) {
+        let [earlier, later] = pair else { continue };
+        reached = reached.max(Some(earlier.stated.statement.period.to));
+        let names = [earlier, later].map(|claimed| claimed.stated.statement.period_name()).join(" and for ");
+        let rows = vec![earlier.row, later.row];
+        if logs.get(&earlier.entry.audit_key) != logs.get(&later.entry.audit_key) {
+            problems.add(
+                Problem::Unproved,
+                format!("The statements for {names} are of different ledgers."),
+                rows,
+            );
+        } else if Some(later.stated.statement.period.from) > reached {
+            problems.add(
+                Problem::Unproved,
+                format!("No statement covers the time between those for {names}."),
+                rows,
+            );
+        }
+    }
+    problems.0.len() == before
+}
+
+/// The place of a head that was published elsewhere. Beside statements it counts only within their chains, since a
+/// hash vouches for nothing that is not linked to it.
+pub(super) fn place_of_head(
+    head: Sha256,
+    issuers: &[Vec<Member<'_>>],
+    problems: &mut Problems,
+) -> Option<u64> {
+    let members: Vec<Member<'_>> = issuers.concat();
+    let spans: Vec<_> = statements(&members)
+        .filter_map(|it| {
+            Some(it.stated.statement.before.map_or(0, |it| it.place)..=it.stated.statement.after?.place)
+        })
+        .collect();
+    let places: BTreeSet<u64> = members
+        .iter()
+        .flat_map(|(_, entry)| &entry.events)
+        .filter(|it| it.hash == head.0)
+        .map(|it| it.place)
+        .collect();
+    let place =
+        places.into_iter().find(|place| spans.is_empty() || spans.iter().any(|span| span.contains(place)));
+    if place.is_none() {
+        let detail = "The published head is not among these events. Either it is from another time than they are, or \
+                      they are not from the ledger that it was published for. Ask for a statement that covers its time.";
+        problems.add(Problem::HeadNotFound, detail.into(), vec![]);
+    }
+    place
+}

@@ -1,0 +1,181 @@
+//! Holds one statement to the capsules that came with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    entry::{Entry, Hash, PlacedEvent, Stated},
+    findings::{Problem, Problems},
+    issuers::Member,
+};
+use crate::{
+    crypto::Sha256,
+    formats::statement::model::{Listed, Mark, Period, Sums},
+    text::clip,
+};
+
+/// The capsules of a set, by the hashes of their receipts.
+pub(super) type Shelf<'a> = BTreeMap<Sha256, Vec<Member<'a>>>;
+
+pub(super) struct Claimed<'a> {
+    pub row: usize,
+    pub entry: &'a Entry,
+    pub stated: &'a Stated,
+}
+
+/// What one statement comes to.
+pub(super) struct Held {
+    /// The rows of the capsules that it lists, in any version. They are sorted.
+    pub rows: Vec<usize>,
+    /// Whether all that it lists is here, with the totals that it gives.
+    pub is_true: bool,
+    /// Whether its events also show that it leaves nothing out.
+    pub is_complete: bool,
+}
+
+impl Held {
+    pub fn is_forked(&self, own_row: usize, problems: &Problems) -> bool {
+        let mut forked =
+            problems.0.iter().filter(|(problem, ..)| *problem == Problem::Fork).flat_map(|(.., rows)| rows);
+        forked.any(|row| *row == own_row || self.rows.binary_search(row).is_ok())
+    }
+}
+
+impl Claimed<'_> {
+    pub fn hold_to(&self, shelf: &Shelf<'_>, problems: &mut Problems) -> Held {
+        let statement = &self.stated.statement;
+        let versions = |listed: &Listed| shelf.get(&listed.receipt_hash).into_iter().flatten().copied();
+        let mut found: BTreeMap<Sha256, &Entry> = BTreeMap::new();
+        let before = problems.0.len();
+        for listed in &statement.capsules {
+            let reaches =
+                |(_, entry): &Member<'_>| entry.events.iter().any(|it| it.hash == listed.last_event.0);
+            match versions(listed).filter(reaches).max_by_key(|(_, entry)| entry.events.len()) {
+                Some((_, entry)) => drop(found.insert(listed.receipt_hash, entry)),
+                None => self.report_missing(listed, versions(listed).map(|(row, _)| row).collect(), problems),
+            }
+        }
+        if problems.0.len() == before {
+            self.check_totals(found.values().copied(), problems);
+        }
+        let is_true = problems.0.len() == before;
+        if let Some(after) = statement.after.filter(|_| is_true) {
+            let of_capsules = found.values().flat_map(|entry| &entry.events);
+            self.check_unlisted(of_capsules.clone(), problems);
+            self.check_chain(of_capsules.chain(&self.entry.events), after, problems);
+        }
+        let mut rows: Vec<usize> = statement.capsules.iter().flat_map(versions).map(|(row, _)| row).collect();
+        rows.sort_unstable();
+        Held { rows, is_complete: statement.after.is_some() && problems.0.len() == before, is_true }
+    }
+
+    fn report_missing(&self, listed: &Listed, mut rows: Vec<usize>, problems: &mut Problems) {
+        let what = match rows.is_empty() {
+            true => "no capsule of it that passes its checks is here",
+            false => "only an earlier or a different version of its capsule is here",
+        };
+        rows.push(self.row);
+        let detail = format!("The statement lists the payment {}, but {what}.", clip(&listed.id, 80));
+        problems.add(Problem::Missing, detail, rows);
+    }
+
+    fn check_totals<'e>(&self, capsules: impl Iterator<Item = &'e Entry>, problems: &mut Problems) {
+        let statement = &self.stated.statement;
+        let mut sums = Sums::default();
+        for requested in capsules.filter_map(|entry| entry.requested.as_ref()) {
+            sums.add(&requested.amounts, statement.period);
+        }
+        if sums != statement.totals {
+            let (stated, added) = (statement.totals.describe(), sums.describe());
+            let detail = format!("The statement says {stated}. Its capsules add up to {added}.");
+            problems.add(Problem::WrongTotals, detail, vec![self.row]);
+        }
+    }
+
+    /// A payment's event may stand in the statement without its capsule only while the payment waits for a person.
+    fn check_unlisted<'e>(
+        &self,
+        of_capsules: impl Iterator<Item = &'e PlacedEvent>,
+        problems: &mut Problems,
+    ) {
+        let statement = &self.stated.statement;
+        let held: BTreeSet<Hash> = of_capsules.map(|event| event.hash).collect();
+        let pending: BTreeSet<&str> = statement.pending.iter().map(|waiting| &*waiting.id).collect();
+        for (event, about) in self.entry.events.iter().zip(&self.stated.subjects) {
+            let Some(about) = about else { continue };
+            let is_excused = about.is_request && pending.contains(&*about.payment);
+            if statement.period.holds(event.time) && !held.contains(&event.hash) && !is_excused {
+                let id = clip(&about.payment, 80);
+                let detail =
+                    format!("The statement's own events show the payment {id}, whose capsule it leaves out.");
+                problems.add(Problem::Missing, detail, vec![self.row]);
+            }
+        }
+    }
+
+    fn check_chain<'e>(
+        &self,
+        events: impl Iterator<Item = &'e PlacedEvent>,
+        after: Mark,
+        problems: &mut Problems,
+    ) {
+        if let Err((problem, why)) = self.walk(events, after) {
+            problems.add(
+                problem,
+                format!("The statement is not shown to be complete: {why}."),
+                vec![self.row],
+            );
+        }
+    }
+
+    /// From the event before the period to the one after it, each must name the hash of the one before.
+    fn walk<'e>(
+        &self,
+        events: impl Iterator<Item = &'e PlacedEvent>,
+        after: Mark,
+    ) -> Result<(), (Problem, String)> {
+        let statement = &self.stated.statement;
+        let Period { from, to } = statement.period;
+        let start = statement.before.unwrap_or(Mark { place: 0, hash: Sha256::default() });
+        let mut events: Vec<&PlacedEvent> = events.collect();
+        events.sort_by_key(|event| (event.place, event.hash));
+        events.dedup_by_key(|event| event.hash);
+        let time_of = |mark: Mark| {
+            events.iter().find(|it| (it.place, it.hash) == (mark.place, mark.hash.0)).map(|event| event.time)
+        };
+        let starts_before =
+            statement.before.is_none_or(|before| time_of(before).is_some_and(|time| time < from));
+        if !starts_before || time_of(after).is_none_or(|time| time < to) || after.place <= start.place {
+            return Err((
+                Problem::Missing,
+                "it lacks the event just before its period, or the one just after".into(),
+            ));
+        }
+        let is_inside = |event: &PlacedEvent| start.place < event.place && event.place <= after.place;
+        if let Some(stray) = events.iter().find(|it| !is_inside(it) && statement.period.holds(it.time)) {
+            let why =
+                format!("the event at place {} is dated inside the period, but lies outside it", stray.place);
+            return Err((Problem::ClosedPeriod, why));
+        }
+        let mut previous = (start.place, start.hash.0);
+        for event in events.into_iter().filter(|event| is_inside(event)) {
+            let (place, is_linked) = (event.place, event.ledger_prev == Some(previous.1));
+            match (place - previous.0, is_linked) {
+                (1, true) => previous = (place, event.hash),
+                (0 | 1, _) => {
+                    return Err((Problem::Fork, format!("its events do not form one chain at place {place}")));
+                }
+                (_, false) => {
+                    return Err((Problem::Missing, format!("the events before place {place} are missing")));
+                }
+                (_, true) => {
+                    let why = format!(
+                        "the ledger was restored from a backup before {}, so what was signed after that backup is unknown",
+                        event.time.readable()
+                    );
+                    return Err((Problem::Unproved, why));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! No change to a statement or to its capsules leaves a set complete.
+
+use capsule_verifier::{
+    Execution, ExecutionState, Period, Source, Time, Verifier,
+    audit::{Audit, AuditReport},
+    internals::{Draft, LedgerEvent},
+    issue::Head,
+};
+use serde_json::{Value, json};
+
+use crate::support::{
+    desk::{Desk, policy, request},
+    expecting, pointers, with,
+};
+
+/// Four payments over the end of a month, each recorded as submitted a day later.
+struct Books {
+    desk: Desk,
+    /// Each payment's first and last version.
+    capsules: Vec<[String; 2]>,
+    closing: LedgerEvent,
+}
+
+fn time(text: &str) -> Time {
+    Time::parse(&format!("2026-{text}T00:00:00Z")).unwrap()
+}
+
+fn november() -> Period {
+    Period { from: time("11-01"), to: time("12-01") }
+}
+
+impl Books {
+    fn new() -> Self {
+        let mut desk = Desk::new(policy(&[]));
+        let issuer = desk.issuer();
+        let mut capsules = vec![];
+        for day in ["10-31", "11-10", "11-20", "11-30"] {
+            desk.clock = time(day).plus_seconds(3600);
+            let first = desk.capsule(&request(&[]));
+            desk.clock = desk.clock.plus_seconds(86_400);
+            let mut writer = issuer.writer(desk.moment(), desk.head.clone()).unwrap();
+            let sent = Execution {
+                state: ExecutionState::Submitted,
+                executor: "none".into(),
+                ..Execution::default()
+            };
+            let (last, _) = writer.record(&first, &sent).unwrap();
+            desk.head = Head::after("ledger", &writer.into_events()[0].json).unwrap();
+            capsules.push([first, last]);
+        }
+        let closing = issuer.key().inspect(&capsules[3][1]).unwrap().events.pop().unwrap();
+        Self { desk, capsules, closing }
+    }
+
+    /// What an issuer can sign that lists only these, with the other payments' events in their place or without.
+    fn statement(&self, listed: &[&String], shows_rest: bool) -> String {
+        let key = self.desk.issuer().key();
+        let mut draft = Draft::new("ledger", november(), false, self.desk.clock);
+        draft.between(Some(&key.inspect(&self.capsules[0][0]).unwrap().events[1]), &self.closing);
+        listed.iter().for_each(|text| draft.add_capsule(&key.inspect(text).unwrap()));
+        for [_, last] in self.capsules.iter().filter(|[_, last]| shows_rest && !listed.contains(&last)) {
+            key.inspect(last).unwrap().events.iter().for_each(|event| draft.add_event(event, key).unwrap());
+        }
+        draft.sign(&self.desk.issuer()).unwrap()
+    }
+
+    fn latest(&self) -> Vec<&String> {
+        self.capsules.iter().map(|[_, last]| last).collect()
+    }
+
+    fn audit(&self, statement: &str, capsules: &[&String]) -> AuditReport {
+        let verifier: Verifier = expecting(&self.desk.issuer().key().to_string(), &[]);
+        let mut audit = Audit::default();
+        for text in capsules.iter().map(|text| text.as_str()).chain([statement]) {
+            audit.add(verifier.examine(&Source::from_text("proof", text).among_several(true)));
+        }
+        audit.finish()
+    }
+}
+
+#[test]
+fn an_honest_month_is_complete_and_counts_only_its_own_allows() {
+    let books = Books::new();
+    let report = books.audit(&books.statement(&books.latest(), false), &books.latest());
+    assert!(report.complete && report.findings.is_empty(), "{}", report.to_json());
+    assert_eq!((report.total.allows, &*report.statements[0].period_name), (3, "November 2026"));
+}
+
+#[test]
+fn removing_swapping_or_cutting_back_any_capsule_is_never_complete() {
+    let books = Books::new();
+    let honest = books.statement(&books.latest(), false);
+    let mut twin = books.desk.clone();
+    twin.clock = time("12-02");
+    let other = twin.capsule(&request(&[]));
+    for (index, [earlier, _]) in books.capsules.iter().enumerate() {
+        for replacement in [None, Some(earlier), Some(&other), Some(&books.capsules[(index + 1) % 4][1])] {
+            let mut set = books.latest();
+            set.splice(index..=index, replacement);
+            let report = books.audit(&honest, &set);
+            assert!(!report.complete && report.findings.iter().any(|it| it.code == "set.missing"), "{index}");
+            // The last payment's later event is in December, so its earlier version tells November truly.
+            let is_true = index == 3 && replacement == Some(earlier);
+            for shows_rest in [false, true] {
+                let by_issuer = books.audit(&books.statement(&set, shows_rest), &set);
+                assert_eq!(by_issuer.complete, is_true && shows_rest, "{index}: {}", by_issuer.to_json());
+            }
+        }
+    }
+}
+
+#[test]
+fn editing_any_value_of_a_statement_is_never_complete() {
+    let books = Books::new();
+    let mut set = books.latest();
+    set[3] = &books.capsules[3][0];
+    let honest: Value = serde_json::from_str(&books.statement(&set, true)).unwrap();
+    assert!(books.audit(&honest.to_string(), &set).complete);
+    for pointer in pointers(&honest) {
+        let edited = match honest.pointer(&pointer).unwrap() {
+            Value::String(text) => {
+                json!(format!("{}{}", if text.starts_with('1') { '2' } else { '1' }, &text[1..]))
+            }
+            Value::Number(number) => json!(number.as_u64().unwrap() + 1),
+            Value::Bool(flag) => json!(!flag),
+            _ => json!("other"),
+        };
+        for value in [Some(edited), None] {
+            assert!(!books.audit(&with(&honest, &pointer, value).to_string(), &set).complete, "{pointer}");
+        }
+    }
+}
