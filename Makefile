@@ -11,6 +11,8 @@ FUZZ_SECONDS ?= 120
 
 WASM := wasm32-unknown-unknown
 CARGO_HOME ?= $(HOME)/.cargo
+PREFIX ?= $(CARGO_HOME)
+SITE_ARCHIVE := target/capsule-site.tar.gz
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/node_modules/.bin:$(PATH)
 # Panic messages name source files, and a build must not depend on where those lie.
 export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS := --remap-path-prefix=$(CARGO_HOME)/registry/src=crates
@@ -20,12 +22,22 @@ BINDGEN_TOOL := .tools/wasm-bindgen-$(WASM_BINDGEN)
 WEB_TOOLS := $(NODE_TOOLS) $(BINDGEN_TOOL) .tools/trunk-$(TRUNK) wasm-target
 
 .NOTPARALLEL:
-.PHONY: build companion site npm serve test lint lint-workflows browsers wasm-target bench fuzz samples types example
+.PHONY: install build companion site npm serve test lint lint-workflows browsers wasm-target bench fuzz samples types example
 
-build: companion site npm
+build: companion npm
 
-companion:
-	cargo build --locked --release --package capsule-companion
+# The archive is renewed only when the page has changed, since that makes cargo link the program again.
+companion: site
+	@pages="$$(find dist -maxdepth 1 -type f ! -name signers.json ! -name '.*' ! -name CNAME | sort)"; \
+	sum="$$(cat $$pages | cksum)"; \
+	if [ "$$sum" != "$$(cat $(SITE_ARCHIVE).sum 2>/dev/null)" ]; then \
+		tar czf $(SITE_ARCHIVE) $$pages && echo "$$sum" > $(SITE_ARCHIVE).sum; \
+	fi
+	CAPSULE_SITE_ARCHIVE="$(CURDIR)/$(SITE_ARCHIVE)" cargo build --locked --release --package capsule-companion --features page
+
+install: companion
+	mkdir -p "$(PREFIX)/bin"
+	install target/release/capsule "$(PREFIX)/bin/capsule"
 
 site: $(WEB_TOOLS)
 	env -u NO_COLOR trunk build --release --skip-version-check

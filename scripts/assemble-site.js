@@ -103,8 +103,12 @@ for (const trunks of ["capsule-site.js", "capsule-site_bg.wasm"]) rmSync(staged(
 
 mkdirSync(staged("proofs"));
 writeFileSync(staged("proofs/index.json"), '{"format":"capsule.index.v1","proofs":[]}\n');
+writeFileSync(
+  staged("proofs/index.html"),
+  '<!doctype html><html lang="en"><meta charset="utf-8"><title>No proofs</title><p>Nothing is published on this site.\n',
+);
 writeFileSync(staged("signers.json"), '{"format":"capsule.signers.v1","signers":[]}\n');
-// Trunk replaces the whole folder, and what `capsule publish` put there must outlast that.
-for (const name of ["proofs", "signers.json"].filter((name) => existsSync(join(previous, name)))) {
+// Trunk replaces the whole folder, and what `capsule publish` or the host put there must outlast that.
+for (const name of ["proofs", "signers.json", ".vercel", "CNAME"].filter((name) => existsSync(join(previous, name)))) {
   cpSync(join(previous, name), staged(name), { recursive: true });
 }

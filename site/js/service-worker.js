@@ -1,10 +1,12 @@
-// Lets the site load with no network. The network always goes first, so a new deployment is never hidden.
+// Lets the site load with no network, or a bad one. The network always goes first, so a new deployment is not hidden.
 
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 /** Several sites can share an origin, as on GitHub Pages. */
 const PREFIX = `capsule ${worker.registration.scope} `;
 const CACHE = PREFIX + BUILD_ID;
-const SHELL = ["./", ...WASM_FILES, "signers.json", "proofs/index.json", "icon.svg", "manifest.webmanifest"];
+const SHELL = ["./", ...WASM_FILES, "icon.svg", "manifest.webmanifest"];
+/** Milliseconds to wait for the host, where there is a copy. */
+const PATIENCE = 1200;
 
 worker.addEventListener("install", (event) => {
   const requests = SHELL.map(
@@ -29,28 +31,29 @@ worker.addEventListener("activate", (event) => {
 
 /**
  * @param {Request} request
+ * @param {string} address
  * @returns {Promise<Response>}
  */
-async function respond(request) {
-  // A query may hold a capsule, which neither the server nor the cache needs.
-  const address = request.url.split(/[?#]/)[0] ?? "";
-  const key = address.replace(/index\.html$/, "");
-  const cache = await caches.open(CACHE);
-  const cached = await cache.match(key);
+async function respond(request, address) {
+  const cached = await (await caches.open(CACHE)).match(address.replace(/index\.html$/, ""));
   // A module's name holds its hash, so it cannot be stale.
   if (cached && WASM_FILES.some((name) => address.endsWith(name))) return cached;
-  try {
-    const response = await fetch(address, { cache: "no-cache", redirect: request.redirect });
-    // A newer page needs a newer module, so only its own worker may store it.
-    if (response.ok && key !== worker.registration.scope) await cache.put(key, response.clone()).catch(() => {});
-    return response;
-  } catch {
-    return cached ?? Response.error();
-  }
+  const fresh = fetch(address, { cache: "no-cache", redirect: request.redirect });
+  if (!cached) return fresh;
+  const whole = fresh.then(async (response) => {
+    await response.clone().arrayBuffer();
+    return response.status >= 500 || response.status === 429 ? cached : response;
+  });
+  /** @type {Promise<Response>} */
+  const late = new Promise((resolve) => setTimeout(resolve, PATIENCE, cached));
+  return Promise.race([whole.catch(() => cached), late]);
 }
 
 worker.addEventListener("fetch", (event) => {
   const { request } = event;
-  if (request.method === "GET" && request.url.startsWith(worker.registration.scope))
-    event.respondWith(respond(request));
+  // A query may hold a capsule, which neither the server nor the cache needs.
+  const address = request.url.split(/[?#]/)[0] ?? "";
+  const path = address.replace(worker.registration.scope, "") || "./";
+  // The page keeps proofs and lists itself, so that it can say when one is an old copy.
+  if (request.method === "GET" && [...SHELL, "index.html"].includes(path)) event.respondWith(respond(request, address));
 });

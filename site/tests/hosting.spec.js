@@ -100,11 +100,12 @@ test("init, emit and publish lead to a green verdict on the served site", async 
     ).toBe(0);
   }
   const visitor = await new Visitor(page).open(server.url);
-  await expect(page.locator(".published")).toContainText("2 proofs. The verified ones allow 3.5 USD");
+  await expect(page.locator(".site-lead")).toContainText(/2 proofs[^]*3.5 USD/);
   await page.getByRole("link", { name: "Check", exact: true }).first().click();
   await visitor.sees("verified");
   await expect(visitor.result).toContainText(`Acme (signer listed by ${new URL(server.url).host})`);
 
+  await page.goBack();
   await page.getByRole("link", { name: "Summary" }).first().click();
   await expect(page.getByText("publisher's statement")).toBeVisible();
   expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);

@@ -5,7 +5,10 @@ use std::fs;
 use ed25519_dalek::{SigningKey, pkcs8::DecodePrivateKey};
 use serde_json::json;
 
-use crate::support::Desk;
+use crate::{
+    statement::statement,
+    support::{Desk, exit_codes},
+};
 
 fn with_site() -> Desk {
     let desk = Desk::new();
@@ -61,7 +64,7 @@ fn a_failed_capsule_is_refused_and_a_strangers_key_is_not_listed() {
     let index = desk.json("dist/proofs/index.json");
     assert_eq!((&index["proofs"][0]["verdict"], index["proofs"].get(1)), (&json!("intact"), None));
     assert_eq!(desk.json("dist/signers.json")["signers"][0]["keys"], json!([desk.run("key").out.trim()]));
-    desk.run("publish FIXTURES/samples/allowed.json --into nowhere").exits(1).says("not a built site");
+    desk.run("publish FIXTURES/samples/allowed.json --into nowhere").exits(1).says("--site");
 }
 
 #[test]
@@ -75,7 +78,7 @@ fn no_private_key_reaches_the_site() {
     desk.run("publish home leak.json --into dist").exits(1).says("leak.json: it holds a private key");
     let seed = alloy_primitives::hex::encode(SigningKey::from_pkcs8_pem(&pem).unwrap().to_bytes());
     desk.run(&format!("publish good.json --into dist --key {seed}")).exits(1).says("your private one");
-    assert!(!desk.path("dist/proofs").exists() && !desk.text("dist/signers.json").contains(&seed));
+    assert!(!desk.path("dist/proofs/index.json").exists() && !desk.text("dist/signers.json").contains(&seed));
 
     desk.write("dist/backup/k.txt", pem.lines().nth(1).unwrap());
     desk.run("publish good.json --into dist").exits(1).says("k.txt holds a private key");
@@ -95,4 +98,103 @@ fn markup_stays_text_in_a_summary() {
     let page = desk
         .text(&format!("dist/{}", listed.split_whitespace().find(|word| word.ends_with(".html")).unwrap()));
     assert!(page.contains(r"&lt;script&gt;\u202e") && !page.contains("<script"));
+}
+
+fn listed(desk: &Desk) -> Vec<serde_json::Value> {
+    desk.json("dist/proofs/index.json")["proofs"].as_array().unwrap().clone()
+}
+
+fn badge(desk: &Desk, row: usize) -> String {
+    desk.text(&format!("dist/proofs/{}.svg", listed(desk)[row]["id"].as_str().unwrap()))
+}
+
+#[cfg(unix)]
+#[test]
+fn a_new_site_comes_from_a_folder_or_an_archive_and_no_other_folder_is_overwritten() {
+    let desk = Desk::new();
+    for name in ["index.html", "service-worker.js", "verifier-new.wasm"] {
+        desk.write(&format!("built/{name}"), "new");
+    }
+    desk.shell("tar czf site.tar.gz built").exits(0);
+    desk.pay("1", "--out a.json");
+    desk.run("publish a.json --into dist --site site.tar.gz").exits(0);
+    desk.write("dist/index.html", "old");
+    desk.write("dist/verifier-old.wasm", "old");
+    desk.run("publish --into dist --site built").exits(0).says("1 proof");
+    assert!(desk.text("dist/index.html") == "new" && !desk.path("dist/verifier-old.wasm").exists());
+    desk.write("blog/index.html", "mine");
+    desk.run("publish a.json --into blog --site built").exits(1).says("neither empty nor a proof site");
+}
+
+#[test]
+fn runs_at_once_all_land_in_the_list_and_one_can_be_taken_down() {
+    let desk = with_site();
+    (0..6).for_each(|number| drop(desk.pay("1", &format!("--out {number}.json"))));
+    assert_eq!(
+        exit_codes(&desk.race((0..6).map(|number| format!("publish {number}.json --into dist")))),
+        [0; 6]
+    );
+    let id = listed(&desk)[5]["id"].as_str().unwrap().to_owned();
+    desk.run(&format!("publish --into dist --remove {id}")).exits(0).says("5 proofs");
+    assert!(
+        ["json", "html", "svg"].iter().all(|kind| !desk.path(&format!("dist/proofs/{id}.{kind}")).exists())
+    );
+    assert!(!desk.text("dist/proofs/index.html").contains(&id));
+    desk.run(&format!("publish --into dist --remove {id}")).exits(1).says("has no proof");
+}
+
+#[test]
+fn the_name_survives_a_new_key_and_a_revoked_one_verifies_only_what_a_statement_lists() {
+    let desk = with_site();
+    desk.pay("1", "--out a.json");
+    desk.run("publish a.json --into dist --name Acme").exits(0);
+    desk.run("key rotate --leaked").exits(0);
+    desk.pay("2", "--out b.json");
+    desk.run("publish b.json --into dist").exits(0);
+    let index = desk.json("dist/proofs/index.json");
+    assert_eq!((&index["issuer"], &index["total"]["allowed_usd"]), (&json!("Acme"), &json!("2")));
+    assert!(badge(&desk, 0).contains("verified") && !badge(&desk, 1).contains("verified"));
+
+    statement(&desk, "all", "");
+    desk.run("publish all.zip --into dist").exits(0);
+    assert!(badge(&desk, 1).contains("verified"));
+    assert_eq!(desk.json("dist/proofs/index.json")["statements"][0]["complete"], true);
+
+    desk.write("dist/signers.json", r#"{"format":"capsule.signers.v1","signers":[]}"#);
+    desk.run("publish --into dist").exits(0).says("does not list your key");
+    assert!(!badge(&desk, 0).contains("verified"));
+}
+
+#[test]
+fn another_home_does_not_add_its_key() {
+    let (desk, other) = (with_site(), Desk::new());
+    desk.pay("1", "--out a.json");
+    desk.run("publish a.json --into dist --name Acme").exits(0);
+    let before = desk.text("dist/signers.json");
+    other.pay("1", "--out b.json");
+    assert!(other.command("publish b.json --into").arg(desk.path("dist")).output().unwrap().status.success());
+    assert_eq!((desk.text("dist/signers.json"), &listed(&desk)[0]["verdict"]), (before, &json!("intact")));
+}
+
+#[test]
+fn a_forked_set_is_refused_unless_forced_and_then_shown() {
+    let desk = with_site();
+    let fork = Desk::restored(&desk.path("home"));
+    desk.pay("1", "--out a.json");
+    fork.pay("2", "--out b.json");
+    desk.write("b.json", fork.text("b.json"));
+    desk.run("publish a.json --into dist").exits(0);
+    desk.run("publish b.json --into dist").exits(2).says("set.fork");
+    assert_eq!(listed(&desk).len(), 1);
+    desk.run("publish b.json --into dist --force").exits(0);
+    assert!(
+        ["html", "json"]
+            .iter()
+            .all(|kind| desk.text(&format!("dist/proofs/index.{kind}")).contains("set.fork"))
+    );
+}
+
+#[test]
+fn a_stored_capsule_with_a_credential_in_its_url_is_refused() {
+    with_site().run("publish FIXTURES/site-v1/with-credential.json --into dist").exits(1).says("credential");
 }
