@@ -60,7 +60,7 @@ lint: npm
 	done
 	cargo clippy --locked --target $(WASM) --package capsule-site -- -D warnings
 	cargo clippy --locked --target $(WASM) --package capsule-engine --no-default-features -- -D warnings
-	for feature in acl agent-receipts eas peac scopeblind signet issue; do \
+	for feature in acl agent-receipts ap2 eas peac scopeblind signet x402 issue; do \
 		cargo clippy --locked --package capsule-verifier --no-default-features --features $$feature -- -D warnings || exit; \
 	done
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --package capsule-verifier

@@ -82,6 +82,10 @@ test("the example's allow ends confirmed, and the page verifies it", async ({ pa
   const files = await runExample(issuer, () => {});
   const audit = issuer.json("audit", ...Object.values(files));
   expect([audit.verdict, audit.allows, audit.denials, audit.confirmed_test_usd]).toEqual(["verified", 2, 1, "12.75"]);
+  expect(issuer.json("verify", files.small).summary.payment.seller).toMatchObject([
+    { kind: "offer", matches: true, is_confirmed: true },
+    { kind: "receipt", matches: true, is_confirmed: true },
+  ]);
   const site = await serve(`${root}dist`);
   await page.goto(site.url);
   await page.getByLabel("Expected signer key").fill(issuer.key);
@@ -102,6 +106,7 @@ test("the nonce is the receipt's hash, and the signature is public only once it 
   expect(execution).toMatchObject({ state: "confirmed", tx_hash: transaction });
   expect(execution.authorization.signature).toBe(signed[0].signature);
   expect(desk.text(`${id}.json`)).not.toContain("hunter2");
+  expect(payment(id).seller.map((it) => it.detail)).toEqual(Array(2).fill(expect.stringContaining("Only its hash")));
   expect(desk.run("log", "verify").status).toBe(0);
 });
 

@@ -18,7 +18,7 @@ macro_rules! fixture {
 const CAPSULE_KEY: &str = fixture!("samples/sample-key.txt");
 
 /// The name in `#sample=`, what it shows, the proof, and its signer's key.
-const SAMPLES: [(&str, &str, &str, &str); 11] = [
+const SAMPLES: [(&str, &str, &str, &str); 13] = [
     (
         "allowed",
         "An agent buys a small dataset, and its policy allows that.",
@@ -48,6 +48,18 @@ const SAMPLES: [(&str, &str, &str, &str); 11] = [
         "An agent meets an x402 price that needs approval. A person approves it, and a local test chain confirms the payment.",
         fixture!("samples/settled.json"),
         CAPSULE_KEY,
+    ),
+    (
+        "x402",
+        "An x402 payment, with the seller's signed offers and receipt.",
+        fixture!("samples/x402.txt"),
+        fixture!("x402/payee.txt"),
+    ),
+    (
+        "ap2",
+        "An AP2 mandate that lets an agent shop within limits, and the checkout that the agent approved.",
+        fixture!("ap2/checkout.sdjwt"),
+        fixture!("ap2/user.pem"),
     ),
     (
         "acl",
@@ -117,7 +129,7 @@ fn one_proof(wanted: &str) -> Option<Arc<Input>> {
     let is_acl = name == "acl";
     let root = if is_acl { fixture!("samples/acl-root.txt").trim() } else { "" };
     let demo = Demo { label: "Sample", story, signer: SIGNER, key: key.into(), root };
-    let file = format!("{name}.{}", if text.starts_with('{') { "json" } else { "jws" });
+    let file = format!("{name}.{}", if text.starts_with('{') { "json" } else { "txt" });
     let input = Input::linked(Brought::of_bytes(&file, text.as_bytes()), Some(demo));
     let documents = ACL_DOCUMENTS.into_iter().filter(|_| is_acl);
     input.supplied.set_value(

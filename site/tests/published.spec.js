@@ -32,7 +32,9 @@ function publishThree() {
   return index().proofs.map(({ id }) => id);
 }
 
-test("an empty folder becomes a site that leads with its issuer, and can be searched and checked whole", async ({ page }) => {
+test("an empty folder becomes a site that leads with its issuer, and can be searched and checked whole", async ({
+  page,
+}) => {
   publishThree();
   await page.setViewportSize({ width: 360, height: 740 });
   const visitor = await new Visitor(page).open(host.url.slice(0, -1));
@@ -137,7 +139,8 @@ test("after a leak a link is green only once a statement vouches for it", async 
 });
 
 test("a site from the released version keeps its proofs and links", async ({ page }) => {
-  for (const name of ["proofs", "signers.json"]) cpSync(fixture(`site-v1/${name}`), desk.path(`site/${name}`), { recursive: true });
+  for (const name of ["proofs", "signers.json"])
+    cpSync(fixture(`site-v1/${name}`), desk.path(`site/${name}`), { recursive: true });
   desk.write("site/index.html", "the old page");
   const ids = index().proofs.map(({ id }) => id);
   rmSync(desk.path("home"), { recursive: true });

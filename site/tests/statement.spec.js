@@ -25,7 +25,11 @@ test("a set is held to a published head, and a statement alone is not green", as
   await visitor.key.fill(sampleKey);
   await visitor.chooseFixtures("samples/month.jsonl");
   await page.getByText("that you expect?").click();
-  for (const [head, verdict] of [["12".repeat(32), "incomplete"], [statement.after.hash, "verified"], ["12", "incomplete"]]) {
+  for (const [head, verdict] of [
+    ["12".repeat(32), "incomplete"],
+    [statement.after.hash, "verified"],
+    ["12", "incomplete"],
+  ]) {
     await page.getByLabel("Published head").fill(head);
     await expect(audit).toHaveAttribute("data-audit", verdict);
   }

@@ -8,17 +8,29 @@ use serde::{Deserialize, Serialize};
 
 use crate::{crypto::from_hex, json::Json, time::Time};
 
-/// What stands before the 32 bytes in an Ed25519 `PUBLIC KEY` (RFC 8410) and in a `did:key`.
-const SPKI_PREFIX: [u8; 12] = [0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00];
-const MULTICODEC_PREFIX: [u8; 2] = [0xed, 0x01];
+/// What stands before the key in a `PUBLIC KEY` (RFC 8410 and 5480).
+const ED25519_SPKI: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
+const P256_SPKI: &[u8] =
+    b"\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07\x03\x42\x00";
+const SECP256K1_SPKI: &[u8] =
+    b"\x30\x56\x30\x10\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x05\x2b\x81\x04\x00\x0a\x03\x42\x00";
+/// And in a `did:key`.
+const ED25519_CODEC: [u8; 2] = [0xed, 0x01];
+const P256_CODEC: [u8; 2] = [0x80, 0x24];
+const SECP256K1_CODEC: [u8; 2] = [0xe7, 0x01];
 
-/// Who can sign. It prints as lower-case hex.
+/// Who can sign. It prints as lower-case hex, and a point on a curve as a `did:key`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Key {
     /// An Ed25519 public key.
     Ed25519([u8; 32]),
     /// An Ethereum address.
     Address([u8; 20]),
+    /// A P-256 public key, as a compressed point.
+    P256([u8; 33]),
+    /// A secp256k1 public key, as a compressed point.
+    Secp256k1([u8; 33]),
 }
 
 /// A key that the user expects. One from a JWKS counts only for proofs that name its `kid`, if they name any.
@@ -44,7 +56,7 @@ pub enum KeyError {
     #[error("This has {0} hex digits. A public key has 64, and an Ethereum address 40.")]
     HexLength(usize),
     #[error(
-        "This holds no Ed25519 public key. Other kinds, such as RSA and P-256, sign none of the known proofs."
+        "This holds no Ed25519, P-256 or secp256k1 public key. Other kinds, such as RSA, cannot be used here."
     )]
     OtherKind,
     #[error(
@@ -111,6 +123,7 @@ pub(crate) struct Jwk<'a> {
     kty: Option<&'a str>,
     crv: Option<&'a str>,
     x: Option<&'a str>,
+    y: Option<&'a str>,
     d: Option<&'a str>,
     kid: Option<&'a str>,
     valid_from: Option<Time>,
@@ -118,9 +131,19 @@ pub(crate) struct Jwk<'a> {
 }
 
 impl Jwk<'_> {
+    /// Of a key on a curve: its uncompressed point.
+    pub fn point(&self) -> Option<Vec<u8>> {
+        let coordinate = |text: Option<&str>| any_base64(text?).filter(|bytes| bytes.len() == 32);
+        Some([vec![4], coordinate(self.x)?, coordinate(self.y)?].concat())
+    }
+
     pub fn key(&self) -> Option<ExpectedKey> {
-        let is_ed25519 = self.kty == Some("OKP") && self.crv == Some("Ed25519");
-        let key = Key::Ed25519(any_base64(self.x.filter(|_| is_ed25519)?)?.try_into().ok()?);
+        let key = match (self.kty?, self.crv?) {
+            ("OKP", "Ed25519") => Key::Ed25519(any_base64(self.x?)?.try_into().ok()?),
+            ("EC", "P-256") => Key::P256(compressed(&self.point()?)?),
+            ("EC", "secp256k1") => Key::Secp256k1(compressed(&self.point()?)?),
+            _ => return None,
+        };
         Some(ExpectedKey {
             key,
             kid: self.kid.map(Into::into),
@@ -197,15 +220,51 @@ impl KeyDocument<'_> {
 fn from_pem_block(block: &str) -> Result<ExpectedKey, KeyError> {
     let body: String = block.split("-----").nth(1).unwrap_or_default().split_whitespace().collect();
     let der = any_base64(&body).ok_or(KeyError::Unknown)?;
-    after_prefix(&der, &SPKI_PREFIX).map(ExpectedKey::from).ok_or(KeyError::OtherKind)
+    Key::from_spki(&der).map(ExpectedKey::from).ok_or(KeyError::OtherKind)
 }
 
 pub(crate) fn any_base64(text: &str) -> Option<Vec<u8>> {
     STANDARD_NO_PAD.decode(text.trim_end_matches('=').replace('-', "+").replace('_', "/")).ok()
 }
 
-fn after_prefix(bytes: &[u8], prefix: &[u8]) -> Option<Key> {
-    bytes.strip_prefix(prefix)?.try_into().ok().map(Key::Ed25519)
+fn compressed(point: &[u8]) -> Option<[u8; 33]> {
+    let [4, coordinates @ ..] = <&[u8; 65]>::try_from(point).ok()? else { return None };
+    [&[2 + coordinates[63] % 2], &coordinates[..32]].concat().try_into().ok()
+}
+
+impl Key {
+    pub(crate) fn from_spki(der: &[u8]) -> Option<Self> {
+        let point = |prefix| compressed(der.strip_prefix(prefix)?);
+        let ed25519 = der.strip_prefix(ED25519_SPKI).and_then(|key| key.try_into().ok()).map(Self::Ed25519);
+        ed25519
+            .or_else(|| point(P256_SPKI).map(Self::P256))
+            .or_else(|| point(SECP256K1_SPKI).map(Self::Secp256k1))
+    }
+
+    fn from_multibase(encoded: &str) -> Option<Self> {
+        // A fixed buffer, because base58 takes quadratic time on long input.
+        let mut bytes = [0; 35];
+        let length = bs58::decode(encoded).onto(&mut bytes).ok()?;
+        match bytes[..length].split_first_chunk()? {
+            (&ED25519_CODEC, key) => key.try_into().ok().map(Self::Ed25519),
+            (&P256_CODEC, point) => point.try_into().ok().map(Self::P256),
+            (&SECP256K1_CODEC, point) => point.try_into().ok().map(Self::Secp256k1),
+            _ => None,
+        }
+    }
+
+    fn from_did_jwk(encoded: &str) -> Result<Self, KeyError> {
+        let text =
+            any_base64(encoded).and_then(|bytes| String::from_utf8(bytes).ok()).ok_or(KeyError::Unknown)?;
+        let json = Json::parse(&text)
+            .ok()
+            .filter(|json| json.repeated_member().is_none())
+            .ok_or(KeyError::Unknown)?;
+        match json.typed::<Jwk<'_>>("").map_err(|_| KeyError::Unknown)? {
+            Jwk { d: Some(_), .. } => Err(KeyError::Private),
+            jwk => jwk.key().map(|listed| listed.key).ok_or(KeyError::OtherKind),
+        }
+    }
 }
 
 fn without_prefix<'a>(text: &'a str, prefix: &str) -> &'a str {
@@ -220,14 +279,13 @@ impl FromStr for Key {
     /// Reads one key that is written as one word.
     fn from_str(word: &str) -> Result<Self, KeyError> {
         let word = word.trim().trim_matches(['"', '\'', '`', '“', '”', '\u{200b}']);
+        let without_fragment = word.split('#').next().unwrap_or_default();
         // Multibase is longer than a bare key in base64, and shorter than one in SPKI.
         let multibase = word.strip_prefix('z').filter(|encoded| (46..=50).contains(&encoded.len()));
-        if let Some(encoded) = word.strip_prefix("did:key:z").or(multibase) {
-            // A fixed buffer, because base58 takes quadratic time on long input.
-            let mut bytes = [0; 34];
-            let decoded = bs58::decode(encoded.split('#').next().unwrap_or_default()).onto(&mut bytes);
-            let key = decoded.ok().and_then(|length| after_prefix(&bytes[..length], &MULTICODEC_PREFIX));
-            return key.ok_or(KeyError::OtherKind);
+        if let Some(encoded) = without_fragment.strip_prefix("did:key:z").or(multibase) {
+            return Self::from_multibase(encoded).ok_or(KeyError::OtherKind);
+        } else if let Some(encoded) = without_fragment.strip_prefix("did:jwk:") {
+            return Self::from_did_jwk(encoded);
         }
         let word = without_prefix(word, "ed25519:");
         let digits = without_prefix(word, "0x");
@@ -236,13 +294,23 @@ impl FromStr for Key {
             return key.ok_or(KeyError::HexLength(digits.len()));
         }
         let bytes = any_base64(word).ok_or(KeyError::Unknown)?;
-        after_prefix(&bytes, &[]).or_else(|| after_prefix(&bytes, &SPKI_PREFIX)).ok_or(KeyError::Unknown)
+        bytes[..]
+            .try_into()
+            .ok()
+            .map(Self::Ed25519)
+            .or_else(|| Self::from_spki(&bytes))
+            .ok_or(KeyError::Unknown)
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let did = |codec: &[u8], point: &[u8]| {
+            format!("did:key:z{}", bs58::encode([codec, point].concat()).into_string())
+        };
         formatter.write_str(&match self {
+            Self::P256(point) => did(&P256_CODEC, point),
+            Self::Secp256k1(point) => did(&SECP256K1_CODEC, point),
             Self::Ed25519(bytes) => const_hex::encode(bytes),
             Self::Address(bytes) => const_hex::encode_prefixed(bytes),
         })

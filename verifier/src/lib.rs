@@ -1,4 +1,4 @@
-//! Verifies AI-agent payment proofs offline: SBO3L Passport capsules, and the receipts of six other projects.
+//! Verifies AI-agent payment proofs offline: SBO3L Passport capsules, x402, AP2, and the receipts of six other projects.
 //!
 //! The crate is pure: it has no file, network, clock or random source. A [`Report`] is a function of the
 //! proof, the [`Supplied`] files and the [`Trust`], so it is the same natively and in WebAssembly.
@@ -57,7 +57,9 @@ mod typescript;
 pub use check::{Check, Fact, Fault, Status, Verdict};
 pub use crypto::{Sha256, address::Address};
 pub use formats::Supplied;
-pub use formats::sbo3l::execution::{Authorization, Execution, ExecutionState, Paid, Share, Transfer};
+pub use formats::sbo3l::execution::{
+    Authorization, Execution, ExecutionState, Paid, Share, Transfer, seller::SellerEvidence,
+};
 pub use formats::statement::model::{Period, Sums};
 pub use key::{ExpectedKey, Key, KeyError};
 pub use policy::{Decision, asset::MoneyKind, terms::Terms};
@@ -81,7 +83,7 @@ pub mod internals {
             link,
             pile::{Held, Place},
             sorting::{Role, Sorted},
-            split::{Found, HEAD_BYTES, Piece, is_clutter, size_limit, split},
+            split::{Found, HEAD_BYTES, Piece, extracts, is_clutter, size_limit, split},
         },
         json::{Json, child_pointer},
         policy::{

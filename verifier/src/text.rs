@@ -52,6 +52,11 @@ pub fn abbreviate(text: &str) -> String {
     }
 }
 
+pub(crate) fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+}
+
 /// "1 event", "2 events".
 #[doc(hidden)]
 pub fn count(number: usize, noun: &str) -> String {

@@ -3,8 +3,9 @@
 use alloy_primitives::B256;
 use anyhow::Result;
 use axum::http::StatusCode;
-use capsule_verifier::{Authorization, Execution, ExecutionState};
+use capsule_verifier::{Authorization, Execution, ExecutionState, issue::seller_evidence};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::{
     Gate,
@@ -17,6 +18,8 @@ use super::{
 struct Report {
     authorization: Option<Authorization>,
     tx_hash: Option<B256>,
+    offer: Option<Box<RawValue>>,
+    receipt: Option<Box<RawValue>>,
 }
 
 pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
@@ -24,8 +27,8 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
     let books = ledger.write()?;
     let Some((stored, gated)) = own_payment(&books, agent, id)? else { return Ok(not_found()) };
     let report: Report = match serde_json::from_str(body) {
-        Ok(Report { authorization: None, tx_hash: None }) => {
-            return Ok(Reply::refusal("the report has neither an authorization nor a tx_hash"));
+        Ok(Report { authorization: None, tx_hash: None, receipt: None, .. }) => {
+            return Ok(Reply::refusal("the report has no authorization, tx_hash or receipt"));
         }
         Ok(report) => report,
         Err(error) => return Ok(Reply::refusal(format!("the report cannot be read: {error}"))),
@@ -47,17 +50,22 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         books.keep_authorization(&stored, authorization)?;
     }
     let tx_hash = tx_hash.or(latest.tx_hash.clone());
-    let capsule = if latest.state == ExecutionState::Submitted && latest.tx_hash == tx_hash {
-        allowed.capsule
-    } else {
-        let execution = Execution {
-            state: ExecutionState::Submitted,
-            executor: "none".into(),
-            chain_id: allowed.booked.request.chain().id().filter(|_| tx_hash.is_some()),
-            tx_hash,
-            ..Execution::default()
-        };
-        books.add_execution(&allowed, &execution, &gate.home)?
+    // Each is taken once, which bounds how far an agent can make a capsule grow.
+    let first = |kept: &Option<String>, new: Option<Box<RawValue>>| {
+        kept.clone().or_else(|| seller_evidence(new?.get()))
+    };
+    let execution = Execution {
+        state: ExecutionState::Submitted,
+        executor: Some(latest.executor.clone()).filter(|name| !name.is_empty()).unwrap_or("none".into()),
+        chain_id: allowed.booked.request.chain().id().filter(|_| tx_hash.is_some()),
+        seller_offer: first(&latest.seller_offer, report.offer),
+        seller_receipt: first(&latest.seller_receipt, report.receipt),
+        tx_hash,
+        ..latest.clone()
+    };
+    let capsule = match execution == latest {
+        true => allowed.capsule,
+        false => books.add_execution(&allowed, &execution, &gate.home)?,
     };
     let reply = Reply::about(&books.payment(id)?, StatusCode::OK).with_capsule(capsule)?;
     books.commit()?;

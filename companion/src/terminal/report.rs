@@ -64,6 +64,12 @@ fn rows(section: &Section, reason: &str) -> Vec<Vec<Cell>> {
         SectionKind::Checks | SectionKind::FurtherChecks => {
             rows.flat_map(|row| check_rows(row, reason)).collect()
         }
+        SectionKind::Constraints => {
+            let line = |row: &OutlineRow| {
+                vec![toned(row.tone, &row.status), cell(PLAIN, &row.label), cell(PLAIN, &row.text)]
+            };
+            rows.flat_map(|row| [line(row)].into_iter().chain(fault_rows(row))).collect()
+        }
         SectionKind::Edits => rows
             .flat_map(|row| [vec![toned(row.tone, &row.label)]].into_iter().chain(fault_rows(row)))
             .collect(),

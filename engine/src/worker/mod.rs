@@ -78,7 +78,7 @@ impl Engine {
             Request::Events { first } => encode(&self.shown.events(first)),
             Request::Report => Ok(self.shown.report_json().into()),
             Request::Content => Ok(self.shown.bytes().into()),
-            Request::Link => encode(&link::fragment(self.shown.bytes())),
+            Request::Link => encode(&link::fragment(&self.shown.shareable())),
             #[cfg(feature = "full")]
             other => self.answer_in_full(other, buffers, progress),
             #[cfg(not(feature = "full"))]

@@ -3,7 +3,7 @@
 use capsule_messages::proof::{Branch, Chain, Checked, EVENTS_A_WINDOW, Edit, Proof, Standing};
 use capsule_verifier::{
     Report, Source, Supplied, Verdict, Verifier,
-    internals::{ChainEvent, Explanation, Held, Json, Outline, Piece, Role, link, split},
+    internals::{ChainEvent, Explanation, Held, Json, Outline, Piece, Role, extracts, link, split},
 };
 
 use super::{Received, tree};
@@ -105,6 +105,12 @@ impl Shown {
 
     pub fn report_json(&self) -> String {
         self.report.as_ref().map(|report| report.to_json() + "\n").unwrap_or_default()
+    }
+
+    /// Of a file that holds other things too, only the proof.
+    pub fn shareable(&self) -> Vec<u8> {
+        let found = self.file.as_ref().map(|file| file.with_source(extracts)).unwrap_or_default();
+        if found.is_empty() { self.bytes().into() } else { found.concat().into() }
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -1,13 +1,13 @@
 // Puts the gate between the official x402 client and its wallet. index.d.ts describes the interface.
-import { decodePaymentResponseHeader, wrapFetchWithPayment, x402Client } from "@x402/fetch";
+import { wrapFetchWithPayment, x402Client } from "@x402/fetch";
 import { GateError, pause, post } from "./gate.js";
+import { offerFor, settlementOf } from "./seller.js";
 import { allowedBy, authorize, isSignable } from "./terms.js";
 
 export { GateError };
 
 const REQUIRED = /** @type {const} */ (["gate", "token", "issuerKey", "signer", "task"]);
 const POLL = 500;
-const HASH = /^0x[0-9a-f]{64}$/i;
 
 /**
  * @typedef {import("./index.js").GateOptions} Options
@@ -56,8 +56,14 @@ class GatedClient extends x402Client {
     const answer = await this.goAhead(purchase);
     const allowed = allowedBy(answer, purchase, options.issuerKey);
     const { forSeller: payload, forGate: authorization } = await authorize(allowed, options.signer);
+    const offer = offerFor(challenge, allowed.entry);
     // The gate hears first, so that it never calls a payment failed while a signature that it does not know is live.
-    const { status, id = "", capsule = "", error } = await post(options, `/${answer.id}/report`, { authorization });
+    const {
+      status,
+      id = "",
+      capsule = "",
+      error,
+    } = await post(options, `/${answer.id}/report`, { authorization, offer });
     if (status !== 200) throw new GateError("refused", `The gate did not take the signature: ${error}`, answer);
     this.sent = { id, capsule };
     const { x402Version, resource, extensions } = challenge;
@@ -98,12 +104,13 @@ class GatedClient extends x402Client {
   /** @param {Response} response */
   async reportSettlement(response) {
     if (!this.sent) return;
-    const transaction = transactionOf(response);
+    const { transaction, receipt } = settlementOf(response);
     /** @type {import("./index.js").SentPayment} */
     const payment = { ...this.sent, transaction };
     if (!transaction && !response.ok) this.keepForRetry();
     try {
-      const answer = transaction && (await post(this.options, `/${payment.id}/report`, { tx_hash: transaction }));
+      const report = { tx_hash: transaction, receipt };
+      const answer = (transaction || receipt) && (await post(this.options, `/${payment.id}/report`, report));
       if (answer && !answer.capsule) throw new Error(answer.error);
       if (answer && answer.capsule) payment.capsule = answer.capsule;
     } catch (error) {
@@ -128,17 +135,6 @@ function nameOf({ task_id, method, url, x402 }) {
   const entries = x402.accepts;
   const terms = entries.map((it) => [it.scheme, it.network, it.asset, it.payTo, it.amount ?? it.maxAmountRequired]);
   return JSON.stringify([task_id, method, url, terms]);
-}
-
-/** @param {Response} response */
-function transactionOf({ headers }) {
-  try {
-    const header = headers.get("payment-response") ?? headers.get("x-payment-response");
-    const { success, transaction } = decodePaymentResponseHeader(header ?? "");
-    return success && HASH.test(transaction) ? transaction : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** @type {typeof import("./index.js").wrapFetchWithGate} */

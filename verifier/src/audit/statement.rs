@@ -162,7 +162,10 @@ impl Claimed<'_> {
             match (place - previous.0, is_linked) {
                 (1, true) => previous = (place, event.hash),
                 (0 | 1, _) => {
-                    return Err((Problem::Fork, format!("its events do not form one chain at place {place}")));
+                    return Err((
+                        Problem::Fork,
+                        format!("its events do not form one chain at place {place}"),
+                    ));
                 }
                 (_, false) => {
                     return Err((Problem::Missing, format!("the events before place {place} are missing")));

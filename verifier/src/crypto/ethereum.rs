@@ -32,3 +32,9 @@ pub(crate) fn recover_packed(digest: &Word, signature: &str) -> Option<Address> 
     let [r_and_s @ .., v @ (27 | 28)] = from_0x::<65>(signature)? else { return None };
     recover(digest, &r_and_s, v == 28)
 }
+
+/// The same from 65 bytes, where `v` may also be 0 or 1.
+pub(crate) fn recover_any_v(digest: &Word, signature: &[u8]) -> Option<Address> {
+    let [r_and_s @ .., v @ (0 | 1 | 27 | 28)] = <&[u8; 65]>::try_from(signature).ok()? else { return None };
+    recover(digest, r_and_s, matches!(v, 1 | 28))
+}

@@ -1,6 +1,8 @@
 //! Hashes and signatures, each behind one small door to its library.
 
 pub(crate) mod address;
+#[cfg(feature = "ecdsa")]
+pub(crate) mod ecdsa;
 pub(crate) mod ed25519;
 #[cfg(feature = "ethereum")]
 pub(crate) mod ethereum;

@@ -24,13 +24,39 @@ pub(super) fn digest(domain: &Word, message: &Word) -> Word {
     keccak(&[b"\x19\x01", domain, message])
 }
 
+/// Of a domain that the verifier itself has put together, with only the members that its kind has.
+pub(super) fn partial_domain_hash(domain: &Json<'_>) -> Result<Word, ShapeError> {
+    let fields: Vec<Field> = DOMAIN.into_iter().filter(|(_, name)| domain.get(name).is_some()).collect();
+    struct_hash("EIP712Domain", &fields, domain)
+}
+
 pub(super) fn struct_hash(name: &str, fields: &[Field], value: &Json<'_>) -> Result<Word, ShapeError> {
-    let declarations: Vec<String> = fields.iter().map(|(kind, field)| format!("{kind} {field}")).collect();
-    let mut words = vec![keccak(&[name.as_bytes(), b"(", declarations.join(",").as_bytes(), b")"])];
+    nested_struct_hash(name, fields, &[], value)
+}
+
+/// `inner` are the structs that its fields have, in the order of their names. They hold no structs themselves.
+pub(super) fn nested_struct_hash(
+    name: &str,
+    fields: &[Field],
+    inner: &[(&str, &[Field])],
+    value: &Json<'_>,
+) -> Result<Word, ShapeError> {
+    let declared = |(name, fields): &(&str, &[Field])| {
+        let declarations: Vec<String> =
+            fields.iter().map(|(kind, field)| format!("{kind} {field}")).collect();
+        format!("{name}({})", declarations.join(","))
+    };
+    let type_text: String = [(name, fields)].iter().chain(inner).map(declared).collect();
+    let mut words = vec![keccak(&[type_text.as_bytes()])];
     for (kind, field) in fields {
         let pointer = child_pointer("", field);
         let member = value.at(&pointer);
-        words.push(word(kind, member).ok_or_else(|| ShapeError::new(&pointer, kind, member))?);
+        words.push(match inner.iter().find(|(name, _)| name == kind) {
+            Some((name, fields)) => {
+                struct_hash(name, fields, member).map_err(|error| error.under(&pointer))?
+            }
+            None => word(kind, member).ok_or_else(|| ShapeError::new(&pointer, kind, member))?,
+        });
     }
     Ok(keccak(&[words.as_flattened()]))
 }

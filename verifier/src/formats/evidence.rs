@@ -38,6 +38,18 @@ pub(crate) struct Claim {
     /// Whether a root from a chain, and no key, is what confirms it.
     pub rests_on_root: bool,
     pub particulars: Particulars,
+    pub standing: Option<Standing>,
+    /// Who allowed whom to do what, in order.
+    pub steps: Vec<Fact>,
+    /// Each limit, with the values that met or broke it.
+    pub constraints: Vec<Check>,
+}
+
+/// What kind of thing a proof is, in a few words that stand beside its verdict.
+#[derive(Clone, Copy)]
+pub(crate) enum Standing {
+    Plain(&'static str),
+    Bad(&'static str),
 }
 
 /// What a proof signs of a payment, to compare with what the user expects. Nothing unsigned may go in.

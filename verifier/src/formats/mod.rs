@@ -4,6 +4,8 @@
 mod acl;
 #[cfg(feature = "agent-receipts")]
 mod agent_receipts;
+#[cfg(feature = "ap2")]
+mod ap2;
 #[cfg(feature = "other-format")]
 mod chain;
 #[cfg(feature = "eas")]
@@ -13,10 +15,14 @@ mod eip3009;
 #[cfg(feature = "ethereum")]
 mod eip712;
 pub(crate) mod evidence;
+#[cfg(feature = "other-format")]
+mod jws;
 #[cfg(feature = "peac")]
 mod peac;
 #[cfg(feature = "other-format")]
 mod placed;
+#[cfg(feature = "other-format")]
+mod progress;
 pub(crate) mod sbo3l;
 #[cfg(feature = "scopeblind")]
 mod scopeblind;
@@ -26,6 +32,10 @@ mod signatures;
 mod signet;
 pub(crate) mod statement;
 mod supplied;
+#[cfg(feature = "x402")]
+pub(crate) mod x402;
+
+use std::borrow::Cow;
 
 pub use supplied::Supplied;
 pub(crate) use supplied::{Part, PartId, PartKind, Want};
@@ -55,6 +65,10 @@ pub(crate) static FORMATS: &[&dyn Format] = &[
     &agent_receipts::AgentReceipts,
     #[cfg(feature = "eas")]
     &eas::Eas,
+    #[cfg(feature = "x402")]
+    &x402::X402,
+    #[cfg(feature = "ap2")]
+    &ap2::Ap2,
 ];
 
 /// A file, opened as far as any format needs.
@@ -68,6 +82,15 @@ pub(crate) enum Content<'a> {
 }
 
 impl<'a> Content<'a> {
+    /// A document as it is, and text as a JSON string, for the formats that come as either.
+    pub fn as_json(&self) -> Option<Cow<'_, Json<'a>>> {
+        match self {
+            Self::Document(json) => Some(Cow::Borrowed(json)),
+            Self::Text(text) => Some(Cow::Owned((*text).into())),
+            Self::Log(_) | Self::Archive(_) => None,
+        }
+    }
+
     /// The JSON documents in it.
     pub fn entries(&self) -> &[Json<'a>] {
         match self {
@@ -87,12 +110,17 @@ pub(crate) trait Format: Sync {
         false
     }
 
+    /// The proofs in a file that also holds other things, each with nothing else. Most formats have no such files.
+    fn extracts(&self, _text: &str) -> Vec<String> {
+        vec![]
+    }
+
     /// Whether its proofs speak of other proofs.
     fn is_about_a_set(&self) -> bool {
         false
     }
 
-    /// Which kind of file this is, if it is one that the format's proofs refer to.
+    /// Which kind of file this is, if it is one that the format's proofs refer to. Text stands as a string.
     fn part_kind(&self, _json: &Json<'_>) -> Option<PartKind> {
         None
     }

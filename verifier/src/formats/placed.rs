@@ -1,6 +1,6 @@
 //! Reads a value of another format into its typed model, and keeps its place for the faults.
 
-use std::{fmt, ops::Deref};
+use std::{collections::BTreeSet, fmt, ops::Deref};
 
 use serde::{Deserialize, Deserializer, de};
 
@@ -63,6 +63,22 @@ impl<'a> Placed<'a> {
 
     pub fn require_unique_members(&self) -> Result<(), Fault> {
         require_unique_members("proof.repeated_member", self.json).map_err(|fault| fault.under(&self.path))
+    }
+
+    /// The fewest pointers that cover every value here but those at the `signed` ones.
+    pub fn all_but(&self, signed: &BTreeSet<String>) -> Vec<String> {
+        let below = format!("{}/", self.path);
+        if signed.contains(&self.path) {
+            return vec![];
+        } else if signed.range(below.clone()..).next().is_none_or(|next| !next.starts_with(&below)) {
+            return vec![self.path.clone()];
+        }
+        let members = self
+            .json
+            .members()
+            .iter()
+            .map(|(name, json)| Placed { path: child_pointer(&self.path, name), json });
+        members.chain(self.items()).flat_map(|child| child.all_but(signed)).collect()
     }
 
     /// The pointers of the members other than these.

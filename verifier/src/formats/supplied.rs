@@ -37,7 +37,7 @@ pub(crate) struct Part<'a> {
     pub bytes: &'a [u8],
 }
 
-/// A file that a proof refers to: a policy, an audit bundle, or a document of an ACL job.
+/// A file that a proof refers to: a policy, an audit bundle, a statement, or another format's document.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Supplied(Arc<Kept>);
 
@@ -61,9 +61,13 @@ impl Supplied {
             Cow::Owned(json) => Cow::Owned(json),
             Cow::Borrowed(_) => text,
         };
+        let (text, not_json) = match Json::parse(&text) {
+            Ok(_) => (text, None),
+            Err(error) => (Cow::Owned(Json::from(text.trim()).canonical()), Some(error)),
+        };
         let json = Json::parse(&text)?;
         let kind = FORMATS.iter().find_map(|format| Some((format, format.part_kind(&json)?)));
-        let (format, kind) = kind.ok_or(Unreadable::NotSupporting)?;
+        let (format, kind) = kind.ok_or_else(|| not_json.map_or(Unreadable::NotSupporting, Into::into))?;
         let ids = format.part_ids(&Part { kind, name: file.name(), json, bytes: file.bytes });
         let bytes = (file.bytes != text.as_bytes()).then(|| file.bytes.into());
         Ok(Self(Arc::new(Kept { kind, ids, name: file.name().into(), json: text.into(), bytes })))

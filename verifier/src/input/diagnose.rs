@@ -13,7 +13,7 @@ use crate::{
 };
 
 const LARGEST_KEY_FILE: usize = 1 << 16;
-const PROOF_EXTENSIONS: [&str; 6] = ["json", "jsonl", "ndjson", "jws", "jwt", "zip"];
+const PROOF_EXTENSIONS: [&str; 8] = ["har", "json", "jsonl", "ndjson", "jws", "jwt", "sdjwt", "zip"];
 const OFFICE_DOCUMENT: &str = "a Word or other office document";
 
 /// Files that may hold proofs, by their first bytes.
@@ -62,6 +62,9 @@ pub(super) fn of_text(file: &Source<'_>, error: JsonError) -> Unreadable {
         return Unreadable::OtherArchive(archive);
     } else if let Some(other) = kind(&OTHER_FILES) {
         return Unreadable::OtherFile(other);
+    }
+    if let Some(kind) = FORMATS.iter().find_map(|format| format.part_kind(&file.text.into())) {
+        return Unreadable::Supporting(kind.name);
     }
     let JsonError::Invalid(problem) = error else { return error.into() };
     let is_binary = file.origin.garbled || start.chars().take(512).any(|character| character == '\0');

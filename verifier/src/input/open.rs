@@ -2,7 +2,7 @@
 
 use super::diagnose;
 use crate::{
-    formats::{Content, FORMATS, Format},
+    formats::{Content, FORMATS, Format, Part},
     json::{Json, JsonError},
     limits,
     source::{
@@ -18,6 +18,18 @@ pub(crate) struct Opened<'a> {
     pub content: Content<'a>,
     /// How many JSON values it holds.
     pub values: usize,
+}
+
+impl Opened<'_> {
+    /// Whether it is also a file that another proof could name.
+    pub fn may_complete_another(&self) -> bool {
+        let Some((kind, json)) =
+            self.content.as_json().and_then(|json| Some((self.format.part_kind(&json)?, json)))
+        else {
+            return false;
+        };
+        !self.format.part_ids(&Part { kind, name: "", json: json.into_owned(), bytes: &[] }).is_empty()
+    }
 }
 
 pub(super) fn format_of(content: &Content<'_>) -> Option<&'static dyn Format> {

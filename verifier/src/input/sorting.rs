@@ -5,10 +5,7 @@ use super::{
     open::{Opened, open},
     pile::Held,
 };
-use crate::{
-    formats::Content,
-    source::{Source, Unreadable},
-};
+use crate::source::{Source, Unreadable};
 
 /// What became of one of several files.
 #[cfg_attr(feature = "workers", derive(serde::Serialize, serde::Deserialize))]
@@ -49,16 +46,12 @@ impl Role {
     pub(crate) fn of_opened(opened: &Result<Opened<'_>, Unreadable>) -> Self {
         match opened {
             Ok(Opened { format, .. }) if format.is_about_a_set() => Self::ProofOfSet,
-            Ok(Opened { format, content: Content::Document(json), .. })
-                if format.part_kind(json).is_some() =>
-            {
-                Self::ProofOrPart
-            }
             Ok(Opened { format, content, .. })
                 if format.wants(content, &[]).iter().any(|want| want.is_lacking) =>
             {
                 Self::NeedsParts
             }
+            Ok(opened) if opened.may_complete_another() => Self::ProofOrPart,
             Ok(_) => Self::Proof,
             Err(Unreadable::Supporting(_)) => Self::Part,
             Err(Unreadable::Key) => Self::Keys,

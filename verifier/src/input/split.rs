@@ -7,7 +7,7 @@ use super::{
     open::{format_of, log_format},
 };
 use crate::{
-    formats::Content,
+    formats::{Content, FORMATS},
     json::{Json, JsonError},
     limits,
     source::{
@@ -64,6 +64,8 @@ pub enum Piece<'a> {
     Proof(Source<'a>),
     /// A file in a ZIP, which may itself be a list.
     Packed(Packed<'a>),
+    /// A proof that was taken out of a file which holds other things too, with its name.
+    Extracted(String, String),
     /// A piece that cannot be read, with its name.
     Broken(String, Unreadable),
 }
@@ -88,6 +90,13 @@ pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
             Ok(entries) => split_archive(name, entries),
         };
     }
+    let extracts = extracts(&file);
+    if extracts.len() > limits::CONTAINER_ENTRIES {
+        return Box::new(once(Piece::Broken(name, Unreadable::TooManyEntries(limits::CONTAINER_ENTRIES))));
+    } else if extracts.len() > 1 {
+        let named = move |(index, text)| Piece::Extracted(format!("{name}[{index}]"), text);
+        return Box::new(extracts.into_iter().enumerate().map(named));
+    }
     let Some(sequence) = Sequence::of(file.text).filter(|sequence| log_format(sequence).is_none()) else {
         return Box::new(once(Piece::Proof(file)));
     };
@@ -104,6 +113,11 @@ pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
             Err(why) => Piece::Broken(name, why.into()),
         }
     }))
+}
+
+/// The proofs in a file that also holds other things, such as a HAR with its cookies, each with nothing else.
+pub fn extracts(file: &Source<'_>) -> Vec<String> {
+    FORMATS.iter().flat_map(|format| format.extracts(file.text)).collect()
 }
 
 /// Whether a ZIP is a proof or a document, and no folder of files.
@@ -155,6 +169,7 @@ impl Piece<'_> {
         match self {
             Self::Proof(source) => source.bytes.len(),
             Self::Packed(packed) => packed.size,
+            Self::Extracted(_, text) => text.len(),
             Self::Broken(..) => 0,
         }
     }
@@ -163,6 +178,7 @@ impl Piece<'_> {
     pub fn visit(self, visit: &mut dyn FnMut(Found<'_>)) {
         match self {
             Self::Proof(source) => visit(Ok(&source)),
+            Self::Extracted(name, text) => visit(Ok(&Source::from_text(&name, &text).among_several(true))),
             Self::Broken(name, why) => visit(Err((&name, why))),
             Self::Packed(packed) => match unpack(&packed) {
                 Ok(bytes) => {

@@ -37,7 +37,7 @@ pub use documents::{Policy, Request};
 pub use error::IssueError;
 pub use head::Head;
 pub use writer::{Decided, Issuer, Writer};
-pub use x402::Purchase;
+pub use x402::{Purchase, seller_evidence};
 
 pub use crate::policy::{
     spending::{Spending, Tally},

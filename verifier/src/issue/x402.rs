@@ -5,8 +5,11 @@ use serde::Deserialize;
 use super::{IssueError, Moment, Policy, Request, documents, plain};
 use crate::{
     Address,
+    formats::{
+        sbo3l::execution::seller::ONLY_HASH,
+        x402::{beside_capsule::resource_url, challenge_in},
+    },
     json::{Json, object},
-    key::any_base64,
     policy::{
         asset::{Asset, Units},
         chain::Chain,
@@ -15,6 +18,7 @@ use crate::{
     text::clip,
 };
 
+const LONGEST_EVIDENCE: usize = 8192;
 const MOST_OFFERS_NAMED: usize = 8;
 
 /// What an agent met, and who it is. Only the challenge comes from the seller.
@@ -107,15 +111,25 @@ fn payer(named: Option<Address>, policy: &Policy, chain: &Chain) -> Result<Optio
 
 fn read_challenge(text: &str) -> Result<Json<'static>, IssueError> {
     let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let challenge = if text.starts_with('{') {
-        documents::parse(text)?.into_owned()
-    } else {
-        let decoded = any_base64(text).and_then(|bytes| String::from_utf8(bytes).ok());
-        documents::parse(&decoded.ok_or(IssueError::NotAChallenge)?)?.into_owned()
+    let file = if text.starts_with('{') { documents::parse(text)? } else { text.into() };
+    let is_usable = |it: &Json<'_>| {
+        matches!(it.at("/x402Version").as_u64(), Some(1 | 2)) && it.repeated_member().is_none()
     };
-    let is_challenge = matches!(challenge.at("/x402Version").as_u64(), Some(1 | 2))
-        && matches!(challenge.at("/accepts"), Json::Array(_));
-    if is_challenge { Ok(challenge) } else { Err(IssueError::NotAChallenge) }
+    challenge_in(&file).filter(is_usable).ok_or(IssueError::NotAChallenge)
+}
+
+/// What a capsule keeps of a seller's signed offer or receipt: its JSON, or only a hash where its address holds a
+/// credential. `None` if the text is neither, or is too long.
+pub fn seller_evidence(text: &str) -> Option<String> {
+    let url = resource_url(text)?;
+    let item = Json::parse(text).ok()?;
+    if plain::holds_credential(&url) {
+        return Some(format!("{ONLY_HASH}{}", item.hash()));
+    }
+    // Whatever else the seller put beside the signed members is not worth passing on.
+    let mut kept = object! { "format": item.at("/format").clone(), "payload": item.at("/payload").clone() };
+    kept.set("signature", item.at("/signature").clone());
+    Some(kept.without_nulls().canonical()).filter(|text| text.len() <= LONGEST_EVIDENCE)
 }
 
 fn first_price(challenge: &Json<'_>, policy: &Policy) -> Result<Price, IssueError> {

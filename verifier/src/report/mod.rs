@@ -95,6 +95,14 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub payment: Option<Payment>,
+    /// Of a chain of mandates: who allowed whom to do what.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub steps: Option<Vec<Fact>>,
+    /// And each limit, with the values that met or broke it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub constraints: Option<Vec<Check>>,
 }
 
 impl Derived for Report {
@@ -163,13 +171,20 @@ impl ReportFields {
         if let Some(decision) = evidence.decision() {
             let payment = Payment::of(decision);
             let sentence = sentence(&summary::clause(decision, &payment));
-            self.summary =
-                Some(Summary { sentence, facts: summary::facts(decision, &payment), payment: Some(payment) });
+            self.summary = Some(Summary {
+                sentence,
+                facts: summary::facts(decision, &payment),
+                payment: Some(payment),
+                steps: None,
+                constraints: None,
+            });
         } else if let Some(claim) = evidence.claim() {
             self.summary = Some(Summary {
                 sentence: sentence(&claim.clause),
                 facts: claim.facts.clone(),
                 payment: None,
+                steps: Some(claim.steps.clone()).filter(|steps| !steps.is_empty()),
+                constraints: Some(claim.constraints.clone()).filter(|checks| !checks.is_empty()),
             });
         }
     }

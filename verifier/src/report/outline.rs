@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Payment, Report, Step, sentences::capitalised, summary::denial};
+use super::{Payment, Report, Step, summary::denial};
 use crate::{
     check::{Check, Concern, Status, Verdict},
     formats::{
-        evidence::Evidence,
+        evidence::{Evidence, Standing},
         sbo3l::{
             SignedDecision,
             execution::{ExecutionState, Share},
         },
     },
     policy::{Decision, asset::MoneyKind},
-    text::{clip, count},
+    text::{capitalised, clip, count},
     time::Time,
 };
 
@@ -63,6 +63,7 @@ pub enum SectionKind {
     Edits,
     Checks,
     FurtherChecks,
+    Constraints,
     Facts,
     Steps,
     Unsigned,
@@ -115,7 +116,8 @@ fn section(
 impl Outline {
     pub(super) fn new(report: &Report, evidence: Option<&Evidence<'_>>) -> Self {
         let decision = evidence.and_then(Evidence::decision);
-        let rests_on_root = evidence.and_then(Evidence::claim).is_some_and(|claim| claim.rests_on_root);
+        let claim = evidence.and_then(Evidence::claim);
+        let rests_on_root = claim.is_some_and(|claim| claim.rests_on_root);
         let checks = |of_format| {
             report.checks.iter().filter(move |it| (it.concern == Concern::Format) == of_format).map(check_row)
         };
@@ -124,18 +126,28 @@ impl Outline {
             .into_iter()
             .flat_map(|payment| &payment.steps)
             .filter(|_| report.verdict.is_sound());
+        let delegations = claim.iter().filter(|_| report.verdict.is_sound()).flat_map(|claim| &claim.steps);
+        let steps = steps.map(OutlineRow::from).chain(delegations.map(|step| row(step.label, &step.value)));
+        let constraints = claim.iter().flat_map(|claim| &claim.constraints).map(check_row);
         let mut sections = vec![
             edits(decision),
             section(SectionKind::Checks, "Checks", "", checks(true)),
             section(SectionKind::FurtherChecks, "Further checks", "", checks(false)),
+            section(SectionKind::Constraints, "Limits of the mandate", "", constraints),
             facts(report, rests_on_root),
-            section(SectionKind::Steps, "Steps", "", steps.map(OutlineRow::from)),
+            section(SectionKind::Steps, "Steps", "", steps),
             unsigned(report, evidence),
             section(SectionKind::Notes, "Notes", "", report.notes.iter().map(|note| row("", note))),
         ];
         sections.retain(|section| !section.rows.is_empty());
         let as_expected = report.as_expected.filter(|_| report.verdict > Verdict::Unreadable);
         let mut labels = report.payment().map(|payment| labels(report.verdict, payment)).unwrap_or_default();
+        labels.extend(claim.and_then(|claim| claim.standing).filter(|_| report.verdict.is_sound()).map(
+            |it| match it {
+                Standing::Plain(words) => (Tone::Plain, words.into()),
+                Standing::Bad(words) => (Tone::Bad, words.into()),
+            },
+        ));
         match as_expected {
             Some(true) => labels.push((Tone::Plain, "As you expected".into())),
             Some(false) => labels.insert(0, (Tone::Bad, "Not the payment that you expected".into())),

@@ -12,7 +12,7 @@ use crate::{
     formats::sbo3l::{
         SignedDecision,
         bundle::{Bundle, HUMAN_APPROVED},
-        execution::{Execution, ExecutionState, Paid, Share},
+        execution::{Execution, ExecutionState, Paid, Share, seller::SellerEvidence},
         structure::Capsule,
     },
     policy::{Decision, chain::Chain, terms::Terms},
@@ -79,6 +79,8 @@ pub struct Payment {
     pub execution: Option<Execution>,
     /// What a confirmed transfer is worth, if its asset has a price.
     pub paid: Option<Paid>,
+    /// The seller's own signed offer and receipt, where the capsule keeps them.
+    pub seller: Vec<SellerEvidence>,
     /// From request to settlement.
     pub steps: Vec<Step>,
 }
@@ -129,6 +131,7 @@ impl Payment {
             paid: capsule
                 .zip(execution)
                 .and_then(|(capsule, it)| Paid::of(it, &capsule.request, capsule.policy.as_ref())),
+            seller: decision.seller.clone(),
             steps: vec![],
         };
         payment.steps = steps::of(decision, &payment);

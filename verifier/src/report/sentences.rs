@@ -3,7 +3,7 @@
 use crate::{
     check::{Check, Concern, Status, Verdict},
     formats::{evidence::Evidence, sbo3l::replay::Replayed},
-    text::{abbreviate, clip},
+    text::{abbreviate, capitalised, clip},
     trust::Signer,
 };
 
@@ -68,9 +68,4 @@ pub(super) fn claim(verdict: Verdict, clause: &str, signers: &[Signer]) -> Strin
         _ => String::new(),
     };
     format!("{}{signed}.", capitalised(&clause))
-}
-
-pub(super) fn capitalised(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
 }

@@ -73,6 +73,10 @@ pub(super) fn of(decision: &SignedDecision<'_>, payment: &Payment) -> Vec<Step> 
     {
         steps.push(of_execution_block(capsule));
     }
+    for evidence in &decision.seller {
+        let title = if evidence.kind == "offer" { "Seller's offer" } else { "Seller's receipt" };
+        steps.push(step(title, None, &evidence.detail));
+    }
     steps
 }
 

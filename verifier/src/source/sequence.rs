@@ -65,7 +65,7 @@ fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
-fn first_value(text: &str) -> Result<&str, JsonError> {
+pub(crate) fn first_value(text: &str) -> Result<&str, JsonError> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     values.next().ok_or(JsonError::Empty)?.map_err(|error| JsonError::of(text, &error))?;
     Ok(&text[..values.byte_offset()])

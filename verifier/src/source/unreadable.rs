@@ -38,10 +38,12 @@ pub enum Unreadable {
     Request,
     #[error("This is a receipt with no capsule. Ask the issuer for the whole capsule or its audit bundle.")]
     Receipt,
-    #[error("This is {0}, not a proof. Supply it together with the proof that refers to it.")]
+    #[error(
+        "This is {0}, and holds no signature of its own. Supply it together with the proof that refers to it."
+    )]
     Supporting(&'static str),
     #[error(
-        "This is no file that a proof refers to: not a policy, an audit bundle or a document of an ACL job."
+        "This is no file that a proof refers to: not a policy, an audit bundle, a statement, or a document of ACL, x402 or AP2."
     )]
     NotSupporting,
     #[error("The policy cannot be read as YAML: {0}.")]
@@ -66,6 +68,8 @@ pub enum Unreadable {
     TooManyValues(usize),
     #[error("The file holds more entries than the limit of {0}.")]
     TooManyEntries(usize),
+    #[error("The proof has more than the limit of {0} {1}.")]
+    TooMany(usize, &'static str),
     #[error("The file unpacks to more than the limit of {} MiB.", .0 >> 20)]
     UnpacksTooLarge(usize),
     #[error(
@@ -84,6 +88,8 @@ pub enum Unreadable {
     Container,
     #[error("This file holds several links. Give each in a file of its own.")]
     SeveralLinks,
+    #[error("These files hold the messages of several x402 exchanges. Check one exchange at a time.")]
+    SeveralExchanges,
     #[error("The link is damaged or cut short. Copy the whole link again, or ask for the file.")]
     BadLink,
     #[error("The file cannot be read: {0}.")]
@@ -108,6 +114,7 @@ impl Unreadable {
             | Self::Key
             | Self::Container
             | Self::SeveralLinks
+            | Self::SeveralExchanges
             | Self::NotSupporting => "file.not_a_proof",
             Self::Supporting(_) | Self::BadYaml(_) => "file.supporting",
             Self::NewerVersion(_) | Self::LacksFeature(_) => "file.newer_version",
@@ -115,6 +122,7 @@ impl Unreadable {
             | Self::TooDeep
             | Self::TooManyValues(_)
             | Self::TooManyEntries(_)
+            | Self::TooMany(..)
             | Self::UnpacksTooLarge(_)
             | Self::TooMuchToPair
             | Self::RuleTooDeep(_)

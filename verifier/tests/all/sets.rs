@@ -106,7 +106,7 @@ fn an_audit_that_compared_nothing_says_so() {
 
 #[test]
 fn a_transfer_that_two_payments_claim_is_an_error_and_counts_once() {
-    let settled = support::json("samples/settled.json");
+    let settled = support::json("samples-v2/settled.json");
     let second = with(&settled, "/request/aprp/task_id", Some(json!("another")));
     let files = [("a", &settled), ("b", &second)]
         .map(|(name, it)| (name.to_owned(), signing::resign(it).to_string()));

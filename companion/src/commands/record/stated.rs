@@ -54,6 +54,7 @@ pub fn require_meant(args: &Record, execution: &Execution, latest: Option<&Execu
 pub fn is_retry(args: &Record, new: &Execution, latest: Option<&Execution>) -> bool {
     latest.is_some_and(|latest| {
         let evidence = args.evidence.clone().or_else(|| latest.evidence.clone());
-        *latest == Execution { evidence, ..new.clone() }
+        let (seller_offer, seller_receipt) = (latest.seller_offer.clone(), latest.seller_receipt.clone());
+        *latest == Execution { evidence, seller_offer, seller_receipt, ..new.clone() }
     })
 }

@@ -133,7 +133,7 @@ fn SharedLink(link: String, is_copied: bool) -> impl IntoView {
         </label>
         <p class="hint">
             <b>{if is_copied { "Link copied." } else { "The browser would not copy it, so copy it from here." }}</b>
-            " It holds this one file, and no key. No server sees it, but all who get it can read it."
+            " It holds this one proof, and no key. No server sees it, but all who get it can read it."
             {caveats.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect::<String>()}
         </p>
     }

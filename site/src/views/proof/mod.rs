@@ -15,7 +15,7 @@ use self::{
     actions::{Actions, Origin},
     chain::AuditChain,
     policy::Policy,
-    sections::{Checks, Edits, Facts, Unsigned},
+    sections::{Checks, Constraints, Edits, Facts, Unsigned},
     tree::Tree,
 };
 use super::widgets::{Card, Findings, Pairs, PassedOverCard, ProofBanner};
@@ -84,6 +84,7 @@ fn Details(checked: Arc<CheckedProof>) -> impl IntoView {
             <Checks outline=proof.outline.clone() />
             <Facts outline=proof.outline.clone() />
         </div>
+        <Constraints outline=proof.outline.clone() />
         <Policy rules=proof.rules.clone() caps=proof.caps.clone() />
         <AuditChain chain=proof.chain holder=checked.build />
         <Unsigned outline=proof.outline.clone() />

@@ -64,6 +64,16 @@ fn Check(row: OutlineRow, is_open: bool) -> impl IntoView {
     }
 }
 
+/// Each limit of a mandate, open to the values that met or broke it.
+#[component]
+pub fn Constraints(outline: Outline) -> impl IntoView {
+    let section = outline.section(SectionKind::Constraints)?.clone();
+    let rows = section.rows.into_iter().map(|row| view! { <Check row is_open=true /> });
+    Some(
+        view! { <Card class="checks constraints" title=section.heading><div>{rows.collect_view()}</div></Card> },
+    )
+}
+
 #[component]
 pub fn Facts(outline: Outline) -> impl IntoView {
     let facts = outline.section(SectionKind::Facts)?.clone();

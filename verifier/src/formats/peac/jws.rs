@@ -1,11 +1,11 @@
-//! A record's signature layer: a compact JWS, read strictly. Pointers treat it as `{header, payload, signature}`.
+//! A record's signature layer: a compact JWS, held to PEAC's stricter rules.
 
-use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::Deserialize;
 
 use crate::{
     check::Fault,
     formats::{
+        jws,
         placed::{Loose, Placed},
         signatures::Signed,
     },
@@ -34,19 +34,8 @@ pub(super) struct Jws<'a> {
     pub is_wire_2: bool,
 }
 
-fn object(part: &str, values: &mut usize) -> Option<Json<'static>> {
-    let bytes = URL_SAFE_NO_PAD.decode(part).ok()?;
-    Json::parse_counting(str::from_utf8(&bytes).ok()?, values)
-        .ok()
-        .filter(Json::is_object)
-        .map(Json::into_owned)
-}
-
 pub(super) fn is_record(text: &str) -> bool {
-    let header = text
-        .split_once('.')
-        .filter(|(_, rest)| rest.matches('.').count() == 1)
-        .and_then(|(first, _)| object(first, &mut 0));
+    let header = jws::peek(text, 0);
     header.is_some_and(|header| header.text("/typ").is_some_and(|typ| typ == WIRE_1 || WIRE_2.contains(&typ)))
 }
 
@@ -70,20 +59,18 @@ impl<'a> Jws<'a> {
         if text.len() > LONGEST_RECORD {
             return Err(wrong("", "at most 262144 bytes", "more").into());
         }
-        let (message, signature) = text.rsplit_once('.').unwrap_or_default();
-        let (header, payload) = message.split_once('.').unwrap_or_default();
-        let mut part = |pointer: &str, part: &str| -> Result<Json<'static>, Fault> {
-            let json =
-                object(part, values).ok_or_else(|| wrong(pointer, "a JSON object in base64url", part))?;
-            let placed = Placed { path: [path, pointer].concat(), json: &json };
-            placed.require_unique_members()?;
-            placed.require(!json.holds(is_unportable), "", "no noncharacter, and no number past 2^53 - 1")?;
-            Ok(json)
-        };
-        let (header, payload) = (part("/header", header)?, part("/payload", payload)?);
-        let bytes = URL_SAFE_NO_PAD.decode(signature).ok().and_then(|bytes| bytes.try_into().ok());
-        let signature = bytes.ok_or_else(|| wrong("/signature", "64 bytes of base64url", signature))?;
-
+        let compact = jws::Jws::read(text, path, values)?;
+        for part in [compact.header(), compact.payload()] {
+            part.require(
+                !part.json.holds(is_unportable),
+                "",
+                "no noncharacter, and no number past 2^53 - 1",
+            )?;
+        }
+        let jws::Jws { header, payload, message, signature, .. } = compact;
+        let signature = signature
+            .try_into()
+            .map_err(|_| wrong("/signature", "64 bytes of base64url", "another length"))?;
         let (kid, is_wire_2) = check_header(&Placed { path: format!("{path}/header"), json: &header })?;
         let expected = if is_wire_2 { "0.2" } else { "no 0.2 under a Wire 0.1 header" };
         let claims = Placed { path: format!("{path}/payload"), json: &payload };

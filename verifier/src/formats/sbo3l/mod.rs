@@ -128,6 +128,13 @@ fn require_readable_events(bundle: &Json<'_>) -> Result<(), Unreadable> {
         if event.at("/event/metadata").get(execution::authorization::SIGNATURE).is_some() {
             return Err(Unreadable::LacksFeature("ethereum"));
         }
+        #[cfg(not(feature = "x402"))]
+        if [execution::seller::OFFER, execution::seller::RECEIPT]
+            .iter()
+            .any(|it| event.at("/event/metadata").get(it).is_some())
+        {
+            return Err(Unreadable::LacksFeature("x402"));
+        }
     }
     Ok(())
 }

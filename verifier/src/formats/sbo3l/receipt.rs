@@ -40,7 +40,7 @@ fn trusted_signer(receipt: &Receipt<'_>, trust: &Trust) -> Option<StrongKey> {
     let message = receipt.signed_form().canonical_bytes();
     trust.candidates(None).into_iter().find_map(|key| match key {
         Key::Ed25519(bytes) => StrongKey::new(&bytes).filter(|key| receipt.signature.holds(key, &message)),
-        Key::Address(_) => None,
+        _ => None,
     })
 }
 

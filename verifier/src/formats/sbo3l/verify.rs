@@ -6,7 +6,7 @@ use super::{
     chain,
     edits::{self, Edit},
     envelope::{RECEIPT, SEGMENT},
-    execution::{self, Execution},
+    execution::{self, Execution, seller::SellerEvidence},
     hashes, link,
     metadata::OUR_RULES,
     receipt,
@@ -48,6 +48,7 @@ pub(crate) struct SignedDecision<'t> {
     pub history: Vec<(Time, Execution)>,
     /// The values that differ from a signed copy.
     pub edits: Vec<Edit>,
+    pub seller: Vec<SellerEvidence>,
     /// Who vouches for it, if its key is revoked.
     pub voucher: Option<Holder>,
 }
@@ -115,7 +116,12 @@ pub(super) fn capsule<'t>(
     let sealed = bundle.filter(|bundle| bundle.is_sealed());
     let history = sealed.and_then(|bundle| execution::history(&capsule, bundle).ok()).unwrap_or_default();
     let edited = verified_chain.filter(|bundle| bundle.is_sealed() && link.is_failed());
+    #[cfg(feature = "x402")]
+    let seller = crate::formats::x402::beside_capsule::of(&capsule, &history, context.trust);
+    #[cfg(not(feature = "x402"))]
+    let seller = vec![];
     let decision = SignedDecision {
+        seller,
         edits: edited
             .map(|bundle| edits::find(&capsule, bundle, request_hash.is_failed()))
             .unwrap_or_default(),
@@ -184,6 +190,7 @@ pub(super) fn bundle<'t>(json: &'t Json<'t>, context: &Context<'t>) -> Evidence<
         history: vec![],
         edits: vec![],
         voucher: None,
+        seller: vec![],
     };
     Evidence {
         format: BUNDLE_V1,

@@ -54,8 +54,10 @@ impl Case {
 pub fn cases() -> Vec<Case> {
     let receipts =
         ["agent-receipts", "eas", "peac", "scopeblind", "signet"].map(|name| format!("receipts/{name}"));
-    let folders =
-        ["capsules", "sealed", "samples", "samples-v1", "acl"].map(String::from).into_iter().chain(receipts);
+    let folders = ["capsules", "sealed", "samples", "samples-v1", "acl", "x402", "ap2"]
+        .map(String::from)
+        .into_iter()
+        .chain(receipts);
     let of_folder = |folder: String| {
         let Value::Array(listed) = json(&format!("{folder}/expected.json")) else { panic!("{folder}") };
         listed.into_iter().map(move |expected| case(&folder, expected))

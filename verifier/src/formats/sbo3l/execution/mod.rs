@@ -1,6 +1,7 @@
 //! What became of an allowed payment, and the rules that a sealed capsule's account of it must keep.
 
 pub(crate) mod authorization;
+pub(crate) mod seller;
 mod transfer;
 
 pub use authorization::Authorization;
@@ -94,6 +95,10 @@ pub struct Execution {
     pub chain_id: Option<u64>,
     /// The block that holds the transaction.
     pub block_number: Option<u64>,
+    /// The seller's signed x402 offer as JSON, or only its hash.
+    pub seller_offer: Option<String>,
+    /// The same of the seller's receipt.
+    pub seller_receipt: Option<String>,
     /// Of a confirmed payment: what was paid.
     #[serde(skip_deserializing)]
     pub transfer: Option<Transfer>,
@@ -129,6 +134,8 @@ impl Execution {
             "token_decimals": transfer.and_then(|it| it.token_decimals.map(u64::from)),
             "transfer_log": transfer.and_then(|it| it.transfer_log),
         };
+        metadata.set(seller::OFFER, self.seller_offer.clone());
+        metadata.set(seller::RECEIPT, self.seller_receipt.clone());
         if let Some(authorization) = &self.authorization {
             metadata.extend(authorization.to_metadata().members().to_vec());
         }

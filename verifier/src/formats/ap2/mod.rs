@@ -1,0 +1,177 @@
+//! The Agent Payments Protocol 0.2: chains of mandates, their checkouts, and receipts.
+
+mod cart;
+mod chain;
+mod claim;
+mod constraints;
+mod disclosures;
+mod keys;
+mod mandate;
+mod purchase;
+mod tokens;
+
+use self::{
+    chain::Findings,
+    constraints::REFERENCE,
+    keys::Keys,
+    mandate::{Purpose, Role},
+    purchase::Purchase,
+};
+use super::{
+    Content, Context, Format, Part, PartId, PartKind, Want,
+    evidence::{CheckedClaim, Evidence},
+    placed::Placed,
+    progress::{Progress, Stop},
+};
+use crate::{
+    check::{Check, CheckName},
+    crypto::Sha256,
+    json::Json,
+    source::Unreadable,
+};
+
+const FORMAT: &str = "ap2.purchase";
+const MOST_TOKENS: usize = 16;
+const CHECKOUT: PartKind = PartKind { name: "an AP2 checkout mandate", is_fixed_by_id: true };
+const PAYMENT: PartKind = PartKind { name: "an AP2 payment mandate", is_fixed_by_id: true };
+const CHECKOUT_RECEIPT: PartKind = PartKind { name: "an AP2 checkout receipt", is_fixed_by_id: true };
+const PAYMENT_RECEIPT: PartKind = PartKind { name: "an AP2 payment receipt", is_fixed_by_id: true };
+
+const DISCLOSURES: CheckName = CheckName::new("disclosures", "Disclosures");
+const CHAIN: CheckName = CheckName::new("chain", "Chain of mandates");
+const CONSTRAINTS: CheckName = CheckName::new("constraints", "Limits");
+const AGREEMENT: CheckName = CheckName::new("agreement", "Tokens agree");
+
+pub(super) struct Ap2;
+
+fn id(hash: &str) -> PartId {
+    Sha256::of(hash.as_bytes()).0
+}
+
+/// Enough to tell which files belong together. It is empty for a file that is malformed.
+fn unchecked<'a>(file: &'a Json<'a>) -> Purchase<'a> {
+    Purchase::read(&tokens::find(file, "", MOST_TOKENS), &mut Findings::default()).unwrap_or_default()
+}
+
+impl Format for Ap2 {
+    fn recognises(&self, content: &Content<'_>) -> bool {
+        content.as_json().is_some_and(|file| !tokens::find(&file, "", 1).is_empty())
+    }
+
+    fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
+        tokens::find(json, "", 1).first()?;
+        let purchase = unchecked(json);
+        let purpose =
+            purchase.chains.iter().flat_map(|chain| chain.mandates()).find_map(|(_, it)| it.role.purpose());
+        Some(match (purpose, purchase.receipts.first().map(|receipt| receipt.purpose)) {
+            (Some(Purpose::Checkout), _) => CHECKOUT,
+            (None, Some(Purpose::Checkout)) => CHECKOUT_RECEIPT,
+            (None, Some(Purpose::Payment)) => PAYMENT_RECEIPT,
+            (Some(Purpose::Payment), _) | (None, None) => PAYMENT,
+        })
+    }
+
+    fn part_ids(&self, part: &Part<'_>) -> Vec<PartId> {
+        let purchase = unchecked(&part.json);
+        let open = purchase.with_role(Role::Open(Purpose::Checkout)).map(|(link, _)| &*link.references[1]);
+        let closed = purchase
+            .with_role(Role::Closed(Purpose::Checkout))
+            .filter_map(|(_, it)| it.json.text("/checkout_hash"));
+        open.chain(closed)
+            .chain(purchase.receipts.iter().map(|receipt| receipt.reference()))
+            .map(id)
+            .collect()
+    }
+
+    /// Among several files, a closed payment mandate gathers its checkout and their receipts.
+    fn wants(&self, content: &Content<'_>, found: &[Part<'_>]) -> Vec<Want> {
+        let Some(file) = content.as_json() else { return vec![] };
+        let own = unchecked(&file);
+        let Some((_, payment)) = own.with_role(Role::Closed(Purpose::Payment)).next() else { return vec![] };
+        let is_lacking = own.with_role(Role::Closed(Purpose::Checkout)).next().is_none();
+        let limits = own
+            .with_role(Role::Open(Purpose::Payment))
+            .flat_map(|(_, open)| open.json.at("/constraints").items());
+        let depended_on = limits
+            .filter(|it| it.text("/type") == Some(REFERENCE))
+            .filter_map(|it| it.text("/conditional_transaction_id"));
+        let checkouts =
+            payment.json.text("/transaction_id").into_iter().chain(depended_on).filter(|_| is_lacking);
+        let mut wants: Vec<Want> =
+            checkouts.map(|hash| Want { kind: CHECKOUT, id: Some(id(hash)), is_lacking }).collect();
+        let others: Vec<Purchase<'_>> = found.iter().map(|part| unchecked(&part.json)).collect();
+        for (kind, purpose) in [(PAYMENT_RECEIPT, Purpose::Payment), (CHECKOUT_RECEIPT, Purpose::Checkout)] {
+            let closed =
+                others.iter().chain([&own]).flat_map(|purchase| purchase.with_role(Role::Closed(purpose)));
+            wants.extend(closed.flat_map(|(link, _)| &link.references).map(|hash| Want {
+                kind,
+                id: Some(id(hash)),
+                is_lacking: false,
+            }));
+        }
+        wants
+    }
+
+    fn verify<'t>(
+        &self,
+        content: &'t Content<'t>,
+        context: &Context<'t>,
+    ) -> Result<Evidence<'t>, Unreadable> {
+        let file = content.as_json().ok_or(Unreadable::OtherJson)?;
+        Ok(Evidence::of_claim(FORMAT, Stop::sort(check(&file, context))?))
+    }
+}
+
+fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
+    Placed::alone(file).require_unique_members()?;
+    let mut tokens = tokens::find(file, "", MOST_TOKENS + 1);
+    let signed = tokens.iter().map(|token| token.path.clone()).collect();
+    let is_ours =
+        |part: &&Part<'_>| [CHECKOUT, PAYMENT, CHECKOUT_RECEIPT, PAYMENT_RECEIPT].contains(&part.kind);
+    for (index, part) in context.parts.iter().filter(is_ours).enumerate() {
+        Placed::alone(&part.json).require_unique_members().map_err(|fault| fault.blaming(part.name))?;
+        tokens.extend(tokens::find(&part.json, &format!("/supplied/{index}"), MOST_TOKENS + 1));
+    }
+    Stop::unless_at_most(tokens.len(), MOST_TOKENS, "AP2 tokens")?;
+
+    let (mut keys, mut findings) = (Keys::new(context.trust), Findings::default());
+    let mut purchase = Purchase::read(&tokens, &mut findings)?;
+    purchase.check_signatures(&mut keys, &mut findings)?;
+    let constraints = purchase.check_constraints()?;
+    let (signature, signer, signers) = keys.finish();
+    let mut checks = vec![signature];
+    if !purchase.chains.is_empty() {
+        checks.push(
+            findings.disclosed.finish(DISCLOSURES, "Each disclosure was signed, and no limit is withheld."),
+        );
+        checks.push(findings.binding.finish(CHAIN, "Each mandate follows from the one before it."));
+    }
+    checks.extend(all_of(&constraints));
+    if purchase.has_several_parts() {
+        checks.push(
+            purchase.check_agreement().finish(AGREEMENT, "The mandates and receipts are about one purchase."),
+        );
+    }
+    checks.push(signer);
+
+    let mut claim = claim::of(&purchase, context.trust);
+    claim.constraints = constraints;
+    claim.unsigned = match checks.iter().any(Check::is_lacking) {
+        true => vec![String::new()],
+        false => Placed::alone(file).all_but(&signed),
+    };
+    Ok(CheckedClaim { checks, signers, claim })
+}
+
+fn all_of(constraints: &[Check]) -> Option<Check> {
+    let mut all = Progress::default();
+    for check in constraints {
+        match check.fault() {
+            Some(fault) => all.fail(fault.clone()),
+            None if check.is_lacking() => all.lack(&check.detail),
+            None => {}
+        }
+    }
+    (!constraints.is_empty())
+        .then(|| all.finish(CONSTRAINTS, "The purchase keeps every limit of its open mandates."))
+}

@@ -1,0 +1,219 @@
+//! All the tokens of one proof, and the checks between them.
+
+use super::{
+    chain::{Chain, Findings, Link},
+    constraints::{Judge, MATCHING_STEPS, REFERENCE},
+    keys::Keys,
+    mandate::{Mandate, Purpose, Role},
+    tokens::{Kind, Token, hash},
+};
+use crate::{
+    check::{Check, CheckName, Fault, Requirement},
+    formats::{
+        jws::{self, Jws},
+        placed::Placed,
+        progress::{Progress, Stop},
+    },
+    json::Json,
+    key::Key,
+};
+
+/// Counted once for each closed mandate that is held to them.
+const MOST_CONSTRAINTS: usize = 1000;
+const LINKED: CheckName = CheckName::new(REFERENCE, "Checkout mandate");
+
+const OTHER_CHECKOUT: Requirement =
+    Requirement("ap2.other_checkout", "The mandate is for another checkout than the one that is here.");
+const OTHER_MANDATE: Requirement =
+    Requirement("ap2.other_mandate", "The receipt is for another mandate than the one that is here.");
+
+pub(super) struct Receipt<'a> {
+    pub jws: Jws<'a>,
+    pub purpose: Purpose,
+    pub is_success: bool,
+    pub signer: Option<Key>,
+}
+
+/// What a closed checkout mandate holds.
+pub(super) struct Checkout {
+    pub mandate_path: String,
+    pub payload: Json<'static>,
+    pub merchant_key: Option<Key>,
+}
+
+#[derive(Default)]
+pub(super) struct Purchase<'a> {
+    pub chains: Vec<Chain<'a>>,
+    pub receipts: Vec<Receipt<'a>>,
+    pub checkouts: Vec<Checkout>,
+}
+
+impl<'a> Receipt<'a> {
+    fn read(token: &Token<'a>, values: &mut usize) -> Result<Self, Fault> {
+        let jws = Jws::read(token.text, &token.path, values)?;
+        let payload = jws.payload();
+        let purpose =
+            if payload.json.at("/payment_id").is_null() { Purpose::Checkout } else { Purpose::Payment };
+        let status = payload.json.text("/status");
+        let required: &[&str] = match (status, purpose) {
+            (Some("Success"), Purpose::Checkout) => &["/order_id"],
+            (Some("Success"), Purpose::Payment) => &["/psp_confirmation_id", "/network_confirmation_id"],
+            (Some("Error"), _) => &["/error", "/error_description"],
+            _ => return Err(payload.wrong("/status", "Success or Error")),
+        };
+        for member in ["/iss", "/reference"].iter().chain(required) {
+            payload.child(member).model::<&str>()?;
+        }
+        payload.child("/iat").model::<f64>()?;
+        Ok(Self { is_success: status == Some("Success"), jws, purpose, signer: None })
+    }
+
+    pub fn reference(&self) -> &str {
+        self.jws.payload.text("/reference").unwrap_or_default()
+    }
+}
+
+impl<'a> Purchase<'a> {
+    /// Reads every token, and checks no signature.
+    pub fn read(tokens: &[Token<'a>], findings: &mut Findings) -> Result<Self, Stop> {
+        let mut purchase = Self::default();
+        for (index, token) in tokens.iter().enumerate() {
+            match token.kind {
+                _ if tokens[..index].iter().any(|earlier| earlier.text == token.text) => {}
+                Kind::Chain => purchase.chains.push(Chain::read(token, findings)?),
+                Kind::Receipt => purchase.receipts.push(Receipt::read(token, &mut findings.values)?),
+            }
+        }
+        Ok(purchase)
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = (&Link<'a>, &Mandate)> {
+        self.chains.iter().flat_map(move |chain| chain.with_role(role))
+    }
+
+    pub fn check_signatures(&mut self, keys: &mut Keys<'_>, findings: &mut Findings) -> Result<(), Fault> {
+        self.chains.iter_mut().for_each(|chain| chain.check(keys, findings));
+        for receipt in &mut self.receipts {
+            receipt.signer = keys.check_issued(&receipt.jws, "receipt");
+        }
+        let mut checkouts = vec![];
+        for (_, mandate) in self.with_role(Role::Closed(Purpose::Checkout)) {
+            let Some(text) = mandate.json.text("/checkout_jwt") else { continue };
+            if let Some(named) = mandate.json.text("/checkout_hash") {
+                findings.binding.require(OTHER_CHECKOUT.same(
+                    &mandate.placed().pointer("/checkout_hash"),
+                    &hash(text),
+                    named,
+                ));
+            }
+            // AP2 does not fix a checkout's shape. One that is no JWT meets no constraint.
+            if jws::peek(text, 1).is_some() {
+                let jws = Jws::read(text, &mandate.placed().pointer("/checkout_jwt"), &mut findings.values)?;
+                let merchant_key = keys.check_merchant(&jws);
+                checkouts.push(Checkout {
+                    mandate_path: mandate.path.clone(),
+                    payload: jws.payload,
+                    merchant_key,
+                });
+            }
+        }
+        self.checkouts = checkouts;
+        Ok(())
+    }
+
+    pub fn checkout_of(&self, mandate: &Mandate) -> Option<&Checkout> {
+        self.checkouts.iter().find(|checkout| checkout.mandate_path == mandate.path)
+    }
+
+    /// A closed mandate must meet every open one before it, since a later one may claim more than it was given.
+    pub fn check_constraints(&self) -> Result<Vec<Check>, Stop> {
+        let (mut checks, mut steps_left, mut number) = (vec![], Some(MATCHING_STEPS), 0);
+        for purpose in [Purpose::Checkout, Purpose::Payment] {
+            let pairs = self.chains.iter().flat_map(|chain| {
+                let with_open = move |(_, closed)| {
+                    chain.with_role(Role::Open(purpose)).map(move |(_, open)| (open, closed))
+                };
+                chain.with_role(Role::Closed(purpose)).flat_map(with_open)
+            });
+            for (open, closed) in pairs {
+                let constraints = open.placed().child("/constraints").items();
+                number += constraints.len();
+                Stop::unless_at_most(number, MOST_CONSTRAINTS, "constraints")?;
+                let checkout = self.checkout_of(closed).map_or(&Json::Null, |checkout| &checkout.payload);
+                checks.extend(Judge { open, closed, checkout, steps_left: &mut steps_left }.judge()?);
+                let references = constraints
+                    .iter()
+                    .filter(|it| purpose == Purpose::Payment && it.json.text("/type") == Some(REFERENCE));
+                checks.extend(references.map(|constraint| self.check_reference(constraint)));
+            }
+        }
+        Ok(checks)
+    }
+
+    /// The hash is of the open checkout mandate as it was issued, with all its disclosures.
+    fn check_reference(&self, constraint: &Placed<'_>) -> Check {
+        let named = constraint.child("/conditional_transaction_id");
+        let open: Vec<&Link<'_>> =
+            self.with_role(Role::Open(Purpose::Checkout)).map(|(link, _)| link).collect();
+        let has_checkout =
+            !open.is_empty() || self.with_role(Role::Closed(Purpose::Checkout)).next().is_some();
+        let other = |found| LINKED.failed(OTHER_CHECKOUT.broken(&named.path, &named.json.describe(), found));
+        let Some(meant) = open.iter().find(|link| Some(&*link.references[1]) == named.json.as_str()) else {
+            return match has_checkout && open.iter().all(|link| !link.withholds) {
+                true => other("no open checkout mandate with that hash"),
+                false => LINKED.lacking("The payment depends on an open checkout mandate. Supply that too, with all its disclosures."),
+            };
+        };
+        let mut closed = self
+            .chains
+            .iter()
+            .filter(|chain| chain.with_role(Role::Closed(Purpose::Checkout)).next().is_some());
+        match closed.all(|chain| chain.0.iter().any(|link| link.references[0] == meant.references[0])) {
+            true => LINKED.passed("The open checkout mandate that the payment depends on is here."),
+            false => other("a closed checkout under another open mandate"),
+        }
+    }
+
+    pub fn has_several_parts(&self) -> bool {
+        let last_links = self.chains.iter().filter_map(|chain| chain.0.last());
+        last_links.map(|link| link.mandates.len()).sum::<usize>() + self.receipts.len() > 1
+    }
+
+    pub fn check_agreement(&self) -> Progress {
+        let mut agreement = Progress::default();
+        let closed = |purpose| self.with_role(Role::Closed(purpose));
+        for (_, payment) in closed(Purpose::Payment) {
+            let hashes =
+                closed(Purpose::Checkout).filter_map(|(_, checkout)| checkout.json.text("/checkout_hash"));
+            for (checkout_hash, paid_for) in
+                hashes.filter_map(|hash| Some((hash, payment.json.text("/transaction_id")?)))
+            {
+                agreement.require(OTHER_CHECKOUT.same(
+                    &payment.placed().pointer("/transaction_id"),
+                    checkout_hash,
+                    paid_for,
+                ));
+            }
+        }
+        let has_closed = closed(Purpose::Checkout).chain(closed(Purpose::Payment)).next().is_some();
+        for receipt in self.receipts.iter().filter(|_| has_closed) {
+            let references: Vec<&String> =
+                closed(receipt.purpose).flat_map(|(link, _)| &link.references).collect();
+            match references.first() {
+                None => agreement.lack(&format!(
+                    "The {0} receipt is about a closed {0} mandate. Supply that too.",
+                    receipt.purpose.name()
+                )),
+                Some(_) if references.iter().any(|hash| *hash == receipt.reference()) => {}
+                Some(expected) => {
+                    agreement.fail(OTHER_MANDATE.broken(
+                        &receipt.jws.payload().pointer("/reference"),
+                        expected,
+                        receipt.reference(),
+                    ));
+                }
+            }
+        }
+        agreement
+    }
+}

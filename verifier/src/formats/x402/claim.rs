@@ -1,0 +1,155 @@
+//! What an exchange says, in words, and what it cannot show.
+
+use super::{
+    exchange::Exchange,
+    item::{Content, Item},
+    terms::{Terms, UP_TO},
+};
+use crate::{
+    check::Fact,
+    formats::evidence::{Claim, Particulars, Standing},
+    text::{abbreviate, clip, count},
+    time::Time,
+};
+
+const MOST_OFFERS_SHOWN: usize = 6;
+
+fn time(seconds: u64) -> String {
+    Time::from_unix_seconds(seconds).map_or_else(|| seconds.to_string(), Time::readable)
+}
+
+fn short(terms: &Terms) -> String {
+    format!("{} to {}", terms.price(), abbreviate(&terms.pay_to))
+}
+
+pub(super) fn of(exchange: &Exchange<'_>) -> Claim {
+    let offers: Vec<&Item> = exchange.answered_offers().collect();
+    let signed = exchange.payment.as_ref().and_then(|payment| payment.signed.as_ref());
+    let mut offered = offers.iter().filter_map(|offer| offer.terms());
+    let only_offer = offered.next().filter(|first| offered.all(|other| other == *first));
+    let particulars = match (signed.or(only_offer), &exchange.receipt) {
+        (Some(terms), _) => terms.particulars(),
+        (None, receipt) => {
+            Particulars { chain: receipt.as_ref().map(|it| it.network.clone()), ..Particulars::default() }
+        }
+    };
+    let standing = match (&exchange.receipt, &exchange.payment) {
+        (Some(_), _) => "Seller's receipt",
+        (None, Some(_)) => "Permission to pay",
+        (None, None) => "Offer only",
+    };
+    Claim {
+        clause: clause(exchange, &offers),
+        standing: Some(Standing::Plain(standing)),
+        facts: facts(exchange, &offers),
+        notes: notes(exchange, signed.or(only_offer)),
+        particulars,
+        ..Claim::default()
+    }
+}
+
+fn clause(exchange: &Exchange<'_>, offers: &[&Item]) -> String {
+    let price = offers.first().and_then(|offer| offer.terms()).map(short);
+    let others = match offers.len() {
+        0 | 1 => String::new(),
+        number => format!(" (or {})", count(number - 1, "other price")),
+    };
+    match (&exchange.receipt, &exchange.payment, offers.first()) {
+        (Some(receipt), ..) => {
+            let payer = abbreviate(receipt.payer().unwrap_or_default());
+            let offered =
+                price.map(|price| format!("offered a price of {price}{others}, and ")).unwrap_or_default();
+            format!("the seller {offered}says that {payer} paid for {}", clip(&receipt.url, 120))
+        }
+        (None, Some(payment), _) => {
+            let what = payment
+                .signed
+                .as_ref()
+                .or(payment.terms.as_ref())
+                .map_or("a payment".into(), |it| format!("a payment of {}", short(it)));
+            format!("the wallet {} authorised {what}", abbreviate(&payment.payer.to_string()))
+        }
+        (None, None, Some(offer)) => {
+            format!("the seller offered {} for {}{others}", clip(&offer.url, 120), price.unwrap_or_default())
+        }
+        (None, None, None) => "a payment was made in a way that cannot be read here".into(),
+    }
+}
+
+fn facts(exchange: &Exchange<'_>, offers: &[&Item]) -> Vec<Fact> {
+    let mut facts = vec![];
+    if let Some(payment) = &exchange.payment {
+        let member = |name: &str| payment.authorization.json.get(name).map(|value| value.describe());
+        let end = if payment.is_permit { "deadline" } else { "validBefore" };
+        let asked =
+            payment.terms.as_ref().filter(|terms| payment.signed.as_ref().is_some_and(|it| it != *terms));
+        facts = Fact::present([
+            ("Payer", Some(payment.payer.to_string())),
+            ("Authorised", payment.signed.as_ref().map(Terms::price)),
+            ("Seller asked", asked.map(Terms::price)),
+            ("Payee", payment.signed.as_ref().map(|terms| terms.pay_to.clone())),
+            ("Asset", payment.signed.as_ref().map(|terms| terms.asset.clone())),
+            ("Nonce", member("nonce")),
+            ("Valid until", member(end).map(|text| text.parse().map_or(text.clone(), time))),
+        ]);
+    }
+    for offer in offers.iter().take(MOST_OFFERS_SHOWN) {
+        if let Content::Offer { terms, valid_until } = &offer.content {
+            let until = Some(*valid_until)
+                .filter(|seconds| *seconds > 0)
+                .map(|seconds| format!(", until {}", time(seconds)));
+            facts.push(Fact::new("Offer", &format!("{}{}", terms.describe(), until.unwrap_or_default())));
+        }
+    }
+    facts.extend(
+        exchange
+            .receipt
+            .iter()
+            .chain(offers.iter().copied())
+            .next()
+            .map(|item| Fact::new("Resource", &item.url)),
+    );
+    if let Some(Item { content: Content::Receipt { payer, issued_at, transaction }, network, .. }) =
+        &exchange.receipt
+    {
+        facts.extend(Fact::present([
+            ("Receipt for", Some(payer.clone())),
+            ("Network", Some(network.to_string())),
+            ("Issued", Some(time(*issued_at))),
+            ("Transaction", transaction.clone()),
+        ]));
+    }
+    facts
+}
+
+fn notes(exchange: &Exchange<'_>, terms: Option<&Terms>) -> Vec<String> {
+    let (has_payment, has_receipt) = (exchange.payment.is_some(), exchange.receipt.is_some());
+    let stated = exchange
+        .stated_transaction()
+        .filter(|_| exchange.receipt.as_ref().and_then(Item::transaction).is_none());
+    let stated = stated
+        .map(|hash| format!("The settlement names the transaction {}, which nobody signed.", clip(hash, 90)));
+    let notes = [
+        (
+            has_payment,
+            "A payment is a permission. Only the chain shows whether it was used: look up the payer and the nonce.",
+        ),
+        (
+            has_payment && !has_receipt,
+            "The payer signs no web address, so nothing shows what the payment was for.",
+        ),
+        (
+            has_receipt,
+            "A receipt names no amount, asset or nonce, so it does not show which payment it answers, or what was delivered.",
+        ),
+        (
+            terms.is_some_and(|terms| terms.scheme == UP_TO),
+            "The amount is a ceiling. Nobody signs what was really taken.",
+        ),
+        (
+            has_receipt || !exchange.offers.is_empty(),
+            "Nothing here shows that the seller's key belongs to the site that it names.",
+        ),
+    ];
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).chain(stated).collect()
+}

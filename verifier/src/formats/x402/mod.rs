@@ -1,0 +1,131 @@
+//! x402's payments, its sellers' signed offers and receipts, and whole exchanges.
+
+pub(crate) mod beside_capsule;
+mod claim;
+mod exchange;
+mod item;
+mod messages;
+mod payment;
+mod terms;
+mod wire;
+
+use self::{
+    exchange::Exchange,
+    messages::{Held, Message, Sort},
+};
+use super::{
+    Content, Context, Format, Part, PartKind, Want,
+    evidence::{CheckedClaim, Evidence},
+    placed::Placed,
+    progress::{Progress, Stop},
+    signatures::SIGNATURE,
+};
+use crate::{
+    check::{Check, CheckName},
+    json::Json,
+    key::Key,
+    source::Unreadable,
+};
+
+const FORMAT: &str = "x402.exchange";
+const MESSAGE: PartKind = PartKind { name: "an x402 message", is_fixed_by_id: false };
+const AGREEMENT: CheckName = CheckName::new("agreement", "Messages agree");
+
+pub(super) struct X402;
+
+/// The one challenge in a file, in any form that the verifier reads.
+#[cfg(feature = "issue")]
+pub(crate) fn challenge_in(file: &Json<'_>) -> Option<Json<'static>> {
+    let mut found =
+        messages::in_file(file).ok()?.into_iter().filter(|message| message.sort == Sort::Challenge);
+    found.next().filter(|_| found.next().is_none()).map(|message| message.json.clone().into_owned())
+}
+
+impl Format for X402 {
+    fn recognises(&self, content: &Content<'_>) -> bool {
+        content.as_json().is_some_and(|file| match messages::in_file(&file) {
+            Ok(messages) => messages.iter().any(Message::holds_signature),
+            Err(_) => messages::exchanges(&file).iter().any(messages::is_signed),
+        })
+    }
+
+    fn extracts(&self, text: &str) -> Vec<String> {
+        let start = text.trim_start();
+        let file = match start.strip_prefix('{') {
+            Some(rest) if rest.trim_start().starts_with("\"log\"") => Json::parse(text).unwrap_or_default(),
+            None if !start.starts_with('[') => text.into(),
+            _ => return vec![],
+        };
+        messages::exchanges(&file).iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect()
+    }
+
+    fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
+        messages::in_file(json).is_ok_and(|messages| !messages.is_empty()).then_some(MESSAGE)
+    }
+
+    fn wants(&self, content: &Content<'_>, _: &[Part<'_>]) -> Vec<Want> {
+        let lacks_token = |file: &Json<'_>| match &messages::in_file(file).unwrap_or_default()[..] {
+            messages if messages.iter().any(|it| matches!(it.sort, Sort::Challenge | Sort::Requirements)) => {
+                false
+            }
+            messages => messages
+                .iter()
+                .any(|it| it.sort == Sort::Payment && it.json.at("/x402Version").as_u64() == Some(1)),
+        };
+        let is_lacking = content.as_json().is_some_and(|file| lacks_token(&file));
+        Vec::from_iter(is_lacking.then_some(Want { kind: MESSAGE, id: None, is_lacking }))
+    }
+
+    fn verify<'t>(
+        &self,
+        content: &'t Content<'t>,
+        context: &Context<'t>,
+    ) -> Result<Evidence<'t>, Unreadable> {
+        let file = content.as_json().ok_or(Unreadable::OtherJson)?;
+        Ok(Evidence::of_claim(FORMAT, Stop::sort(check(&file, context))?))
+    }
+}
+
+fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, Stop> {
+    Placed::alone(file).require_unique_members()?;
+    let mut messages = messages::in_file(file)?;
+    let own = messages.len();
+    for (index, part) in context.parts_of(MESSAGE).enumerate() {
+        Placed::alone(&part.json).require_unique_members().map_err(|fault| fault.blaming(part.name))?;
+        let under =
+            |message: Message<'f>| Message { path: format!("/supplied/{index}{}", message.path), ..message };
+        messages.extend(messages::in_file(&part.json)?.into_iter().map(under));
+    }
+    let (trust, mut signatures) = (context.trust, Progress::default());
+    let mut exchange = Exchange::read(&messages, trust, &mut signatures)?;
+    let agreement = exchange.check_agreement();
+    let anchors = exchange.anchors(trust, &mut signatures);
+    let checks = vec![
+        signatures.finish(SIGNATURE, "Every signature holds, and nothing signed has changed."),
+        agreement
+            .finish(AGREEMENT, "What the messages say of the terms, the address and the payer is the same."),
+        trust.check_signers(&anchors),
+    ];
+
+    let payer = exchange.receipt.as_ref().and_then(|receipt| receipt.payer()?.parse::<Key>().ok());
+    let named = payer.map(|key| trust.signer("payer", key));
+    let mut claim = claim::of(&exchange);
+    claim.unsigned = match checks.iter().any(Check::is_lacking) {
+        true => vec![String::new()],
+        false => unsigned(file, &messages[..own], &exchange),
+    };
+    let signers = anchors.iter().map(|anchor| trust.signer(anchor.role, anchor.key)).chain(named).collect();
+    Ok(CheckedClaim { checks, signers, claim })
+}
+
+/// Pointers go on into the messages that had to be decoded.
+fn unsigned(file: &Json<'_>, messages: &[Message<'_>], exchange: &Exchange<'_>) -> Vec<String> {
+    let of_items = exchange.offers.iter().chain(&exchange.receipt).flat_map(|item| &item.signed_pointers);
+    let of_payment = exchange.payment.iter().flat_map(|payment| &payment.signed_pointers);
+    let carriers = messages.iter().filter_map(|message| message.carrier.as_ref());
+    let signed = of_items.chain(of_payment).chain(&exchange.tied).chain(carriers).cloned().collect();
+    let decoded =
+        messages.iter().filter(|message| matches!(message.json, Held::Decoded(_))).map(Message::placed);
+    let documents = file.is_object().then(|| Placed::alone(file)).into_iter().chain(decoded);
+    documents.flat_map(|document| document.all_but(&signed)).collect()
+}

@@ -1,0 +1,152 @@
+//! Finds x402's headers in what people save of HTTP: a HAR file, `curl`'s output, or one header's value.
+
+use base64::{Engine as _, engine::general_purpose::STANDARD};
+
+use crate::json::Json;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Challenge,
+    Payment,
+    Settlement,
+}
+
+/// The first of each kind is version 2's.
+const HEADERS: [(&str, Kind); 5] = [
+    ("PAYMENT-REQUIRED", Kind::Challenge),
+    ("PAYMENT-SIGNATURE", Kind::Payment),
+    ("PAYMENT-RESPONSE", Kind::Settlement),
+    ("X-PAYMENT", Kind::Payment),
+    ("X-PAYMENT-RESPONSE", Kind::Settlement),
+];
+/// How `{"` and `{` with white space start in base64.
+const ENCODED_STARTS: [&str; 4] = ["eyJ", "ewo", "ew0", "eyA"];
+
+/// One message, as a header's value.
+#[derive(Clone)]
+pub(super) struct Header {
+    /// `None` for a value on its own.
+    pub kind: Option<Kind>,
+    pub value: String,
+    /// Where it is in a HAR file.
+    pub path: Option<String>,
+}
+
+pub(super) type Exchange = Vec<Header>;
+
+fn header(name: &str, value: &str, path: Option<String>) -> Option<Header> {
+    let (_, kind) = HEADERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
+    Some(Header { kind: Some(*kind), value: value.trim().into(), path })
+}
+
+/// Version 1 sends its challenge as the body.
+fn body_as_challenge(body: &str, path: Option<String>) -> Option<Header> {
+    let is_challenge =
+        body.starts_with('{') && body.contains("\"x402Version\"") && body.contains("\"accepts\"");
+    is_challenge.then(|| Header { kind: Some(Kind::Challenge), value: STANDARD.encode(body), path })
+}
+
+fn has(exchange: &[Header], kind: Kind) -> bool {
+    exchange.iter().any(|header| header.kind == Some(kind))
+}
+
+pub(super) fn in_text(text: &str) -> Vec<Exchange> {
+    let text = text.trim();
+    if ENCODED_STARTS.iter().any(|start| text.starts_with(start)) && !text.contains(['.', ':']) {
+        // `base64` and mail programs wrap long lines.
+        return vec![vec![Header { kind: None, value: text.split_whitespace().collect(), path: None }]];
+    }
+    let mut exchanges: Vec<Exchange> = vec![];
+    let (mut offset, mut awaits_body) = (0, false);
+    for whole_line in text.split_inclusive('\n') {
+        let line = whole_line.strip_prefix(['>', '<']).unwrap_or(whole_line).trim();
+        if line.starts_with("HTTP/") {
+            awaits_body = line.split_whitespace().nth(1) == Some("402");
+        }
+        let found = match line.split_once(':').and_then(|(name, value)| header(name, value, None)) {
+            None if awaits_body && line.starts_with('{') && !line.starts_with("{ [") => {
+                awaits_body = false;
+                crate::source::sequence::first_value(text[offset..].trim_start())
+                    .ok()
+                    .and_then(|it| body_as_challenge(it, None))
+            }
+            found => found,
+        };
+        if let Some(found) = found {
+            awaits_body &= found.kind != Some(Kind::Challenge);
+            match exchanges.last_mut().filter(|open| open.iter().all(|earlier| earlier.kind < found.kind)) {
+                Some(open) => open.push(found),
+                None => exchanges.push(vec![found]),
+            }
+        }
+        offset += whole_line.len();
+    }
+    exchanges
+}
+
+pub(super) fn is_har(json: &Json<'_>) -> bool {
+    matches!(json.at("/log/entries"), Json::Array(_))
+}
+
+/// A payment goes with the latest earlier challenge for the same method and URL.
+pub(super) fn in_har(har: &Json<'_>) -> Vec<Exchange> {
+    let mut exchanges: Vec<Exchange> = vec![];
+    let mut challenges = std::collections::BTreeMap::new();
+    for (index, entry) in har.at("/log/entries").items().iter().enumerate() {
+        let (challenge, paid): (Exchange, Exchange) =
+            of_entry(entry, index).into_iter().partition(|header| header.kind == Some(Kind::Challenge));
+        let target = (entry.text("/request/method"), entry.text("/request/url"));
+        let is_paying = has(&paid, Kind::Payment);
+        match challenges.get_mut(&target).filter(|_| is_paying) {
+            Some((earlier, unpaid)) => {
+                let whole = [&Vec::clone(earlier)[..], &paid].concat();
+                match Option::take(unpaid) {
+                    Some(place) => exchanges[place] = whole,
+                    None => exchanges.push(whole),
+                }
+            }
+            None if !paid.is_empty() => exchanges.push(paid),
+            None => {}
+        }
+        if !challenge.is_empty() {
+            // A refused payment's answer repeats the challenge, and is no exchange of its own.
+            let unpaid = (!is_paying).then_some(exchanges.len());
+            exchanges.extend(unpaid.map(|_| challenge.clone()));
+            challenges.insert(target, (challenge, unpaid));
+        }
+    }
+    exchanges
+}
+
+fn of_entry(entry: &Json<'_>, index: usize) -> Exchange {
+    let mut found = vec![];
+    for side in ["/request/headers", "/response/headers"] {
+        for (place, line) in entry.at(side).items().iter().enumerate() {
+            let path = || Some(format!("/log/entries/{index}{side}/{place}"));
+            found.extend(
+                line.text("/name")
+                    .zip(line.text("/value"))
+                    .and_then(|(name, value)| header(name, value, path())),
+            );
+        }
+    }
+    let is_402 = entry.at("/response/status").as_u64() == Some(402);
+    if let Some(text) =
+        entry.text("/response/content/text").filter(|_| is_402 && !has(&found, Kind::Challenge))
+    {
+        let is_encoded = entry.text("/response/content/encoding") == Some("base64");
+        let decoded = is_encoded.then(|| String::from_utf8(STANDARD.decode(text).ok()?).ok()).flatten();
+        let path = format!("/log/entries/{index}/response/content/text");
+        found.extend(body_as_challenge(decoded.as_deref().unwrap_or(text).trim(), Some(path)));
+    }
+    found
+}
+
+/// An exchange with nothing else of its file: no cookie, no other header and no body.
+pub(super) fn as_lines(exchange: &Exchange) -> String {
+    let line = |header: &Header| match HEADERS.iter().find(|(_, kind)| Some(*kind) == header.kind) {
+        Some((name, _)) => format!("{name}: {}\n", header.value),
+        None => header.value.clone(),
+    };
+    exchange.iter().map(line).collect()
+}
