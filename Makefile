@@ -40,13 +40,20 @@ install: companion
 	install target/release/capsule "$(PREFIX)/bin/capsule"
 
 site: $(WEB_TOOLS)
+	@echo "Building the page and its two verifier modules."
 	env -u NO_COLOR trunk build --release --skip-version-check
 
 npm: $(NODE_TOOLS) $(BINDGEN_TOOL) wasm-target
 	node scripts/modules.js
 
-serve: site
-	node scripts/serve.js dist $(PORT)
+# The first time, an unoptimised page is served at once, and the real one takes its place when it is built.
+serve: $(WEB_TOOLS)
+	@if [ -f dist/index.html ]; then $(MAKE) site && exec node scripts/serve.js dist $(PORT); exit; fi; \
+	echo "Building a quick first version of the page."; \
+	env -u NO_COLOR PREVIEW=1 trunk build --cargo-profile preview --skip-version-check || exit; \
+	trap 'kill $$!' EXIT; node scripts/serve.js dist $(PORT) & \
+	echo "You can open the page now. A smaller and faster build will replace it in some minutes."; \
+	nice $(MAKE) --silent site CARGO_TERM_QUIET=true && echo "The fast build is in place. Reload the page." && wait
 
 test: lint build browsers
 	cargo test --locked --package capsule-verifier --package capsule-companion
@@ -64,6 +71,7 @@ lint: npm
 		cargo clippy --locked --package capsule-verifier --no-default-features --features $$feature -- -D warnings || exit; \
 	done
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --package capsule-verifier
+	node scripts/check-rust-version.js
 	prettier --check .
 	eslint --max-warnings 0 .
 	tsc --project tsconfig.json
@@ -101,15 +109,15 @@ $(NODE_TOOLS): package-lock.json
 	npm ci --ignore-scripts
 
 $(BINDGEN_TOOL):
-	cargo install --locked --root .tools --version $(WASM_BINDGEN) --bin wasm-bindgen wasm-bindgen-cli
+	@scripts/install-tool.sh wasm-bindgen-cli $(WASM_BINDGEN) wasm-bindgen
 	touch $@
 
 .tools/trunk-$(TRUNK):
-	cargo install --locked --root .tools --version $(TRUNK) trunk
+	@scripts/install-tool.sh trunk $(TRUNK) trunk
 	touch $@
 
 .tools/cargo-fuzz-$(CARGO_FUZZ):
-	cargo install --locked --root .tools --version $(CARGO_FUZZ) cargo-fuzz
+	@scripts/install-tool.sh cargo-fuzz $(CARGO_FUZZ) cargo-fuzz
 	touch $@
 
 .tools/reference/bin/sbo3l:

@@ -1,10 +1,9 @@
-// `capsule record --rpc` and `capsule trust ens`, against a real local node.
+// `capsule record --rpc`, against a real local node.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, test } from "@playwright/test";
-import { namehash } from "viem";
 import { usdc as circle } from "viem/tokens";
 import { binary, Desk, fixture, usd } from "./support/capsule.js";
 import { startChain } from "./support/chain.js";
@@ -237,39 +236,4 @@ test("a node that errs, hangs or is dead changes nothing, and its URL stays secr
   for (const name of [`${id}.json`, ...readdirSync(desk.path("home")).map((file) => `home/${file}`)]) {
     expect(desk.text(name)).not.toMatch(/s3cret|127\.0/);
   }
-});
-
-test("a signer's key comes from an ENS text record", async () => {
-  const [registry, resolver, offchain] = [
-    await chain.deploy("Registry"),
-    await chain.deploy("Resolver"),
-    await chain.deploy("OffchainResolver"),
-  ];
-  const key = readFileSync(fixture("samples/sample-key.txt"), "utf8").trim();
-  for (const [name, at, ...record] of [
-    ["agent.eth", resolver, "sbo3l:pubkey", `0x${key}`],
-    ["older.eth", resolver, "sbo3l:pubkey_ed25519", "11".repeat(32)],
-    ["junk.eth", resolver, "sbo3l:pubkey", "soon"],
-    ["bare.eth", resolver],
-    ["far.eth", offchain],
-  ]) {
-    await registry.call("setResolver", namehash(name), at.address);
-    if (record.length > 0) await resolver.call("setText", namehash(name), ...record);
-  }
-  const trust = (name, address = registry.address) =>
-    desk.run("trust", "ens", name, "--rpc", chain.url, "--registry", address);
-  expect([trust("Agent.eth").status, trust("older.eth").status]).toEqual([0, 0]);
-  expect(desk.run("verify", fixture("samples/allowed.json")).stdout).toContain("signed by agent.eth");
-  for (const [ran, words] of [
-    [trust("nobody.eth"), "has no resolver"],
-    [trust("bare.eth"), "has no sbo3l:pubkey"],
-    [trust("junk.eth"), "not an Ed25519 public key"],
-    [trust("far.eth"), "off-chain"],
-    [trust("sub.far.eth"), "off-chain"],
-    [trust("аgent.eth"), "ASCII"],
-    [trust("agent.eth", STRANGER), "no ENS registry"],
-  ]) {
-    expect([ran.status, ran.stderr]).toEqual([1, expect.stringContaining(words)]);
-  }
-  expect(desk.json("trust", "list").signers).toHaveLength(2);
 });

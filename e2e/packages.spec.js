@@ -44,7 +44,7 @@ test("cargo installs the companion from the packaged crates, and from a git URL"
   installs("from-git", "--locked", `--git=${pathToFileURL(root)}`, "capsule-companion");
 });
 
-test("the npm tarball verifies in Node and in a browser, and has types", async ({ page }) => {
+test("the npm tarball verifies in Node, in a browser and through Vite, and has types", async ({ page }) => {
   const desk = new Desk();
   desk.write("package.json", { type: "module" });
   run(desk.folder, "npm", "install", "--offline", `./${run(desk.folder, "npm", "pack", `${root}npm/package`).trim()}`);
@@ -78,6 +78,12 @@ test("the npm tarball verifies in Node and in a browser, and has types", async (
   await expect(
     page.evaluate('import("capsule-verifier").then(({ verify }) => verify("{}", { key: "x" }))'),
   ).rejects.toThrow("no option");
+
+  desk.write("index.html", '<script type="module" src="main.js"></script>');
+  desk.write("main.js", `import { verify } from "capsule-verifier"; document.title = verify(${JSON.stringify(desk.text("capsule.json"))}).verdict;`);
+  run(desk.folder, `${root}node_modules/.bin/vite`, "build", "--base=./");
+  await page.goto(new URL("dist/", server.url).href);
+  await expect(page).toHaveTitle("intact");
   server.close();
 });
 

@@ -13,6 +13,10 @@ const files = (folder, pattern = /\.jsonl?$/) =>
 const joined = (pieces) => Buffer.concat(pieces.flatMap((piece) => (piece ? [Buffer.of(0), piece] : []))).subarray(1);
 const minified = (/** @type {Buffer} */ json) => JSON.stringify(JSON.parse(json.toString()));
 
+/** @type {(chain: Buffer) => Buffer} */
+const decoded = (chain) =>
+  joined(`${chain}`.split(/([.~])/).map((part) => Buffer.from(part, /^(eyJ|WyJ)/.test(part) ? "base64url" : "utf8")));
+
 const capsules = [
   ...files("samples"),
   ...files("sealed"),
@@ -51,6 +55,9 @@ const seeds = {
       inflateSync(Buffer.from(decodeURIComponent(link.toString().split("=")[1] ?? ""), "base64")),
     ),
   ],
+  x402: files("x402", /\.(json|har|txt|jws)$/),
+  ap2: [...files("ap2", /\.(sdjwt|jwt)$/).map(decoded), ...files("ap2")],
+  statement: [read("samples/month.jsonl"), ...`${read("samples/month.jsonl")}`.split("\n", 1)],
   expression: ['not (input.amount_usd <= 2.5 and input.token != "US\\DC") or input.provider.id == null or true'],
   keys: [
     "agent-receipts/key.pem",

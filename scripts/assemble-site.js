@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { buildEngine, optimise } from "./modules.js";
 
-const { TRUNK_STAGING_DIR: staging = "", TRUNK_DIST_DIR: previous = "" } = process.env;
+const { TRUNK_STAGING_DIR: staging = "", TRUNK_DIST_DIR: previous = "", PREVIEW: isPreview } = process.env;
 const staged = (/** @type {string} */ name) => join(staging, name);
 const sha256 = (/** @type {string | Buffer} */ content) => createHash("sha256").update(content);
 const SINGLE_FILE = "capsule-verifier.html";
@@ -40,14 +40,15 @@ function program(id, script, path) {
 
 /** @param {"small" | "full"} build */
 function engine(build) {
-  const { glue, module } = buildEngine(build);
+  const { glue, module } = buildEngine(isPreview ? "preview" : build);
   return program(`${build}-engine`, bundle("site/js/engine-worker.js", { alias: { "capsule-engine": glue } }), module);
 }
 
 const bootScript = bundle("site/js/boot.js", { alias: { "capsule-site": staged("capsule-site.js") } });
-const boot = program("boot", bootScript, optimise(staged("capsule-site_bg.wasm"), "-Oz"));
-const small = engine("small");
+const pageModule = staged("capsule-site_bg.wasm");
+const boot = program("boot", bootScript, isPreview ? pageModule : optimise(pageModule, "-Oz"));
 const full = engine("full");
+const small = isPreview ? { ...full, id: "small-engine" } : engine("small");
 const programs = [boot, small, full];
 const template = readFileSync(staged("index.html"), "utf8");
 // Inline, because a browser asks for an icon file again at each change of address.
@@ -93,7 +94,7 @@ const site = page({
   footer: `<p><a href="${SINGLE_FILE}" download>Download the verifier as one file</a> to check proofs with no network. SHA-256 <code>${singleFileHash}</code></p>`,
 });
 
-const define = { BUILD_ID: JSON.stringify(buildId), WASM_FILES: JSON.stringify(programs.map(({ file }) => file)) };
+const define = { BUILD_ID: JSON.stringify(buildId), WASM_FILES: JSON.stringify([...new Set(programs.map(({ file }) => file))]) };
 writeFileSync(staged("index.html"), site);
 writeFileSync(staged(SINGLE_FILE), singleFile);
 writeFileSync(staged(`${SINGLE_FILE}.sha256`), `${singleFileHash}  ${SINGLE_FILE}\n`);

@@ -1,7 +1,7 @@
 // Builds the engine, and makes WebAssembly modules small. Run on its own, it builds the npm package's module.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { cpSync, existsSync, mkdirSync, readFileSync, renameSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -35,7 +35,7 @@ export function optimise(path, level) {
 }
 
 /**
- * @param {"small" | "full"} build
+ * @param {"small" | "full" | "preview"} build
  * @returns {{ folder: string, glue: string, module: string }}
  */
 export function buildEngine(build) {
@@ -53,14 +53,17 @@ export function buildEngine(build) {
   run("wasm-bindgen", [
     "--target=web",
     "--out-name=capsule_wasm",
+    "--omit-default-module-path",
     `--out-dir=${folder}`,
     `${target}/${WASM}/${build}/capsule_engine.wasm`,
   ]);
   const module = `${folder}/capsule_wasm_bg.wasm`;
-  cpSync(optimise(module, build === "small" ? "-Os" : "-O"), module);
+  if (build !== "preview") cpSync(optimise(module, build === "small" ? "-Os" : "-O"), module);
   return { folder, glue: `${folder}/capsule_wasm.js`, module };
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  cpSync(buildEngine("full").folder, "npm/package/wasm", { recursive: true });
+  const { folder, module } = buildEngine("full");
+  cpSync(folder, "npm/package/wasm", { recursive: true });
+  writeFileSync("npm/package/wasm/base64.js", `export default "${readFileSync(module, "base64")}";\n`);
 }

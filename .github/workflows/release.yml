@@ -9,11 +9,12 @@ permissions:
 
 jobs:
   companion:
+    needs: web
     strategy:
       matrix:
         include:
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { os: macos-latest, target: aarch64-apple-darwin }
           - { os: macos-latest, target: x86_64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc, suffix: .exe }
@@ -25,13 +26,20 @@ jobs:
       TARGET: ${{ matrix.target }}
       PROGRAM: capsule${{ matrix.suffix }}
     steps:
-      - uses: actions/checkout@v4
-      - run: |
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v7
+        with:
+          name: web
+          path: web
+      - env:
+          CAPSULE_SITE_ARCHIVE: ${{ github.workspace }}/web/capsule-site.tar.gz
+        run: |
+          rustup update stable
           rustup target add "$TARGET"
-          cargo build --locked --release --package capsule-companion --target "$TARGET"
+          cargo build --locked --release --package capsule-companion --features page --target "$TARGET"
           cp "target/$TARGET/release/$PROGRAM" .
           tar czf "capsule-$TARGET.tar.gz" "$PROGRAM" LICENSE-APACHE LICENSE-MIT
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: capsule-*.tar.gz
@@ -39,16 +47,16 @@ jobs:
   web:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with:
-          node-version: 22
+          node-version: 24
       - run: |
           make site npm
           npm pack ./npm/package
           cp dist/capsule-verifier.html .
           tar czf capsule-site.tar.gz dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: web
           path: capsule-*
@@ -59,7 +67,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - env:

@@ -69,30 +69,36 @@ contract Token {
     }
 }
 
-contract Registry {
-    mapping(bytes32 => address) public resolver;
+/// ENS's Universal Resolver, as far as a client can tell. A name is on-chain, behind a gateway, or unknown.
+contract UniversalResolver {
+    error ResolverNotFound(bytes name);
+    error OffchainLookup(address sender, string[] urls, bytes callData, bytes4 callback, bytes extraData);
 
-    function setResolver(bytes32 node, address to) external {
-        resolver[node] = to;
-    }
-}
-
-contract Resolver {
+    mapping(bytes => bool) exists;
+    mapping(bytes => string[]) gateways;
     mapping(bytes32 => mapping(string => string)) public text;
+
+    function register(bytes calldata name, string[] memory urls) external {
+        exists[name] = true;
+        gateways[name] = urls;
+    }
 
     function setText(bytes32 node, string calldata key, string calldata value) external {
         text[node][key] = value;
     }
-}
 
-contract OffchainResolver {
-    error OffchainLookup(address sender, string[] urls, bytes callData, bytes4 callback, bytes extraData);
-
-    function text(bytes32, string calldata) external view returns (string memory) {
-        revert OffchainLookup(address(this), new string[](0), "", 0, "");
+    function resolve(bytes calldata name, bytes calldata data) external view returns (bytes memory, address) {
+        if (!exists[name]) revert ResolverNotFound(name);
+        if (gateways[name].length > 0) {
+            revert OffchainLookup(address(this), gateways[name], data, this.answered.selector, data);
+        }
+        (, bytes memory result) = address(this).staticcall(data);
+        return (result, address(this));
     }
 
-    function supportsInterface(bytes4 id) external pure returns (bool) {
-        return id == 0x9061b923;
+    function answered(bytes calldata answer, bytes calldata asked) external view returns (bytes memory, address) {
+        (bytes memory result, bytes32 proof) = abi.decode(answer, (bytes, bytes32));
+        require(proof == keccak256(asked));
+        return (result, address(this));
     }
 }

@@ -268,6 +268,14 @@ chain_id: number | null,
  */
 block_number: number | null,
 /**
+ * The seller's signed x402 offer as JSON, or only its hash.
+ */
+seller_offer: string | null,
+/**
+ * The same of the seller's receipt.
+ */
+seller_receipt: string | null,
+/**
  * Of a confirmed payment: what was paid.
  */
 transfer: Transfer | null,
@@ -480,6 +488,10 @@ execution: Execution | null,
  */
 paid: Paid | null,
 /**
+ * The seller's own signed offer and receipt, where the capsule keeps them.
+ */
+seller: Array<SellerEvidence>,
+/**
  * From request to settlement.
  */
 steps: Array<Step>, };
@@ -600,6 +612,31 @@ problem: string | null, sha256: string | null,
 rests_on_root: boolean, };
 
 /**
+ * What the seller signed, beside the capsule's own terms.
+ */
+export type SellerEvidence = {
+/**
+ * `offer` or `receipt`.
+ */
+kind: string,
+/**
+ * Whether it says what the capsule says. Null where it cannot be compared.
+ */
+matches: boolean | null,
+/**
+ * The key that signed it, if that can be told.
+ */
+signer: string | null,
+/**
+ * Whether that key is the payee's own address, or one that the user trusts.
+ */
+is_confirmed: boolean,
+/**
+ * All that in a sentence.
+ */
+detail: string, };
+
+/**
  * How much of the authorised amount was paid.
  */
 export type Share = "part" | "full" | "excess";
@@ -715,7 +752,15 @@ facts: Array<Fact>,
 /**
  * Of a capsule or audit bundle: the same for programs.
  */
-payment?: Payment, };
+payment?: Payment,
+/**
+ * Of a chain of mandates: who allowed whom to do what.
+ */
+steps?: Array<Fact>,
+/**
+ * And each limit, with the values that met or broke it.
+ */
+constraints?: Array<Check>, };
 
 /**
  * What was decided in a period, and what was confirmed as paid in it.

@@ -118,8 +118,8 @@ pub enum Trust {
         /// An Ethereum node's URL. It is never stored or printed
         #[arg(long, value_name = "URL")]
         rpc: String,
-        /// The ENS registry's address
-        #[arg(long, value_name = "ADDRESS", default_value_t = alloy_ens::ENS_ADDRESS)]
-        registry: alloy_primitives::Address,
+        /// The address of ENS's Universal Resolver, for a chain that has its own
+        #[arg(long, value_name = "ADDRESS", default_value_t = alloy_ens::UNIVERSAL_RESOLVER_ADDRESS)]
+        resolver: alloy_primitives::Address,
     },
 }

@@ -50,9 +50,9 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
             })?;
             format!("Imported {}.", count(imported.iter().len(), "signer"))
         }
-        Trust::Ens { name, rpc, registry } => {
+        Trust::Ens { name, rpc, resolver } => {
             let name = ens::normalise(&name)?;
-            let (key, chain) = ens::signer_key(&Node::new(&rpc)?, registry, &name)?;
+            let (key, chain) = ens::signer_key(&Node::new(&rpc)?, resolver, &name)?;
             let others = home.change_signers(|signers| {
                 signers.add(&name, key)?;
                 Ok(signers
@@ -66,7 +66,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
                 terminal::complain(
                     "warning",
                     &format!(
-                        "{name} also keeps {earlier}. Drop a leaked one with `capsule trust remove KEY`"
+                        "{name} also keeps {earlier}. Revoke a leaked one with `capsule trust revoke KEY`"
                     ),
                 );
             }

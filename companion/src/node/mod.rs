@@ -5,6 +5,7 @@
 
 pub mod authorization;
 pub mod ens;
+mod offchain;
 pub mod settlement;
 
 use std::{cell::OnceCell, thread::sleep, time::Duration};
@@ -138,8 +139,12 @@ impl Node {
         contract: Address,
         call: &C,
     ) -> Result<Called<C::Return>> {
-        let reply = self
-            .send("eth_call", &json!([{ "to": contract, "data": Bytes::from(call.abi_encode()) }, block]))?;
+        self.call_with::<C>(block, contract, call.abi_encode())
+    }
+
+    /// Sends any input, and reads the answer as that of `C`.
+    fn call_with<C: SolCall>(&self, block: Value, contract: Address, input: Vec<u8>) -> Result<Called<C::Return>> {
+        let reply = self.send("eth_call", &json!([{ "to": contract, "data": Bytes::from(input) }, block]))?;
         if let Some(refusal) =
             reply.error.as_ref().filter(|refusal| refusal.code == 3 || refusal.message.contains("revert"))
         {

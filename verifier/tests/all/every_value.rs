@@ -51,7 +51,7 @@ fn an_edit_changes_the_verdict_or_is_listed_as_unsigned() {
             }
         }
     }
-    assert_eq!(formats.len(), 11, "{formats:?}");
+    assert_eq!(formats.len(), 13, "{formats:?}");
 }
 
 #[test]
