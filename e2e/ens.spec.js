@@ -23,7 +23,9 @@ async function gateway(request, response) {
   const asked = inPath ?? (await json(request)).data;
   const [, record] = decodeFunctionData({ abi: parseAbi(["function text(bytes32, string)"]), data: asked }).args;
   const result = encode(["string"], record === "sbo3l:pubkey_ed25519" ? key : "");
-  response.end(JSON.stringify({ data: encode(["bytes", "bytes32"], result, keccak256(habit === "lies" ? "0x" : asked)) }));
+  response.end(
+    JSON.stringify({ data: encode(["bytes", "bytes32"], result, keccak256(habit === "lies" ? "0x" : asked)) }),
+  );
 }
 
 test("a signer's key comes from an ENS text record, on the chain or behind a gateway", async () => {

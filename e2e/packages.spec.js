@@ -80,7 +80,10 @@ test("the npm tarball verifies in Node, in a browser and through Vite, and has t
   ).rejects.toThrow("no option");
 
   desk.write("index.html", '<script type="module" src="main.js"></script>');
-  desk.write("main.js", `import { verify } from "capsule-verifier"; document.title = verify(${JSON.stringify(desk.text("capsule.json"))}).verdict;`);
+  desk.write(
+    "main.js",
+    `import { verify } from "capsule-verifier"; document.title = verify(${JSON.stringify(desk.text("capsule.json"))}).verdict;`,
+  );
   run(desk.folder, `${root}node_modules/.bin/vite`, "build", "--base=./");
   await page.goto(new URL("dist/", server.url).href);
   await expect(page).toHaveTitle("intact");

@@ -265,3 +265,23 @@ test("it names the schemes that it does not sign, and pays a version 1 challenge
   const { expiry } = desk.json("log", "show", lastId());
   expect([x402Version, payload.authorization.validBefore]).toEqual([1, `${Math.floor(Date.parse(expiry) / 1000)}`]);
 });
+
+test("a freeze stops a second signature, and loses no approved payment", async () => {
+  const policy = desk.read("home/policy.json");
+  const freeze = (freeze_all) => desk.write("home/policy.json", { ...policy, emergency: { freeze_all } });
+  let through = undelivered;
+  const pay = client({}, (request) => through(request));
+  const { id } = await failure(pay(report()));
+  desk.write("home/policy.json", "{");
+  expect((await failure(pay(report()))).code).toBe("refused");
+  desk.write("home/policy.json", policy);
+  expect(desk.run("approve", id, "--by", "Finance").status).toBe(6);
+  for (const signatures of [0, 1]) {
+    freeze(true);
+    expect([(await failure(pay(report()))).code, signed.length]).toEqual(["denied", signatures]);
+    freeze(false);
+    await failure(pay(report()));
+  }
+  through = fetch;
+  expect([(await pay(report())).status, lastId()]).toEqual([200, id]);
+});

@@ -123,6 +123,12 @@ impl Home {
         } else {
             earlier.add(OWN_KEY_NAME, old)?;
         }
+        // Whoever could read this key could read those that lay beside it.
+        for key in
+            self.earlier_key_list()?.into_iter().filter(|key| is_leaked && self.retired_path(*key).exists())
+        {
+            earlier.revoke_of(OWN_KEY_NAME, key);
+        }
         output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())?;
         output::write_secret_over(&self.key_path(), pem(home::random()?)?.as_bytes())?;
         Ok(old)

@@ -52,11 +52,7 @@ fn executed_in_each_state() {
                 state,
                 executor: executor.into(),
                 reference,
-                evidence: None,
-                tx_hash: None,
-                chain_id: None,
-                block_number: None,
-                transfer: None,
+                ..Execution::default()
             };
             let mut head = Head::new("ledger");
             head.index = 2;

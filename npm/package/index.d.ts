@@ -667,6 +667,10 @@ export type StatementResult = {
  */
 file: string,
 /**
+ * Whether a signer that you trust made it.
+ */
+verified: boolean,
+/**
  * The ledger's name.
  */
 ledger: string,

@@ -162,7 +162,7 @@ fn serves_held(app: App, files: &[Brought], roles: &[Identified]) -> bool {
     let unused = identified().filter_map(|(file, role)| match role {
         Identified::Unreadable(why) => Some(format!("{} was not used. {why}", file.name)),
         Identified::Keys(_) => {
-            Some(format!("{} was not used: a key that comes with other files confirms nothing.", file.name))
+            Some(format!("{} was not used. A key that arrives with the proof could be a forger's own, so get it from a source you trust.", file.name))
         }
         _ => None,
     });

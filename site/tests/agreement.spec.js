@@ -8,7 +8,7 @@ import { expect, test, text } from "./support.js";
 const env = { CAPSULE_HOME: scratch() };
 const receipts = readdirSync(fixture("receipts")).map((name) => `receipts/${name}`);
 
-for (const folder of ["capsules", "sealed", "samples", "samples-v1", "acl", "x402", "ap2", ...receipts]) {
+for (const folder of ["capsules", "sealed", "samples", "samples-v1", "acl", "x402", "ap2", "edges", ...receipts]) {
   test(`on every fixture in ${folder}`, async ({ visitor, page }) => {
     for (const listed of JSON.parse(text(`${folder}/expected.json`))) {
       const path = (name) => fixture(`${folder}/${name}`);

@@ -112,9 +112,9 @@ test("the filter finds what the table shows, and files sort as people count", as
     await page.getByLabel("Filter by").fill(words);
     await expect(files).toHaveText(found);
   }
-  await expect(page.locator(".banner")).toContainText("Both hold all 4 proofs, whatever the filter");
+  await expect(page.locator(".banner")).toContainText("JSON and CSV hold all 4 proofs, whatever the filter");
   await visitor.key.fill(key);
-  await expect(page.locator(".causes")).toContainText("another key than the one you expected");
+  await expect(page.locator(".causes")).toContainText("a different key from the one you expected");
 });
 
 test("a zipped job with a README is that job's result", async ({ visitor, page }) => {

@@ -68,7 +68,8 @@ test("it is installable, reloads offline, and runs a new deployment on the next 
   await visitor.open(server.url);
   await module;
   await expect(page.locator("#build")).toHaveText(next);
-  await expect.poll(() => page.evaluate(() => caches.keys())).toEqual([expect.stringContaining(next)]);
+  const caches = () => page.evaluate("caches.keys()").then((names) => names.filter((name) => name !== "capsule files"));
+  await expect.poll(caches).toEqual([expect.stringContaining(next)]);
 
   server.close();
   await session.send("Network.clearBrowserCache");

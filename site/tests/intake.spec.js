@@ -12,7 +12,7 @@ test("each sample has its verdict, and its key counts for nothing else", async (
     ["Allowed payment", "verified", "was allowed to pay 0.25 USD to data.example.com"],
     ["Denied prompt injection", "verified", "It was denied because"],
     ["Edited amount", "failed", "not the one that was signed"],
-    ["Forged signer", "failed", "another key than the one you expected"],
+    ["Forged signer", "failed", "a different key from the one you expected"],
     ["Settled payment", "verified", "Paid in test money"],
     ["ACL", "verified", "evaluator approved"],
     ["PEAC", "verified", "recorded evidence"],

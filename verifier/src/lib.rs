@@ -77,7 +77,7 @@ pub mod internals {
             index::{Index, IndexRow},
             report::AuditFields,
         },
-        formats::sbo3l::version::is_later_version,
+        formats::{sbo3l::version::is_later_version, statement::FORMAT as STATEMENT_FORMAT},
         input::{
             diagnose::PassedOver,
             link,

@@ -56,6 +56,12 @@ impl Time {
         self.day().rsplit_once('-').unwrap_or_default().0.into()
     }
 
+    /// When its UTC month began.
+    #[must_use]
+    pub fn start_of_month(self) -> Self {
+        Self::parse(&format!("{}-01T00:00:00Z", self.month())).unwrap_or(self)
+    }
+
     /// The same day and time of the next month.
     #[must_use]
     pub fn plus_month(self) -> Self {

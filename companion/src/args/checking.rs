@@ -110,7 +110,7 @@ pub enum Trust {
     /// Add the signers of a signers.json
     #[command(after_help = "Example:\n  capsule trust import signers.json")]
     Import { file: PathBuf },
-    /// Keep the key in an ENS name's sbo3l:pubkey record, under that name
+    /// Trust the key in an ENS name's sbo3l:pubkey record
     #[command(after_help = "Example:\n  capsule trust ens agent.example.eth --rpc \"$RPC_URL\"")]
     Ens {
         /// The ENS name

@@ -56,7 +56,7 @@ Exit: as for verify, and 2 when a finding is an error.")]
     /// Print your public key, or replace it
     #[command(after_help = "Example:\n  capsule key > issuer.pub")]
     Key(Key),
-    /// Keep the list of known signers
+    /// Manage the list of signers that you trust
     #[command(subcommand, after_help = "Example:\n  capsule trust add Acme --key-file acme.pub")]
     Trust(Trust),
     /// Decide a payment request, record the decision and write its capsule
@@ -71,7 +71,7 @@ Exit: 0 a new allow, 1 an error, 3 a dry run that would allow, 4 denied, 5 a per
     /// Run the gate, which agents ask over HTTP before they pay
     #[command(after_help = "Example:\n  capsule serve --on-pending ./notify-finance")]
     Serve(Serve),
-    /// Keep the tokens by which the gate knows each agent
+    /// Manage the tokens with which agents sign in to the gate
     #[command(subcommand, after_help = "Example:\n  capsule token add research-agent")]
     Token(Token),
     /// Approve a payment that waits for a person
@@ -88,7 +88,7 @@ Example:
 
 Exit: 4 denied, 1 an error.")]
     Reject(Answer),
-    /// Record what became of an allowed payment, and seal its capsule again
+    /// Record what became of an allowed payment, and write its updated capsule
     #[command(after_help = "\
 Example:
   capsule record pr-01K65CJJCW8VFRF6ABWKRBFREQ --state submitted --executor keeperhub --ref job-42

@@ -32,7 +32,9 @@ fn rotate(is_leaked: bool, home: &Home) -> Result<()> {
     // Everything that signs reads the key under this lock, so nothing new is begun under the old one.
     let books = ledger.write()?;
     let present = Issuer::from_seed(&home.seed()?);
-    let closed = if is_leaked { reject_pending(&books, &present)? } else { 0 };
+    let leaked: Vec<Issuer> =
+        if is_leaked { home.seeds()?.iter().map(Issuer::from_seed).collect() } else { vec![] };
+    let closed = leaked.iter().map(|issuer| reject_pending(&books, issuer)).sum::<Result<usize>>()?;
     // A clock that is behind must stop this before any file changes.
     let moment = home::moment()?;
     present.writer(moment, books.head()?)?;
@@ -46,7 +48,7 @@ fn rotate(is_leaked: bool, home: &Home) -> Result<()> {
     for key in home.earlier_key_list()?.into_iter().filter(|key| !signers.contains(&key.to_string())) {
         home.forget_secret(key)?;
     }
-    advice(old, new.key(), is_leaked, closed).print()
+    advice(new.key(), &leaked, closed).print()
 }
 
 fn reject_pending(books: &Books<'_>, issuer: &Issuer) -> Result<usize> {
@@ -67,7 +69,7 @@ fn reject_pending(books: &Books<'_>, issuer: &Issuer) -> Result<usize> {
     Ok(closed)
 }
 
-fn advice(old: Key, new: Key, is_leaked: bool, closed: usize) -> Screen {
+fn advice(new: Key, leaked: &[Issuer], closed: usize) -> Screen {
     let line = |text: &str| vec![cell(PLAIN, text)];
     let command = |text: &str| vec![cell(BOLD, format!("  {text}"))];
     let mut steps = vec![
@@ -77,10 +79,10 @@ fn advice(old: Key, new: Key, is_leaked: bool, closed: usize) -> Screen {
     ];
     let mut screen = Screen::default();
     screen.section("Your new public key:", &[line(&new.to_string())]);
-    if is_leaked {
-        let rejected = count(closed, "waiting request");
-        screen
-            .section("Revoked:", &[line(&old.to_string()), line(&format!("This also rejected {rejected}."))]);
+    if !leaked.is_empty() {
+        let mut lines: Vec<_> = leaked.iter().map(|issuer| line(&issuer.key().to_string())).collect();
+        lines.push(line(&format!("This also rejected {}.", count(closed, "waiting request"))));
+        screen.section("Revoked:", &lines);
         steps.push(line("Your earlier capsules now count only beside a statement under the new key:"));
         steps.push(command("capsule statement --out all.zip"));
     }

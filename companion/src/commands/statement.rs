@@ -68,6 +68,10 @@ fn close(books: Books<'_>, args: &args::Statement, home: &Home) -> Result<(Perio
     let mut period = args.during.period()?.unwrap_or(Period { from: Time::default(), to: Time::LATEST });
     if period.from == Time::default() {
         period.from = books.start()?.unwrap_or(latest).min(period.to.min(now).plus_seconds(-1));
+        // The ledger's first event may be another payee's payment.
+        if args.payee.is_some() {
+            period.from = period.from.start_of_month();
+        }
     }
     ensure!(period.from < now, "that period has not begun");
     let is_cut_short = period.to > now;

@@ -32,7 +32,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
                 "{}",
                 match name.as_str() {
                     OWN_KEY_NAME => "your own key is trusted for as long as it is in CAPSULE_HOME".into(),
-                    _ => format!("\"{name}\" is no known signer or key. See `capsule trust list`"),
+                    _ => format!("\"{name}\" is not a known signer or key. See `capsule trust list`"),
                 }
             );
             format!("Removed {name}.")

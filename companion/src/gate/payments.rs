@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use axum::http::StatusCode;
 use capsule_verifier::{
-    Address, Decision, Time,
+    Address, Decision, ExecutionState, Time,
     issue::{Case, IssueError, Moment, Policy, Purchase, Request},
 };
 use serde::Deserialize;
@@ -39,7 +39,8 @@ pub fn ask(gate: &Gate, agent: &str, key: &str, body: &str) -> Result<Reply> {
             terminal::complain("error", &format!("{error:#}"));
             return Ok(Reply::refusal(
                 "the policy cannot be used, so nothing is allowed. The gate's log says why",
-            ));
+            )
+            .held());
         }
     };
     let moment = home::moment()?;
@@ -62,12 +63,9 @@ pub fn ask(gate: &Gate, agent: &str, key: &str, body: &str) -> Result<Reply> {
             format!("this Idempotency-Key belongs to {}, which has another task, URL or terms", stored.id);
         return Ok(Reply::refusal(why));
     }
-    let awaits_go_ahead = !is_new && !gated.has_go_ahead && stored.outcome != Decision::Deny;
-    if awaits_go_ahead && gate.home.known_signers()?.is_revoked(stored.signer.parse()?) {
-        let why = "it was begun under a key that has been revoked. Ask again under a new Idempotency-Key";
-        return Ok(Reply::about(&stored, StatusCode::FORBIDDEN).because(why));
-    }
-    let reply = answer(&books, &stored, &gated, &policy, moment.now.max(books.head()?.time))?;
+    let is_revoked = !is_new && gate.home.known_signers()?.is_revoked(stored.signer.parse()?);
+    let standing = Standing { policy: &policy, now: moment.now.max(books.head()?.time), is_revoked };
+    let reply = answer(&books, &stored, &gated, &standing)?;
     let notifier = gate.notifier.as_ref().filter(|_| is_new && stored.outcome == Decision::RequiresHuman);
     let pending = notifier.map(|_| Shown::of(&books, &stored, &gate.home)).transpose()?;
     books.commit()?;
@@ -100,16 +98,38 @@ fn request(agent: &str, body: &str, policy: &Policy, moment: &Moment) -> Result<
     Request::of_purchase(&purchase, policy, moment)
 }
 
-fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, policy: &Policy, now: Time) -> Result<Reply> {
+/// What may have changed since a payment was decided.
+struct Standing<'a> {
+    policy: &'a Policy,
+    now: Time,
+    /// Of the key that it was begun under.
+    is_revoked: bool,
+}
+
+fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing<'_>) -> Result<Reply> {
+    let Standing { policy, now, is_revoked } = *standing;
     let with_capsule = |status| Reply::about(stored, status).with_capsule(books.capsule(stored)?);
     if stored.outcome == Decision::Deny {
         return with_capsule(StatusCode::FORBIDDEN);
     }
-    // An execution on record means that the operator has paid it.
-    if gated.has_go_ahead || stored.execution.is_some() {
-        return Ok(with_capsule(StatusCode::CONFLICT)?.because("the go-ahead was given before"));
-    }
     let request = Request::parse_complete(&stored.request)?;
+    let state: Option<ExecutionState> = serde_json::from_value(stored.execution.clone().into())?;
+    // One that was sent with no go-ahead was paid by the operator.
+    if gated.has_go_ahead || state >= Some(ExecutionState::Submitted) {
+        let reply = with_capsule(StatusCode::CONFLICT)?;
+        let stop = policy.stops(&request).or(is_revoked.then_some("its key is revoked"));
+        // A wallet may sign again from this answer, and a freeze must stop that too.
+        return Ok(match stop.filter(|_| !state.is_some_and(ExecutionState::is_ending)) {
+            Some(why) => {
+                reply.because(format!("the go-ahead was given before, and is now stopped ({why})")).held()
+            }
+            None => reply.because("the go-ahead was given before"),
+        });
+    }
+    if is_revoked {
+        let why = "it was begun under a key that has been revoked. Ask again under a new Idempotency-Key";
+        return Ok(Reply::about(stored, StatusCode::FORBIDDEN).because(why));
+    }
     if now > request.expiry() {
         let why =
             format!("the request expired at {}. Ask again under a new Idempotency-Key", request.expiry());
@@ -120,7 +140,7 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, policy: &Policy, no
     }
     if let Some(code) = policy.stops(&request) {
         let why = format!("it was allowed, but the policy now stops it ({code})");
-        return Ok(Reply::about(stored, StatusCode::FORBIDDEN).because(why));
+        return Ok(Reply::about(stored, StatusCode::FORBIDDEN).because(why).held());
     }
     books.give_go_ahead(stored)?;
     with_capsule(StatusCode::OK)

@@ -20,6 +20,9 @@ pub struct Reply {
     execution: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    /// Nothing may be signed now, but the same payment may go on later.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    held: bool,
     capsule: Option<Box<RawValue>>,
 }
 
@@ -31,12 +34,21 @@ impl Reply {
             outcome: Some(stored.outcome),
             execution: stored.execution.clone(),
             error: None,
+            held: false,
             capsule: None,
         }
     }
 
     pub fn error(status: StatusCode, why: impl Into<String>) -> Self {
-        Self { status, id: None, outcome: None, execution: None, error: Some(why.into()), capsule: None }
+        Self {
+            status,
+            id: None,
+            outcome: None,
+            execution: None,
+            error: Some(why.into()),
+            held: false,
+            capsule: None,
+        }
     }
 
     pub fn refusal(why: impl Into<String>) -> Self {
@@ -45,6 +57,10 @@ impl Reply {
 
     pub fn because(self, why: impl Into<String>) -> Self {
         Self { error: Some(why.into()), ..self }
+    }
+
+    pub fn held(self) -> Self {
+        Self { held: true, ..self }
     }
 
     pub fn with_capsule(self, capsule: String) -> anyhow::Result<Self> {

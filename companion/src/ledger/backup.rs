@@ -24,6 +24,9 @@ impl Ledger {
     /// The ledger that it replaces is kept beside it, and its new name is given back.
     pub fn restore(backup: &Path, home: &Home) -> Result<Option<String>> {
         home.create()?;
+        let lock = super::lock_file(home)?;
+        lock.try_lock()
+            .context("the ledger is in use. Stop the gate and every other `capsule` command first")?;
         let source = Connection::open_with_flags(backup, OpenFlags::SQLITE_OPEN_READ_ONLY);
         let copy =
             marked_copy(&source?, &home.0).with_context(|| format!("cannot read {}", backup.display()))?;

@@ -41,6 +41,8 @@ pub struct Ledger {
     connection: Connection,
     /// Of a read-only ledger of an earlier format: the copy that was migrated in its place.
     _copy: Option<TempPath>,
+    /// Shared among all who have it open, so that no backup is put in its place meanwhile.
+    _in_use: Option<fs::File>,
 }
 
 /// The file is there, but is no whole ledger.
@@ -63,7 +65,10 @@ impl Ledger {
     /// It never makes a ledger: an empty one would reopen every budget and nonce.
     pub fn open(home: &Home) -> Result<Self> {
         let path = existing(home)?;
-        Self::connect(&path).with_context(|| format!("cannot open the ledger {}", path.display()))
+        let cannot_open = || format!("cannot open the ledger {}", path.display());
+        let in_use = lock_file(home).with_context(cannot_open)?;
+        in_use.lock_shared().with_context(cannot_open)?;
+        Ok(Self { _in_use: Some(in_use), ..Self::connect(&path).with_context(cannot_open)? })
     }
 
     /// The same, but it also takes a home that cannot be written to.
@@ -85,7 +90,7 @@ impl Ledger {
         if !is_current {
             migrate::migrate(&mut connection)?;
         }
-        Ok(Self { connection, _copy: None })
+        Ok(Self { connection, _copy: None, _in_use: None })
     }
 
     fn connect_read_only(path: &Path) -> Result<Self> {
@@ -100,10 +105,10 @@ impl Ledger {
             OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
         )?;
         if version(&connection)? == migrate::NEWEST {
-            return Ok(Self { connection, _copy: None });
+            return Ok(Self { connection, _copy: None, _in_use: None });
         }
         let copy = backup::copy(&connection, &std::env::temp_dir())?;
-        Ok(Self { connection: Self::connect(&copy)?.connection, _copy: Some(copy) })
+        Ok(Self { connection: Self::connect(&copy)?.connection, _copy: Some(copy), _in_use: None })
     }
 
     /// A snapshot, which holds up no writer.
@@ -118,6 +123,10 @@ impl Ledger {
         books.resume_if_restored()?;
         Ok(books)
     }
+}
+
+fn lock_file(home: &Home) -> std::io::Result<fs::File> {
+    fs::File::options().create(true).read(true).append(true).open(home.0.join("ledger.lock"))
 }
 
 fn existing(home: &Home) -> Result<PathBuf> {

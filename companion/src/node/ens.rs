@@ -48,7 +48,8 @@ pub fn signer_key(node: &Node, resolver: Address, name: &str) -> Result<(Key, u6
     for record in KEY_RECORDS {
         if let Some(text) = text_record(node, resolver, name, record)? {
             let key = text.parse().ok().filter(|key| matches!(key, Key::Ed25519(_)));
-            let key = key.with_context(|| format!("the {record} record of {name} is not an Ed25519 public key"))?;
+            let key =
+                key.with_context(|| format!("the {record} record of {name} is not an Ed25519 public key"))?;
             return Ok((key, chain));
         }
     }
@@ -69,7 +70,9 @@ fn text_record(node: &Node, resolver: Address, name: &str, record: &str) -> Resu
     let call = resolveCall { name: try_dns_encode(name)?.into(), data: question.abi_encode().into() };
     let refusal = match node.call_with_gateways(resolver, &call)? {
         Called::Returned(answer) => {
-            return Ok(textCall::abi_decode_returns(&answer.result).ok().filter(|text| !text.trim().is_empty()));
+            return Ok(textCall::abi_decode_returns(&answer.result)
+                .ok()
+                .filter(|text| !text.trim().is_empty()));
         }
         Called::Nothing => bail!("there is no Universal Resolver at {resolver} on chain {chain}"),
         Called::Reverted(data) => data.first_chunk().copied(),

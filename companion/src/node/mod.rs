@@ -129,10 +129,6 @@ impl Node {
         Ok(*self.chain_id.get_or_init(|| id))
     }
 
-    pub fn call<C: SolCall>(&self, contract: Address, call: &C) -> Result<Called<C::Return>> {
-        self.call_at(json!("latest"), contract, call)
-    }
-
     pub fn call_at<C: SolCall>(
         &self,
         block: Value,
@@ -143,7 +139,12 @@ impl Node {
     }
 
     /// Sends any input, and reads the answer as that of `C`.
-    fn call_with<C: SolCall>(&self, block: Value, contract: Address, input: Vec<u8>) -> Result<Called<C::Return>> {
+    fn call_with<C: SolCall>(
+        &self,
+        block: Value,
+        contract: Address,
+        input: Vec<u8>,
+    ) -> Result<Called<C::Return>> {
         let reply = self.send("eth_call", &json!([{ "to": contract, "data": Bytes::from(input) }, block]))?;
         if let Some(refusal) =
             reply.error.as_ref().filter(|refusal| refusal.code == 3 || refusal.message.contains("revert"))

@@ -28,7 +28,10 @@ impl Node {
             let called = self.call_with::<C>(json!("latest"), contract, input)?;
             let Called::Reverted(data) = &called else { return Ok(called) };
             let Ok(lookup) = OffchainLookup::abi_decode(data) else { return Ok(called) };
-            ensure!(lookup.sender == contract, "another contract than {contract} asked for an off-chain lookup");
+            ensure!(
+                lookup.sender == contract,
+                "another contract than {contract} asked for an off-chain lookup"
+            );
             let answer = self.ask_gateways(&lookup)?;
             input = [&lookup.callback[..], &(answer, lookup.extraData).abi_encode_params()].concat();
         }
@@ -38,9 +41,8 @@ impl Node {
     fn ask_gateways(&self, lookup: &OffchainLookup) -> Result<Bytes> {
         // A name's owner chooses these. Without TLS one could be any service on the user's own network.
         let allows_plain = self.url.starts_with("http://");
-        let is_allowed = |url: &&String| {
-            url.starts_with("https://") || (allows_plain && self.is_on_its_host(url))
-        };
+        let is_allowed =
+            |url: &&String| url.starts_with("https://") || (allows_plain && self.is_on_its_host(url));
         let mut gateways = lookup.urls.iter().filter(is_allowed).take(MOST_GATEWAYS);
         gateways
             .find_map(|url| self.ask_gateway(url, lookup).ok())

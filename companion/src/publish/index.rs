@@ -3,24 +3,37 @@
 use anyhow::Result;
 use capsule_verifier::{
     audit::{AuditReport, Weight},
-    internals::{Index, IndexRow, Json},
+    internals::{Index, IndexRow, Json, STATEMENT_FORMAT},
 };
 
 use super::{
     folder::{Folder, PROOFS},
     pages,
 };
-use crate::files;
+use crate::{files, terminal};
 
 pub const ROWS_A_PAGE: usize = 1000;
 const MOST_FINDINGS: usize = 50;
 
-/// The site's web address and the ids of its statements, as the last run wrote them.
-pub fn remembered(folder: &Folder) -> (Option<String>, Vec<String>) {
+/// What the last run wrote.
+pub struct Remembered {
+    pub address: Option<String>,
+    pub statements: Vec<String>,
+    /// The proofs whose summary and badge may speak of an error.
+    pub flagged: Vec<String>,
+}
+
+pub fn remembered(folder: &Folder) -> Remembered {
     let text = files::read_text(&folder.path(PROOFS).join("index.json")).unwrap_or_default();
     let index = Json::parse(&text).unwrap_or_default();
     let statements = index.at("/statements").items().iter().filter_map(|it| it.at("/file").as_str());
-    (index.at("/address").as_str().map(Into::into), statements.map(Into::into).collect())
+    let statements: Vec<String> = statements.map(Into::into).collect();
+    let rows = index.at("/proofs").items().iter().filter(|it| *it.at("/has_error") == Json::Bool(true));
+    let mut flagged: Vec<String> = rows.filter_map(|it| it.at("/id").as_str()).map(Into::into).collect();
+    if !index.at("/errors").items().is_empty() {
+        flagged.extend(statements.clone());
+    }
+    Remembered { address: index.at("/address").as_str().map(Into::into), statements, flagged }
 }
 
 pub fn write(
@@ -29,8 +42,17 @@ pub fn write(
     issuer: Option<&str>,
     address: Option<&str>,
 ) -> Result<()> {
-    let is_statement = |id: &str| audit.statements.iter().any(|statement| statement.file == id);
-    let mut rows: Vec<_> = audit.proofs.iter().filter(|row| !is_statement(&row.file)).collect();
+    let (statements, mut rows): (Vec<_>, Vec<_>) =
+        audit.proofs.iter().partition(|row| row.format.as_deref() == Some(STATEMENT_FORMAT));
+    for row in statements.iter().filter(|row| !row.verdict.is_sound()) {
+        let id = &row.file;
+        terminal::complain(
+            "warning",
+            &format!(
+                "the statement {id} no longer counts, so the site's audit is not verified. Take it down with --remove {id}"
+            ),
+        );
+    }
     rows.sort_by_key(|row| std::cmp::Reverse(row.time));
     let errors = audit.findings.iter().filter(|finding| finding.weight == Weight::Error);
     let index = Index {

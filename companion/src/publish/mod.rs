@@ -57,7 +57,7 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
     }
 
     let offered = admit::read(&args.paths, &shelf::verifier(&signers, vec![]))?;
-    let (address, mut statements) = index::remembered(&folder);
+    let index::Remembered { address, mut statements, flagged } = index::remembered(&folder);
     statements.retain(|id| stamps.contains_key(id));
     let vouchers = vouchers(&signers, &statements, &offered, &folder)?;
     let basis = Basis {
@@ -76,7 +76,7 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
     let is_refresh = args.paths.is_empty() && args.remove.is_empty();
     let mut shelf = if is_refresh { Shelf::default() } else { Shelf::remembered(&folder, &basis, &stamps) };
     let unknown = stamps.keys().filter(|id| !shelf.0.contains_key(*id) && !admitted.texts.contains_key(*id));
-    let stale = shelf.examine(unknown.collect(), &folder, &verifier)?;
+    let mut stale = shelf.examine(unknown.collect(), &folder, &verifier)?;
     let check = |(id, text): (String, String)| (id.clone(), Checked::of(&id, text, &verifier));
     let new: BTreeMap<String, Checked> =
         std::mem::take(&mut admitted.texts).into_par_iter().map(check).collect();
@@ -90,10 +90,18 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
         return Ok(Exit::Failed);
     }
 
+    let errors = audit.proofs.iter().filter(|row| row.weight == Some(Weight::Error));
+    let contradicted: BTreeSet<&String> = errors.map(|row| &row.file).collect();
+    let is_unwritten =
+        |id: &&String| stamps.contains_key(*id) && !new.contains_key(*id) && !stale.contains_key(*id);
+    let changed = flagged.iter().chain(contradicted.iter().copied()).filter(is_unwritten).collect();
+    stale.extend(shelf.examine(changed, &folder, &verifier)?);
+
     Shelf::forget(&folder)?;
     folder.write(SIGNERS, basis.signers.as_bytes())?;
-    new.par_iter().try_for_each(|(id, checked)| checked.write(id, &folder, basis.address.as_deref()))?;
-    stale.par_iter().try_for_each(|(id, checked)| checked.write(id, &folder, basis.address.as_deref()))?;
+    new.par_iter().chain(&stale).try_for_each(|(id, checked)| {
+        checked.write(id, &folder, basis.address.as_deref(), contradicted.contains(id))
+    })?;
     index::write(&folder, &audit, signers.iter().next().map(|(name, _)| name), basis.address.as_deref())?;
     for id in &args.remove {
         ["svg", "html", "json"]

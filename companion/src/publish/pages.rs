@@ -12,6 +12,14 @@ const POLICY: &str =
 /// About the width of a character in the badge's type, in pixels.
 const CHARACTER_WIDTH: usize = 7;
 
+/// A published proof.
+pub struct Shown<'a> {
+    pub id: &'a str,
+    pub report: &'a Report,
+    /// Whether an error in the audit of the whole site involves it.
+    pub has_error: bool,
+}
+
 /// A statement is checked together with its capsules.
 fn live_check(id: &str, report: &Report) -> String {
     format!("#published={}", if report.payment().is_some() { id } else { "all" })
@@ -39,7 +47,8 @@ fn document(title: &str, content: Markup) -> String {
 }
 
 /// `address` is the site's own, if it is known.
-pub fn summary(id: &str, report: &Report, outline: &Outline, address: Option<&str>) -> String {
+pub fn summary(shown: &Shown<'_>, outline: &Outline, address: Option<&str>) -> String {
+    let Shown { id, report, has_error } = *shown;
     let labels: Vec<&str> = outline.labels.iter().map(|(_, words)| &**words).collect();
     let decision = if labels.is_empty() { "Statement".into() } else { labels.join(". ") };
     let sections =
@@ -47,6 +56,9 @@ pub fn summary(id: &str, report: &Report, outline: &Outline, address: Option<&st
     let (check, site) = (live_check(id, report), address.unwrap_or("."));
     let content = html! {
         h1 { (decision) " " span class=(outline.verdict.name()) { (outline.verdict.title()) " when published" } }
+        @if has_error {
+            p.failed { "It contradicts other proofs on this site. " a href=(list_name(0)) { "See what the audit finds." } }
+        }
         @for (index, line) in outline.lines.iter().enumerate() {
             p.sentence[index == 0] { (visible(line)) }
         }
@@ -65,25 +77,26 @@ pub fn summary(id: &str, report: &Report, outline: &Outline, address: Option<&st
             }
         }
         h2 { "Badge" }
-        p { a href={ (id) ".svg" } { img src={ (id) ".svg" } alt=(format!("Badge: {}", badge_words(report))); } }
+        p { a href={ (id) ".svg" } { img src={ (id) ".svg" } alt=(format!("Badge: {}", badge_words(shown))); } }
         p.source { "To show it in Markdown" @if address.is_none() { ", with this site's address in place of each dot" } ":" }
         pre { code { "[![Payment proof](" (site) "/proofs/" (id) ".svg)](" (site) "/" (check) ")" } }
     };
     document(&format!("{decision}: the publisher's summary"), content)
 }
 
-fn badge_words(report: &Report) -> String {
+fn badge_words(Shown { report, has_error, .. }: &Shown<'_>) -> String {
     let what =
         report.payment().map_or("statement".into(), |it| format!("payment {}", it.decision.past_tense()));
-    format!("{}: {what}", report.verdict.name())
+    format!("{}: {what}", if *has_error { "contradicted" } else { report.verdict.name() })
 }
 
-pub fn badge(id: &str, report: &Report) -> String {
-    let (label, value) = ("publisher states", badge_words(report));
+pub fn badge(shown: &Shown<'_>) -> String {
+    let Shown { id, report, has_error } = *shown;
+    let (label, value) = ("publisher states", badge_words(shown));
     let (left, right) = (label.len() * CHARACTER_WIDTH + 8, value.len() * CHARACTER_WIDTH + 4);
     let is_denial = report.payment().is_some_and(|payment| payment.decision == Decision::Deny);
     let colour = match report.verdict {
-        Verdict::Failed => "#b3261e",
+        verdict if has_error || verdict == Verdict::Failed => "#b3261e",
         verdict if is_denial && verdict.is_sound() => "#6b3fa0",
         Verdict::Verified => "#17694a",
         _ => "#8a5a00",

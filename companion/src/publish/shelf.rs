@@ -37,13 +37,12 @@ impl Checked {
         Self { text, examined, report, outline }
     }
 
-    pub fn write(&self, id: &str, folder: &Folder, address: Option<&str>) -> Result<()> {
+    pub fn write(&self, id: &str, folder: &Folder, address: Option<&str>, has_error: bool) -> Result<()> {
+        let shown = pages::Shown { id, report: &self.report, has_error };
         folder.write(&format!("{PROOFS}/{id}.json"), self.text.as_bytes())?;
-        folder.write(&format!("{PROOFS}/{id}.svg"), pages::badge(id, &self.report).as_bytes())?;
-        folder.write(
-            &format!("{PROOFS}/{id}.html"),
-            pages::summary(id, &self.report, &self.outline, address).as_bytes(),
-        )
+        folder.write(&format!("{PROOFS}/{id}.svg"), pages::badge(&shown).as_bytes())?;
+        folder
+            .write(&format!("{PROOFS}/{id}.html"), pages::summary(&shown, &self.outline, address).as_bytes())
     }
 }
 

@@ -29,7 +29,7 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
         }
     }
     replaced.into_iter().for_each(|key| signers.revoke_of(&name, key));
-    for (_, key) in home.listed_signers()?.revoked() {
+    for (_, key) in home.listed_signers()?.revoked().chain(own.revoked()) {
         if signers.name_of(&[key]).is_some() {
             signers.revoke(key);
         }

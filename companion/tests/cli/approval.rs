@@ -76,7 +76,7 @@ fn an_execution_only_moves_on() {
 
     let submitted = desk.text(&format!("{id}.json"));
     assert_eq!(record(&format!("--tx {hash} --ref job-1")).exits(0).json()["repeated"], true);
-    record("--state simulated").exits(1).says("never moves back");
+    record("--state simulated").exits(1).says("cannot move back");
     assert_eq!(desk.text(&format!("{id}.json")), submitted);
     assert_eq!(desk.json(&format!("{id}.json"))["execution"]["executor"], "keeperhub");
 

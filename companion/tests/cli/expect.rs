@@ -42,3 +42,27 @@ fn test_money_counts_as_paid_only_where_its_chain_or_contract_is_named() {
         verify("settled", &format!("--require-paid --expect {expected}")).exits(code);
     }
 }
+
+#[test]
+fn beside_a_receipt_only_the_sellers_price_is_met() {
+    let desk = Desk::new();
+    for (amount, code) in [("0.05", 0), ("1000", 4)] {
+        desk.run(&format!("verify FIXTURES/edges/overpaid-v1.txt --any-signer --expect amount={amount}"))
+            .exits(code);
+    }
+}
+
+#[test]
+fn x402_and_ap2_meet_what_they_sign_and_nothing_else() {
+    let desk = Desk::new();
+    for (file, expected, code) in [
+        ("x402/payment.json", "amount=0.050", 0),
+        ("x402/payment.json", "amount=0.5", 4),
+        ("x402/payment.json", "task=t", 4),
+        ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "payee=m_117", 0),
+        ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "amount=61.53", 4),
+    ] {
+        let any = if file.contains("--key-file") { "" } else { " --any-signer" };
+        desk.run(&format!("verify FIXTURES/{file}{any} --expect {expected}")).exits(code);
+    }
+}

@@ -218,3 +218,28 @@ fn an_agent_that_asks_too_often_and_a_silent_connection_are_turned_away() {
     silent.write_all(b"POST /v1/pay").unwrap();
     silent.read_to_end(&mut vec![]).unwrap();
 }
+
+#[test]
+fn a_freeze_holds_back_a_second_signature_and_a_simulation_uses_up_no_go_ahead() {
+    let desk = Desk::new();
+    let gate = Gate::start(&desk, "");
+    let id = gate.ask("a", &purchase("6000000")).1["id"].as_str().unwrap().to_owned();
+    desk.run(&format!("approve {id} --by Finance")).exits(6);
+    desk.run(&format!("record {id} --state simulated")).exits(0);
+    assert_eq!(gate.ask("a", &purchase("6000000")).0, 200);
+    for is_frozen in [true, false] {
+        desk.change_policy(&[("/emergency/freeze_all", json!(is_frozen))]);
+        let (status, answer) = gate.ask("a", &purchase("6000000"));
+        assert_eq!((status, answer["held"] == true), (409, is_frozen));
+    }
+}
+
+#[test]
+fn no_backup_is_restored_under_a_running_gate() {
+    let desk = Desk::new();
+    let gate = Gate::start(&desk, "");
+    desk.run("log backup old.sqlite").exits(0);
+    desk.run("log restore old.sqlite").exits(1).says("Stop the gate");
+    drop(gate);
+    desk.run("log restore old.sqlite").exits(0);
+}

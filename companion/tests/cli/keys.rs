@@ -136,3 +136,13 @@ fn a_home_that_cannot_be_written_to_can_be_read() {
         desk.shell("chmod -R u+w home").exits(0);
     }
 }
+
+#[test]
+fn a_leak_revokes_every_key_whose_secret_was_in_the_folder() {
+    let desk = Desk::new();
+    desk.pay("1", "--out first.json");
+    desk.run("key rotate").exits(0);
+    desk.run("verify first.json").exits(0);
+    desk.run("key rotate --leaked").exits(0);
+    desk.run("verify first.json").exits(3).says("revoked");
+}

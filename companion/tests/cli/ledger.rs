@@ -109,6 +109,19 @@ fn a_clock_behind_the_ledger_signs_nothing_until_it_is_corrected() {
 
 /// Like `home-v1`, this must never be remade.
 #[test]
+fn a_home_of_the_third_format_and_its_statement_open_whole() {
+    let desk = Desk::restored(Path::new(&fixture("home-v3")));
+    let head = desk.text("home/head.txt");
+    desk.run(&format!("log verify --head {}", head.trim())).exits(0).says("3 payments");
+    desk.run("audit home/statement.zip --require-complete").exits(0);
+    desk.run("audit home/statement.zip --require-complete --key-file home/published-signers.json").exits(0);
+    desk.run("token list").says("research-agent");
+    let pending = desk.payments()[2]["id"].as_str().unwrap().to_owned();
+    desk.run(&format!("approve {pending} --by Finance")).exits(6);
+}
+
+/// Like `home-v1`, this must never be remade.
+#[test]
 fn a_home_of_the_second_format_opens_whole() {
     let desk = Desk::restored(Path::new(&fixture("home-v2")));
     desk.run(&format!("log verify --head {}", desk.text("home/head.txt").trim())).exits(0).says("3 payments");

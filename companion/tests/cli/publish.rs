@@ -198,3 +198,38 @@ fn a_forked_set_is_refused_unless_forced_and_then_shown() {
 fn a_stored_capsule_with_a_credential_in_its_url_is_refused() {
     with_site().run("publish FIXTURES/site-v1/with-credential.json --into dist").exits(1).says("credential");
 }
+
+#[test]
+fn a_leaked_key_leaves_the_site_even_when_the_new_one_is_given() {
+    let desk = with_site();
+    desk.pay("1", "--out a.json");
+    statement(&desk, "old", "");
+    desk.run("publish old.zip --into dist").exits(0);
+    desk.run("key rotate --leaked").exits(0);
+    desk.run(&format!("publish --into dist --key {}", desk.run("key").out.trim())).exits(0).says("--remove");
+    assert!(listed(&desk).len() == 1 && badge(&desk, 0).contains("incomplete"));
+}
+
+#[test]
+fn a_strangers_statement_is_shown_as_unconfirmed() {
+    let (desk, stranger) = (with_site(), Desk::new());
+    stranger.pay("1", "");
+    statement(&stranger, "s", "");
+    fs::copy(stranger.path("s.zip"), desk.path("s.zip")).unwrap();
+    desk.run("publish s.zip --into dist").exits(0);
+    assert!(desk.text("dist/proofs/index.html").contains("Nothing confirms who signed it"));
+}
+
+#[test]
+fn badges_say_so_for_as_long_as_their_proofs_contradict_each_other() {
+    let desk = with_site();
+    let fork = Desk::restored(&desk.path("home"));
+    desk.pay("1", "--out a.json");
+    fork.pay("2", "--out b.json");
+    desk.write("b.json", fork.text("b.json"));
+    desk.run("publish a.json --into dist").exits(0);
+    desk.run("publish b.json --into dist --force").exits(0);
+    assert!([0, 1].iter().all(|row| badge(&desk, *row).contains("contradicted")));
+    desk.run(&format!("publish --into dist --remove {}", listed(&desk)[0]["id"].as_str().unwrap())).exits(0);
+    assert!(badge(&desk, 0).contains("verified"));
+}

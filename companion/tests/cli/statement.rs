@@ -149,3 +149,31 @@ fn a_half_written_file_is_left_out_of_a_folders_audit() {
     desk.pay("1", "--out set/a.json");
     desk.run("audit set").exits(0);
 }
+
+#[test]
+fn statements_that_skip_a_rotation_are_not_complete_under_expected_keys() {
+    let desk = Desk::new();
+    desk.pay("1", "");
+    let end = boundary();
+    desk.pay("2", "");
+    desk.pay("2", "");
+    statement(&desk, "first", &format!("--to {end}"));
+    desk.run("key rotate").exits(0);
+    desk.pay("3", "");
+    let start = boundary();
+    desk.pay("4", "");
+    statement(&desk, "last", &format!("--from {start}"));
+    desk.write("signers.json", desk.run("key --signers Acme").out);
+    fs::remove_dir_all(desk.path("home")).unwrap();
+    audit(&desk, "first.zip last.zip --key-file signers.json").exits(3).says("no event links them");
+}
+
+#[test]
+fn a_payees_list_meets_that_payee_and_does_not_show_when_the_ledger_began() {
+    let desk = Desk::new();
+    desk.pay("1", "");
+    statement(&desk, "list", &format!("--payee {PAYEE}"));
+    desk.run(&format!("verify list.zip --expect payee={PAYEE}")).exits(0);
+    let from = desk.run("audit --json list.zip").json()["statements"][0]["period"]["from"].to_string();
+    assert!(from.contains("-01T00:00:00"), "{from}");
+}

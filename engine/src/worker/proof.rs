@@ -110,7 +110,9 @@ impl Shown {
     /// Of a file that holds other things too, only the proof.
     pub fn shareable(&self) -> Vec<u8> {
         let found = self.file.as_ref().map(|file| file.with_source(extracts)).unwrap_or_default();
-        if found.is_empty() { self.bytes().into() } else { found.concat().into() }
+        let is_har = |file: &Source<'_>| Json::parse(file.text()).is_ok_and(|json| json.is_har());
+        let is_private = self.file.as_ref().is_some_and(|file| file.with_source(is_har));
+        if found.is_empty() && !is_private { self.bytes().into() } else { found.concat().into() }
     }
 
     pub fn bytes(&self) -> &[u8] {

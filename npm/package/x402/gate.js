@@ -3,7 +3,7 @@
 const TIMEOUT = 15_000;
 const PAUSES = [200, 1000];
 
-/** @typedef {{ status: number, id?: string, error?: string, capsule?: string }} Answer */
+/** @typedef {{ status: number, id?: string, error?: string, held?: boolean, capsule?: string }} Answer */
 
 export class GateError extends Error {
   name = "GateError";
@@ -11,13 +11,14 @@ export class GateError extends Error {
   /**
    * @param {import("./index.js").GateErrorCode} code
    * @param {string} message
-   * @param {{ id?: string, capsule?: string, cause?: unknown }} about
+   * @param {{ id?: string, capsule?: string, held?: boolean, cause?: unknown }} about
    */
-  constructor(code, message, { id, capsule, cause } = {}) {
+  constructor(code, message, { id, capsule, held = false, cause } = {}) {
     super(message, { cause });
     this.code = code;
     this.id = id;
     this.capsule = capsule;
+    this.canRetry = held || code === "pending" || code === "unreachable";
   }
 }
 
@@ -53,8 +54,8 @@ async function postOnce({ gate, token }, path, body, headers) {
     redirect: "error",
     signal: AbortSignal.timeout(TIMEOUT),
   });
-  const { id, error, capsule } = await response.json();
+  const { id, error, held, capsule } = await response.json();
   if (response.status === 429 || response.status >= 500) throw new Error(error);
   const text = capsule ? `${JSON.stringify(capsule, null, 2)}\n` : undefined;
-  return { status: response.status, id: id ?? undefined, error, capsule: text };
+  return { status: response.status, id: id ?? undefined, error, held: held || response.status === 401, capsule: text };
 }

@@ -34,8 +34,14 @@ export type GateErrorCode = "denied" | "pending" | "refused" | "ended" | "unreac
 
 /** No signature has left this process. */
 export class GateError extends Error {
-  constructor(code: GateErrorCode, message: string, about?: { id?: string; capsule?: string; cause?: unknown });
+  constructor(
+    code: GateErrorCode,
+    message: string,
+    about?: { id?: string; capsule?: string; held?: boolean; cause?: unknown },
+  );
   code: GateErrorCode;
+  /** Whether the same payment may still go on, as after a freeze. The next call for this purchase is then a retry. */
+  canRetry: boolean;
   /** The payment's id, once it has one. */
   id?: string;
   /** The capsule's text, once there is one. */

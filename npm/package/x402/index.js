@@ -2,7 +2,7 @@
 import { wrapFetchWithPayment, x402Client } from "@x402/fetch";
 import { GateError, pause, post } from "./gate.js";
 import { offerFor, settlementOf } from "./seller.js";
-import { allowedBy, authorize, isSignable } from "./terms.js";
+import { allowedBy, authorize, isEip3009, isSignable } from "./terms.js";
 
 export { GateError };
 
@@ -50,9 +50,11 @@ class GatedClient extends x402Client {
   async pay(challenge) {
     const { options, request } = this;
     requireSignable(challenge);
+    // An allow counts against the budgets, so the gate is shown nothing that could not be signed.
+    const x402 = { ...challenge, accepts: challenge.accepts.filter(isSignable) };
     const task = typeof options.task === "function" ? options.task(request) : options.task;
     const payer = options.signer.address;
-    const purchase = { task_id: task, url: this.url, method: request.method, payer, x402: challenge };
+    const purchase = { task_id: task, url: this.url, method: request.method, payer, x402 };
     const answer = await this.goAhead(purchase);
     const allowed = allowedBy(answer, purchase, options.issuerKey);
     const { forSeller: payload, forGate: authorization } = await authorize(allowed, options.signer);
@@ -86,8 +88,9 @@ class GatedClient extends x402Client {
       const answer = await post(options, "", purchase, { "idempotency-key": key });
       const { status, id, error } = answer;
       // After a lost answer it is safe to sign again: the token takes one payment for one nonce.
-      if (status === 200 || status === 409) return answer;
-      if (status === 403) throw new GateError("denied", `The payment ${id} is denied. ${error ?? ""}`.trim(), answer);
+      if (status === 200 || (status === 409 && !answer.held)) return answer;
+      if (status === 403 || status === 409)
+        throw new GateError("denied", `The payment ${id} is denied. ${error ?? ""}`.trim(), answer);
       if (status !== 202) throw new GateError("refused", `The gate refused the payment: ${error}`, answer);
       if (Date.now() >= deadline) throw new GateError("pending", `The payment ${id} waits for a person.`, answer);
       await pause(POLL);
@@ -124,6 +127,8 @@ class GatedClient extends x402Client {
 /** @param {Purchase["x402"]} challenge */
 function requireSignable({ accepts }) {
   if (accepts.some(isSignable)) return;
+  if (accepts.some(isEip3009))
+    throw new GateError("refused", "The seller gives no EIP-712 name and version for the token, or no time to pay.");
   const schemes = accepts.map(({ scheme, extra }) => [scheme, extra?.assetTransferMethod].filter(Boolean).join(" by "));
   const offered = [...new Set(schemes)].join(", ") || "nothing";
   throw new GateError("refused", `Only exact payments by EIP-3009 are signed, and the seller offers: ${offered}.`);
@@ -157,7 +162,7 @@ export function wrapFetchWithGate(fetch, options) {
       client,
     )(request).catch((wrapped) => {
       const error = client.failure ?? wrapped;
-      const isOver = error instanceof GateError && !["pending", "unreachable"].includes(error.code);
+      const isOver = error instanceof GateError && !error.canRetry;
       if (!isOver) client.keepForRetry();
       throw error;
     });

@@ -13,8 +13,18 @@ import { GateError } from "./gate.js";
 const isSameAddress = (a, b) => typeof a === "string" && typeof b === "string" && a.toLowerCase() === b.toLowerCase();
 
 /** @type {(entry: Entry) => boolean} */
-export const isSignable = (entry) =>
+export const isEip3009 = (entry) =>
   entry?.scheme === "exact" && (entry.extra?.assetTransferMethod ?? "eip3009") === "eip3009";
+
+/** @type {(entry: Entry) => number} */
+const lifetimeOf = ({ maxTimeoutSeconds }) => (Number.isSafeInteger(maxTimeoutSeconds) ? maxTimeoutSeconds : 60);
+
+/** @type {(entry: Entry) => boolean} */
+export const isSignable = (entry) =>
+  isEip3009(entry) &&
+  typeof entry.extra?.name === "string" &&
+  typeof entry.extra.version === "string" &&
+  lifetimeOf(entry) > 0;
 
 /**
  * The capsule has the address without its credentials.
@@ -69,13 +79,10 @@ export function allowedBy(answer, purchase, issuerKey) {
  * @param {import("./index.js").GateOptions["signer"]} signer
  */
 export async function authorize({ terms, entry, nonce, expiry }, signer) {
-  const { name, version } = entry.extra ?? {};
-  if (typeof name !== "string" || typeof version !== "string")
-    throw new GateError("refused", "The seller does not give the token's EIP-712 name and version.");
+  const { name, version } = /** @type {{ name: string, version: string }} */ (entry.extra);
   const now = Math.floor(Date.now() / 1000);
-  const lifetime = Number.isSafeInteger(entry.maxTimeoutSeconds) ? entry.maxTimeoutSeconds : 60;
-  const validBefore = Math.min(now + lifetime, expiry);
-  if (validBefore <= now) throw new GateError("ended", "The request, or the seller's time limit, has run out.");
+  const validBefore = Math.min(now + lifetimeOf(entry), expiry);
+  if (validBefore <= now) throw new GateError("ended", "The request has expired.");
   const message = {
     from: signer.address,
     to: terms.recipient,

@@ -92,7 +92,7 @@ fn Expected() -> impl IntoView {
             <p class="problem" role="status">{problem}</p>
             <Field label="Published head" value=app.head_text />
             <p class="hint">"For a set. It is a hash that the issuer published elsewhere."</p>
-            <p class="problem" role="status">{move || is_bad_head().then_some("A head is 64 hex digits.")}</p>
+            <p class="problem" role="status">{move || is_bad_head().then_some("A head is the hash of a ledger's latest event, and has 64 hex digits.")}</p>
         </details>
     }
 }

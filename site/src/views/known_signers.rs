@@ -155,10 +155,10 @@ fn import(app: App, files: Vec<Brought>, outcome: RwSignal<Outcome>) {
         for role in intake::identify(app, &files).await {
             let imported = match role {
                 Identified::Keys(text) => KnownSigners::parse(&text).map_err(|error| error.to_string()),
-                Identified::Unreadable(why) => {
-                    Err(format!("This is no list of signers that can be read. {why}"))
+                Identified::Unreadable(why) => Err(format!("This list of signers cannot be read. {why}")),
+                Identified::Proof(_) | Identified::Part { .. } => {
+                    Err("This is not a list of signers.".into())
                 }
-                Identified::Proof(_) | Identified::Part { .. } => Err("This is no list of signers.".into()),
             };
             let done = format!(
                 "Imported {}.",

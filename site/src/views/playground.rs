@@ -54,7 +54,7 @@ pub fn Playground() -> impl IntoView {
         Some(Issued::Capsule { text, key, outline }) => view! { <Made text key outline /> }.into_any(),
         Some(Issued::WaitsForPerson) => view! {
             <div class="actions">
-                <span>"The policy asks a person: you."</span>
+                <span>"The policy wants a person to decide this payment. Here, that person is you."</span>
                 <button type="button" on:click=move |_| decide(Some(true))>"Approve"</button>
                 <button type="button" on:click=move |_| decide(Some(false))>"Reject"</button>
             </div>

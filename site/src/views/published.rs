@@ -82,6 +82,7 @@ fn Lead(index: Arc<Index>) -> impl IntoView {
         <section class="site-lead">
             <h1>{shown(&index.title())}</h1>
             <p class="lead">{count(index.proofs.len(), "proof")} ". These figures are the publisher's statement, until you check them."</p>
+            <h2 class="unseen">"Totals and proofs"</h2>
             <ul class="findings">{index.errors.iter().map(error).collect_view()}</ul>
             {index.total.clone().map(|total| view! { <Tiles total /> })}
             <Statements statements=index.statements.clone() />

@@ -224,7 +224,7 @@ pub fn PassedOverCard(files: Vec<PassedOver>, left_out: usize) -> impl IntoView 
     let rows: Vec<_> = files.into_iter().map(|it| (it.file, it.what)).collect();
     (!rows.is_empty()).then(|| {
         view! {
-            <Card class="passed-over" title="Passed over" lead="These are no proofs, and count for nothing.">
+            <Card class="passed-over" title="Passed over" lead="These files are not proofs, so they are left out of the result.">
                 <Pairs rows />
                 <LeftOut number=left_out />
             </Card>

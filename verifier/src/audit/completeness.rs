@@ -17,7 +17,8 @@ use crate::{
     formats::statement::model::{Period, Sums},
     key::Key,
     text::count,
-    trust::Vouchers,
+    time::Time,
+    trust::{Holder, Vouchers},
 };
 
 /// One statement or payee list of a set, and what the audit makes of it.
@@ -27,6 +28,8 @@ use crate::{
 pub struct StatementResult {
     /// Its file.
     pub file: String,
+    /// Whether a signer that you trust made it.
+    pub verified: bool,
     /// The ledger's name.
     pub ledger: String,
     /// The time that it covers.
@@ -55,6 +58,8 @@ pub(super) struct Coverage {
     pub statements: Vec<StatementResult>,
     /// For each row that a statement lists, the periods of those statements. A statement's own row has none.
     periods: BTreeMap<usize, Vec<Period>>,
+    /// When each of those rows was decided.
+    decided_at: BTreeMap<usize, Time>,
     /// Whether each issuer's statements follow one another, on one ledger.
     is_joined: bool,
     /// The rows that are complete statements, or that such a one lists, or that are true payee lists.
@@ -111,8 +116,10 @@ impl Coverage {
         for &(row, entry) in issuers.iter().flatten() {
             if let Some(requested) = &entry.requested {
                 shelf.entry(requested.receipt_hash).or_default().push((row, entry));
+                coverage.decided_at.insert(row, requested.amounts.decided_at);
             }
         }
+        coverage.is_joined = has_one_expected_ledger(issuers, problems);
         for members in issuers {
             let mut claims: Vec<Claimed<'_>> = statements(members).collect();
             claims.sort_by_key(|claimed| claimed.stated.statement.period.from);
@@ -121,7 +128,7 @@ impl Coverage {
                 let held = claimed.hold_to(&shelf, problems);
                 let is_closed = is_still_closed(claimed, members, &logs, problems);
                 let complete = held.is_complete && is_closed && !held.is_forked(claimed.row, problems);
-                coverage.add(claimed, &held, complete, &rows[claimed.row].file);
+                coverage.add(claimed, &held, complete, &rows[claimed.row]);
             }
             claims.retain(|claimed| claimed.stated.statement.payee.is_none());
             coverage.is_joined &= are_joined(&claims, &logs, problems);
@@ -132,7 +139,7 @@ impl Coverage {
         coverage
     }
 
-    fn add(&mut self, claimed: &Claimed<'_>, held: &Held, complete: bool, file: &str) {
+    fn add(&mut self, claimed: &Claimed<'_>, held: &Held, complete: bool, row: &Row) {
         let statement = &claimed.stated.statement;
         self.periods.entry(claimed.row).or_default();
         for row in &held.rows {
@@ -156,8 +163,12 @@ impl Coverage {
             }
             None => format!("The statement for {period_name} is not shown to be complete."),
         };
+        let verified = row.verdict == Verdict::Verified;
+        let sentence =
+            if verified { sentence } else { format!("{sentence} Nothing confirms who signed it.") };
         self.statements.push(StatementResult {
-            file: file.into(),
+            file: row.file.clone(),
+            verified,
             ledger: statement.ledger.clone(),
             period: statement.period,
             payee: statement.payee,
@@ -183,16 +194,34 @@ impl Coverage {
         }
         let mut leaves_out = false;
         for (row, periods) in &self.periods {
+            let decided_at = self.decided_at.get(row).copied();
             let row = &mut rows[*row];
             let before = (row.counted, row.paid_counted);
             let is_covered =
                 |time: Option<_>| time.is_some_and(|time| periods.iter().any(|it| it.holds(time)));
-            row.counted &= is_covered(row.time);
+            row.counted &= is_covered(decided_at);
             row.paid_counted &= is_covered(row.paid_time);
             leaves_out |= before != (row.counted, row.paid_counted);
         }
         leaves_out
     }
+}
+
+/// Expected keys may all be one issuer's. If no event links them, the time in which one replaced the other is missing.
+fn has_one_expected_ledger(issuers: &[Vec<Member<'_>>], problems: &mut Problems) -> bool {
+    let first = |members| statements(members).find(|it| it.stated.statement.payee.is_none());
+    let expected = issuers
+        .iter()
+        .filter_map(|members| first(members))
+        .filter(|it| it.entry.holder == Some(Holder::Expected));
+    let rows: Vec<usize> = expected.map(|claimed| claimed.row).collect();
+    if rows.len() <= 1 {
+        return true;
+    }
+    let detail = "These statements are under different keys, and no event links them. They are of different \
+                  ledgers, or no statement covers the time between them.";
+    problems.add(Problem::Unproved, detail.into(), rows);
+    false
 }
 
 /// Whether no event of its ledger that comes after the statement is dated before its end.

@@ -49,21 +49,21 @@ impl AuditFields {
         self.reason += &self.comparison.describe(errors == 0);
         self.reason += &self.extent(lacks_head);
         if [self.total.allowed_usd, self.total.intact_usd, self.total.confirmed_usd].contains(&Decimal::MAX) {
-            self.reason += " Some amounts are too large to add up, so the totals are a lower bound.";
+            self.reason += " Some amounts are too large to add up, so the true totals may be higher.";
         }
     }
 
     fn extent(&self, lacks_head: bool) -> String {
         let head = match self.head_place {
             Some(place) => format!(
-                " It holds the published head as event {place}, which fixes the events up to that one."
+                " It holds the published head as event {place}, so the events up to that one have not been changed since."
             ),
             None if lacks_head => " It does not hold the published head.".into(),
             None => String::new(),
         };
         let extent = if self.complete {
-            " Nothing of the period is left out of this ledger. That there is no second ledger, and that the issuer's \
-             clock was right, is the issuer's word."
+            " Nothing of the period is left out of this ledger. You still have only the issuer's word that there is \
+             no second ledger and that its clock was right."
         } else if self.verdict.is_sound() && self.statements.iter().any(|it| it.complete) {
             " The statements do not cover all of the set, so it is not shown to be complete."
         } else {

@@ -136,7 +136,7 @@ impl Entry {
         // Only a seal makes a statement's two hashes fix the whole capsule.
         let successors = || if bundle.is_sealed() { trust.successors(receipt_key) } else { vec![] };
         let decided = PlacedEvent::of(&bundle.audit_event.event, bundle.audit_event.event_hash);
-        let amounts = |capsule| Amounts::of(capsule, decision.history.last());
+        let amounts = |capsule| Amounts::of(capsule, bundle.audit_event.event.ts, decision.history.last());
         Some(Self {
             holder: decision.voucher.clone().or_else(|| trust.holder_of(&decision.keys)),
             successors: is_revoked.then(successors),

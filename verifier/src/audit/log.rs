@@ -53,7 +53,7 @@ impl Log {
             slots.chunk_by(|(_, a), (_, b)| is_forked(a) && is_forked(b)).filter(|run| is_forked(run[0].1))
         {
             let detail = format!(
-                "Different events hold {} of the issuer's log. The log was rewritten, restored from an old copy, or \
+                "Different events claim {} of the issuer's log. The log was rewritten, restored from an old copy, or \
                  kept in two versions for different readers.",
                 places(*run[0].0, *run[run.len() - 1].0)
             );
@@ -80,7 +80,7 @@ impl Log {
     pub fn find_gaps(&self, follows_another_log: bool, problems: &mut Problems) {
         let mut gap = |what: String, around: [&[usize]; 2]| {
             let detail = format!(
-                "No capsule here covers {what} of the issuer's log, so the totals are a lower bound."
+                "No capsule here covers {what} of the issuer's log, so the true totals may be higher."
             );
             problems.add(Problem::Gap, detail, around.concat());
         };

@@ -72,7 +72,7 @@ impl Fault {
                 format!("The signature on {subject} is one digit repeated: a placeholder, not a signature.")
             }
             false => format!(
-                "The signature on {subject} does not hold: it was changed after signing, or another key signed it."
+                "The signature on {subject} is not valid: it was changed after signing, or another key signed it."
             ),
         };
         Self::new(code, path, &format!("a signature by {key}"), signature, &detail)

@@ -74,6 +74,9 @@ pub(super) fn of_text(file: &Source<'_>, error: JsonError) -> Unreadable {
         _ if is_binary && file.bytes.iter().take(8).any(|byte| b"{[".contains(byte)) => Unreadable::NotText,
         _ if is_binary => Unreadable::OtherFile("a picture or another file that is not text"),
         _ if holds_capsule(file.text) => Unreadable::Wrapped(problem),
+        _ if start.starts_with("eyJ") && start.contains('.') && start.trim_end().contains('\n') => {
+            Unreadable::BrokenToken
+        }
         _ if start.starts_with('<') => Unreadable::WebPage,
         _ if start.starts_with("http") => Unreadable::OtherFile("a web address"),
         _ if crate::policy::is_yaml(file.text) => Unreadable::Supporting(POLICY.name),

@@ -72,7 +72,7 @@ impl Key {
         let mut spends = Vec::from_iter(
             decided.ledger_index().zip(allowed.map(|usd| review.spend(usd, receipt.issued_at))),
         );
-        let amounts = Amounts::of(&capsule, latest.as_ref());
+        let amounts = Amounts::of(&capsule, bundle.audit_event.event.ts, latest.as_ref());
         let paid = amounts.paid.map(|(_, paid)| paid);
         if let (Some(excess), Some(last)) = (paid.and_then(|paid| paid.excess_over(allowed)), events.last()) {
             spends.push((last.index, review.spend(excess, last.time)));

@@ -83,6 +83,11 @@ impl<'a> Json<'a> {
         matches!(self, Self::Null)
     }
 
+    /// Whether it is a browser's record of its traffic, which holds cookies.
+    pub fn is_har(&self) -> bool {
+        matches!(self.at("/log/entries"), Self::Array(_))
+    }
+
     pub(crate) fn is_object(&self) -> bool {
         matches!(self, Self::Object(_))
     }

@@ -32,7 +32,7 @@ fn all_passed(evidence: &Evidence<'_>) -> String {
             ", and the decision follows a person's answer, as the policy provides"
         }
         Some(Replayed::BudgetUsedUp) => {
-            ". The policy's rules allow this payment, and that a budget was already used up is the issuer's word"
+            ". The policy's rules allow this payment, and you have only the issuer's word that a budget was already used up"
         }
     };
     format!(

@@ -117,7 +117,7 @@ fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {
     ];
     let mut detail = clip(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "), 600);
     if execution.state == ExecutionState::Confirmed {
-        detail += ". This is the issuer's signed statement; the verifier does not ask the chain";
+        detail += ". The issuer signed this claim, and the verifier has not looked it up on the blockchain";
     }
     let link = execution
         .chain_id

@@ -125,7 +125,7 @@ pub(super) fn notes(decision: &SignedDecision<'_>, payment: Option<&Payment>) ->
     }
     if let Some(expiry) = receipt.expires_at {
         notes.push(format!(
-            "The receipt gives its own expiry as {}. No verdict depends on the clock.",
+            "The receipt gives its own expiry as {}. The verdict does not depend on today's date.",
             expiry.0.readable()
         ));
     }
@@ -164,7 +164,7 @@ fn notes_on_capsule(capsule: &Capsule<'_>, payment: &Payment) -> Vec<String> {
         .is_some_and(|caps| caps.iter().any(Cap::is_cumulative))
     {
         notes.push(
-            "Earlier spending is not in this capsule. Audit the whole set to check the caps that add up."
+            "This capsule does not show earlier spending. To check daily, monthly and other running caps, audit all of the issuer's capsules together."
                 .into(),
         );
     }
@@ -175,7 +175,7 @@ fn notes_on_capsule(capsule: &Capsule<'_>, payment: &Payment) -> Vec<String> {
         ));
     }
     if capsule.outer.audit.checkpoint.is_some() {
-        notes.push("The checkpoint is a mock: it anchors nothing on any chain.".into());
+        notes.push("The checkpoint is a mock. It was never written to a blockchain.".into());
     }
     match payment.execution.as_ref().and_then(|execution| execution.transfer.as_ref()) {
         Some(_) if payment.paid.is_none() => {

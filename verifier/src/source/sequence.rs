@@ -40,7 +40,7 @@ impl<'a> Sequence<'a> {
         // One damaged first line does not hide the others, and one stray line does not make a file a list.
         let is_lines = lines.next().zip(lines.next()).is_some_and(|(first, second)| match is_object(first) {
             true => second.starts_with('{'),
-            false => is_object(second) && !is_json(text),
+            false => is_object(second) && !first.starts_with("HTTP/") && !is_json(text),
         });
         // A file that is laid out over many lines starts with a lone brace.
         if is_lines

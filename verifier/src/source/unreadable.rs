@@ -34,6 +34,10 @@ pub enum Unreadable {
          capsule alone, from its first {{ to its last }}, or ask for it as an attached file."
     )]
     Wrapped(String),
+    #[error(
+        "This is a signed token that has been broken into lines. Join them into one, or ask for it as an attached file."
+    )]
+    BrokenToken,
     #[error("This is a payment request with no capsule. Ask the issuer for the capsule that decides it.")]
     Request,
     #[error("This is a receipt with no capsule. Ask the issuer for the whole capsule or its audit bundle.")]
@@ -43,7 +47,7 @@ pub enum Unreadable {
     )]
     Supporting(&'static str),
     #[error(
-        "This is no file that a proof refers to: not a policy, an audit bundle, a statement, or a document of ACL, x402 or AP2."
+        "A proof cannot refer to this file. It is not a policy, an audit bundle, a statement, or a document of ACL, x402 or AP2."
     )]
     NotSupporting,
     #[error("The policy cannot be read as YAML: {0}.")]
@@ -107,6 +111,7 @@ impl Unreadable {
             | Self::OtherArchive(_)
             | Self::NotText
             | Self::NotJson(_)
+            | Self::BrokenToken
             | Self::Wrapped(_) => "file.not_json",
             Self::Request
             | Self::Receipt

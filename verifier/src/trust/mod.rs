@@ -166,7 +166,7 @@ impl Trust {
             &signing.path,
             &self.expected_keys(),
             &signing.key.to_string(),
-            "This proof names another key than the one you expected. Check that you have the right key; \
+            "This proof is signed with a different key from the one you expected. Check that you have the right key; \
              if you do, someone else made this file.",
         ))
     }

@@ -44,7 +44,11 @@ fn an_edit_changes_the_verdict_or_is_listed_as_unsigned() {
             continue;
         }
         formats.extend(report.format);
-        for pointer in pointers(&document).iter().filter(|pointer| !covers(&report.unsigned, pointer)) {
+        // A HAR file's header is a message in base64, whose own values the report lists.
+        let is_message = |pointer: &str| case.file.ends_with(".har") && pointer.ends_with("/value");
+        for pointer in
+            pointers(&document).iter().filter(|it| !covers(&report.unsigned, it) && !is_message(it))
+        {
             for edit in edits(document.pointer(pointer).unwrap()) {
                 let verdict = verify(&case.verifier, &with(&document, pointer, Some(edit.clone()))).verdict;
                 assert_ne!(verdict, report.verdict, "{}: {pointer} became {edit}", case.file);

@@ -38,7 +38,7 @@ fn an_unreadable_file_is_told_what_it_seems_to_be() {
         (as_latin_1, "save it again as UTF-8"),
         (utf16_without_mark, "save it again as UTF-8"),
         (capsule_verifier::issue::STARTER_REQUEST.into(), "request with no capsule"),
-        (capsule_verifier::issue::STARTER_POLICY.into(), "a policy, not a proof"),
+        (capsule_verifier::issue::STARTER_POLICY.into(), "a policy, and holds no signature"),
         (capsule.replace("passport_capsule.v2", "passport_capsule.v3").into(), "newer version"),
         (support::text("samples/sample-key.txt").into(), "a key"),
         (format!("> {}", capsule.replace('\n', "\n> ")).into(), "holds a capsule"),
@@ -149,4 +149,12 @@ fn damage_never_panics_and_never_makes_a_bad_proof_good() {
             assert!(!was_bad || report.verdict != Verdict::Verified, "{}: {start}..{end}", case.file);
         }
     }
+}
+
+#[test]
+fn an_ap2_chain_past_its_limit_is_refused() {
+    let chain = crate::support::text("ap2/payment.sdjwt");
+    let long = format!("{}~", chain.trim()).repeat(9) + chain.trim();
+    let report = crate::support::verify(&crate::support::expecting("", &[]), &long);
+    assert_eq!(report.code, Some("file.past_limit"), "{}", report.reason);
 }

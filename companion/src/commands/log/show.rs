@@ -59,19 +59,19 @@ impl Shown {
             obstacle: None,
         };
         match stored.outcome {
-            Decision::RequiresHuman => shown.as_it_stands_now(books, stored, home),
-            _ => shown.as_decided(&books.capsule(stored)?),
+            Decision::RequiresHuman => shown.with_present_standing(books, stored, home),
+            _ => shown.with_decision(&books.capsule(stored)?),
         }
     }
 
-    fn as_decided(self, capsule: &str) -> Result<Self> {
+    fn with_decision(self, capsule: &str) -> Result<Self> {
         let report = Verifier::default().verify(&Source::from_text(&self.id, capsule));
         let payment = report.payment().filter(|_| report.is_authentic());
         let payment = payment.with_context(|| format!("the stored capsule is damaged. {}", report.reason))?;
         Ok(Self { terms: payment.terms.clone(), rule: payment.rule.clone(), ..self })
     }
 
-    fn as_it_stands_now(mut self, books: &Books<'_>, stored: &Stored, home: &Home) -> Result<Self> {
+    fn with_present_standing(mut self, books: &Books<'_>, stored: &Stored, home: &Home) -> Result<Self> {
         let (case, _) = books.resume(stored)?;
         let now = home::moment()?.now.max(books.head()?.time);
         let in_force = stored.policy_in_force(home).and_then(|path| files::read_policy_hash(&path));

@@ -140,10 +140,18 @@ impl Question<'_> {
         let payers: Vec<Address> =
             terms.payer.or(self.args.from).map_or_else(|| listed.collect(), |payer| vec![payer]);
         let settlement = settlement::look_up(self.node, &self.expected(hash, chain, &terms, &payers))?;
-        if terms.payer.is_some() && matches!(settlement, Settlement::Reverted { .. }) {
+        let has_reverted = matches!(settlement, Settlement::Reverted { .. });
+        if has_reverted && terms.payer.is_some() {
             return Ok(
                 self.still_waits("has a transaction that reverted, but its authorisation may still be used")
             );
+        }
+        // An agent could report anyone's transaction.
+        if has_reverted && self.args.tx.is_none() && self.books.gated(stored)?.is_some() {
+            let why = format!(
+                "has a reported transaction that reverted. If it is this payment's, give --tx {hash}"
+            );
+            return Ok(self.still_waits(&why));
         }
         Ok(Some(Answer {
             settlement,

@@ -23,7 +23,7 @@ pub fn Spending(series: Vec<Series>) -> impl IntoView {
     };
     (total > 0).then(|| {
         view! {
-            <Card title="Spending" lead="What was allowed. The dashed line is the cap that held then, and red is over it.">
+            <Card title="Spending" lead="What was allowed. The dashed line is the cap that applied then, and red is over it.">
                 <SomeOf total step=3 draw />
             </Card>
         }

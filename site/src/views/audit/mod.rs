@@ -108,7 +108,7 @@ fn Causes(causes: Excerpt<Cause>) -> impl IntoView {
 #[component]
 pub fn Statements(statements: Vec<StatementResult>, #[prop(optional)] shows_heads: bool) -> impl IntoView {
     let item = |it: &StatementResult| {
-        let tone = if it.complete { "verified" } else { "incomplete" };
+        let tone = if it.complete && it.verified { "verified" } else { "incomplete" };
         let head = it.head.as_ref().map(|head| format!(", closed by the event {head}")).unwrap_or_default();
         let details = format!(
             "{}, and {} waiting for a person. From {}{head}.",

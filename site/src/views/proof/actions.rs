@@ -47,7 +47,7 @@ pub fn Origin(checked: Arc<CheckedProof>) -> impl IntoView {
     let broken: Vec<&str> =
         checks.flat_map(|it| &it.rows).filter(|row| row.tone == Tone::Bad).map(|row| &*row.label).collect();
     let effect = match broken.is_empty() {
-        true => format!(" It is {}: no check broke.", outline.verdict.name()),
+        true => format!(" It is {}, and no check failed.", outline.verdict.name()),
         false => format!(" It breaks: {}.", broken.join(", ")),
     };
     let undo = move |_| {

@@ -13,7 +13,7 @@ pub fn Policy(rules: Vec<RuleTrace>, caps: Vec<CapUse>) -> impl IntoView {
     };
     (total > 0 || !caps.is_empty()).then(|| {
         view! {
-            <Card class="policy" title="The policy" lead="The first rule that is true decides. An allow must then fit every cap.">
+            <Card class="policy" title="The policy" lead="The first rule that matches decides. A payment that it allows must also stay within every cap.">
                 <SomeOf total step=50 draw />
                 {caps.into_iter().take(50).map(|cap| view! { <Cap cap /> }).collect_view()}
             </Card>

@@ -109,6 +109,12 @@ impl<'a> Link<'a> {
                 .disclosed
                 .lack("A mandate is withheld whole. Ask for the chain with all its disclosures.");
         }
+        // A credential may keep its holder's details back, but its own standard forbids that for `exp`.
+        let may_hide_expiry = withheld.iter().any(String::is_empty)
+            && ["vct", "exp"].iter().all(|name| payload.get(name).is_none());
+        if may_hide_expiry && mandates.iter().any(|it| matches!(it.role, Role::Open(_))) {
+            findings.disclosed.lack("Something beside an open mandate is withheld, and it may be its expiry. Ask for the chain with all its disclosures.");
+        }
         Ok(Self { references, jws, payload, mandates, withholds: !withheld.is_empty(), signer: None })
     }
 
@@ -118,6 +124,13 @@ impl<'a> Link<'a> {
             Some(key) => self.signer = keys.check_delegated(&self.jws, key),
             None if before.is_none_or(|it| !it.withheld.is_empty()) => {
                 findings.disclosed.lack("The key that may sign a later mandate is withheld. Ask for the chain with all its disclosures.");
+            }
+            None if before.is_some_and(|it| it.json.at("/cnf/jwk").is_object())
+                && self.jws.header().json.text("/alg") != Some("ES256") =>
+            {
+                findings.binding.lack(
+                    "A mandate is signed by another algorithm than ES256, which cannot be checked here.",
+                );
             }
             None => {
                 let path = before.map(|it| it.placed().pointer("/cnf/jwk")).unwrap_or_default();

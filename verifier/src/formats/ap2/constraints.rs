@@ -98,9 +98,11 @@ impl Judge<'_> {
 
     fn preset(&self, member: &str) -> Option<Check> {
         let (fixed, found) = (self.open.json.at(member), self.closed.json.at(member));
+        let is_named = member == "/payee" && self.closed.payee().is_some();
+        let is_partial = self.closed.withholds_in(member) && !is_named;
         if fixed.is_null() || self.open.role != Role::Open(Purpose::Payment) {
             return None;
-        } else if found.is_null() && self.may_hide_members() {
+        } else if is_partial || (found.is_null() && self.may_hide_members()) {
             return Some(PRESET.lacking(&format!("The closed mandate withholds its {}.", &member[1..])));
         }
         let plain = |json: &Json<'_>| {

@@ -117,7 +117,7 @@ impl<'t> Keys<'t> {
             }
         }
         (
-            self.signatures.finish(SIGNATURE, "Every signature holds, and nothing signed has changed."),
+            self.signatures.finish(SIGNATURE, "Every signature is valid, and nothing signed has changed."),
             signer,
             signers,
         )

@@ -66,9 +66,12 @@ pub(super) struct Money {
     pub currency: String,
 }
 
+fn filled(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}
+
 impl Merchant {
     pub fn is(&self, other: &Self) -> bool {
-        let filled = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         match filled(&self.id).zip(filled(&other.id)) {
             Some((own, others)) => own == others,
             None => [(&self.name, &other.name), (&self.website, &other.website)]
@@ -164,6 +167,9 @@ impl Mandate {
         }
         let mandate = Self { role, path, json, withheld };
         mandate.require_forms()?;
+        if mandate.withholds_in("/payment_amount") && mandate.amount().is_none() {
+            disclosed.lack("A mandate's amount is withheld. Ask for it with all its disclosures.");
+        }
         if matches!(role, Role::Open(_))
             && !mandate.withheld.iter().all(|pointer| is_list_of_choices(pointer))
         {
@@ -180,7 +186,16 @@ impl Mandate {
         }
         placed.child("/payee").model::<Option<Merchant>>()?;
         placed.child("/payment_instrument").model::<Option<AnyObject>>()?;
-        placed.child("/payment_amount").model::<Option<Money>>().map(drop)
+        if !self.withholds_in("/payment_amount") {
+            placed.child("/payment_amount").model::<Option<Money>>()?;
+        }
+        Ok(())
+    }
+
+    /// Whether something is withheld from this member, at any depth.
+    pub fn withholds_in(&self, member: &str) -> bool {
+        let mut rests = self.withheld.iter().filter_map(|pointer| pointer.strip_prefix(member));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     pub fn placed(&self) -> Placed<'_> {
@@ -195,8 +210,12 @@ impl Mandate {
             .filter(|key| matches!(key, Key::P256(_)) && jwk.point().is_some_and(|it| ecdsa::is_on_p256(&it)))
     }
 
+    /// `None` too if its id may be withheld, since an id overrules the name and the website.
     pub fn payee(&self) -> Option<Merchant> {
-        self.json.typed("/payee").ok()
+        self.json
+            .typed("/payee")
+            .ok()
+            .filter(|payee: &Merchant| filled(&payee.id).is_some() || !self.withholds_in("/payee"))
     }
 
     pub fn amount(&self) -> Option<Money> {

@@ -55,11 +55,12 @@ fn unchecked<'a>(file: &'a Json<'a>) -> Purchase<'a> {
 
 impl Format for Ap2 {
     fn recognises(&self, content: &Content<'_>) -> bool {
-        content.as_json().is_some_and(|file| !tokens::find(&file, "", 1).is_empty())
+        // A share link would carry all of a HAR file, cookies too.
+        content.as_json().is_some_and(|file| !file.is_har() && !tokens::find(&file, "", 1).is_empty())
     }
 
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
-        tokens::find(json, "", 1).first()?;
+        tokens::find(json, "", 1).first().filter(|_| !json.is_har())?;
         let purchase = unchecked(json);
         let purpose =
             purchase.chains.iter().flat_map(|chain| chain.mandates()).find_map(|(_, it)| it.role.purpose());

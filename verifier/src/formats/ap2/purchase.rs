@@ -159,7 +159,10 @@ impl<'a> Purchase<'a> {
             !open.is_empty() || self.with_role(Role::Closed(Purpose::Checkout)).next().is_some();
         let other = |found| LINKED.failed(OTHER_CHECKOUT.broken(&named.path, &named.json.describe(), found));
         let Some(meant) = open.iter().find(|link| Some(&*link.references[1]) == named.json.as_str()) else {
-            return match has_checkout && open.iter().all(|link| !link.withholds) {
+            let may_be_it = |link: &Link<'_>| link.mandates.iter().all(|it| it.role == Role::Unknown);
+            let is_hidden = open.iter().any(|link| link.withholds)
+                || self.chains.iter().flat_map(|chain| &chain.0).any(may_be_it);
+            return match has_checkout && !is_hidden {
                 true => other("no open checkout mandate with that hash"),
                 false => LINKED.lacking("The payment depends on an open checkout mandate. Supply that too, with all its disclosures."),
             };

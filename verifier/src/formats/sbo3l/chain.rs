@@ -54,7 +54,7 @@ pub(super) fn check(
     seen: Option<&SeenSignatures>,
 ) -> Check {
     let passed = format!(
-        "The chain of {} is unbroken, and every signature holds.",
+        "The chain of {} is unbroken, and every signature is valid.",
         count(bundle.chain.len(), "event")
     );
     AUDIT_CHAIN

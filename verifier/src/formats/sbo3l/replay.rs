@@ -102,18 +102,18 @@ impl Replayed {
     fn detail(self) -> &'static str {
         match self {
             Self::Allowed => {
-                "Asked again, the policy allows this request by the same rule. Its amount is within every cap."
+                "We ran the policy again, and it allows this request by the same rule. Its amount is within every cap."
             }
             Self::Approved => "A person was asked, and approved the request. Its amount is within every cap.",
             Self::ApprovedOverBudget => {
                 "The request exceeds a cap. The policy lets a person accept that, and one did."
             }
-            Self::Denied => "Asked again, the policy denies this request for the same reason.",
+            Self::Denied => "We ran the policy again, and it denies this request for the same reason.",
             Self::Rejected => "A person was asked, and rejected the request.",
             Self::TooLarge => "The rules allow the request, but its amount exceeds a cap, so it was denied.",
             Self::BudgetUsedUp => {
-                "The rules allow the request, and a budget denied it. Earlier spending is not in the capsule, so that \
-                 the budget was used up is the issuer's word."
+                "The rules allow the request, and a budget denied it. Earlier spending is not in the capsule, so you \
+                 have only the issuer's word that the budget was used up."
             }
         }
     }

@@ -14,7 +14,7 @@ pub(crate) const SEAL: &str = "capsule_seal";
 
 const BROKEN: Requirement = Requirement(
     "seal.broken",
-    "The capsule is sealed, and something in it was changed, added or removed since. Ask the issuer for the original.",
+    "The issuer signed this whole file, and something in it has been changed, added or removed since. Ask the issuer for the original.",
 );
 
 /// The values that the seal cannot cover, because they are computed from it.

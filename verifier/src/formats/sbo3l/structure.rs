@@ -168,10 +168,8 @@ fn require_copies_of_receipt(outer: &Envelope<'_>) -> Result<(), Fault> {
 }
 
 fn require_copies_of_request(outer: &Envelope<'_>, request: &PaymentRequest) -> Result<(), Fault> {
-    let rule = Requirement(
-        "capsule.request_agent_mismatch",
-        "The request comes from another agent than the receipt names.",
-    );
+    let rule =
+        Requirement("capsule.request_agent_mismatch", "The request and the receipt name different agents.");
     rule.same("/request/aprp/agent_id", outer.decision.receipt.agent_id, &request.agent_id)?;
     let nonce = outer.request.nonce.as_deref().unwrap_or(&request.nonce);
     copy("capsule.nonce_mismatch").same("/request/nonce", &request.nonce, nonce)

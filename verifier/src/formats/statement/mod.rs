@@ -9,6 +9,7 @@ use serde::Deserialize;
 use self::model::Statement;
 use super::{
     Content, Context, Format, PartKind,
+    evidence::Particulars,
     evidence::{Claim, Evidence, Subject},
     sbo3l::bundle::{SignedEvent, strong_key},
 };
@@ -25,7 +26,8 @@ use crate::{
     trust::SigningKey,
 };
 
-pub(crate) const FORMAT: &str = "capsule.statement.v1";
+/// A statement's `format`.
+pub const FORMAT: &str = "capsule.statement.v1";
 const FAMILY: &str = "capsule.statement.v";
 pub(crate) const STATEMENT: PartKind = PartKind { name: "a statement", is_fixed_by_id: false };
 const SIGNATURE: CheckName = CheckName::new("signature", "Signature");
@@ -189,5 +191,7 @@ fn describe(statement: &Statement) -> Claim {
         ("Closing event", statement.after.map(|after| after.hash.hex())),
         ("Made", Some(statement.issued_at.readable())),
     ]);
-    Claim { clause, facts, notes: vec![note.into()], ..Claim::default() }
+    let payee = statement.payee.iter().map(ToString::to_string).collect();
+    let particulars = Particulars { payee, ..Particulars::default() };
+    Claim { clause, facts, particulars, notes: vec![note.into()], ..Claim::default() }
 }

@@ -98,6 +98,7 @@ pub struct Sums {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Amounts {
     pub decision: Decision,
+    /// The time of the decision's event, since that is what the chain puts in order.
     pub decided_at: Time,
     pub usd: Decimal,
     pub paid: Option<(Time, Paid)>,
@@ -105,12 +106,12 @@ pub(crate) struct Amounts {
 
 impl Amounts {
     /// An amount that is too large for a decimal stands as the largest.
-    pub fn of(capsule: &Capsule<'_>, latest: Option<&(Time, Execution)>) -> Self {
+    pub fn of(capsule: &Capsule<'_>, decided_at: Time, latest: Option<&(Time, Execution)>) -> Self {
         let receipt = &capsule.outer.decision.receipt;
         let worth = |execution| Paid::of(execution, &capsule.request, capsule.policy.as_ref());
         Self {
             decision: receipt.decision,
-            decided_at: receipt.issued_at,
+            decided_at,
             usd: capsule.request.usd().unwrap_or(Decimal::MAX),
             paid: latest.and_then(|(time, execution)| Some((*time, worth(execution)?))),
         }

@@ -27,7 +27,9 @@ pub(super) fn of(exchange: &Exchange<'_>) -> Claim {
     let signed = exchange.payment.as_ref().and_then(|payment| payment.signed.as_ref());
     let mut offered = offers.iter().filter_map(|offer| offer.terms());
     let only_offer = offered.next().filter(|first| offered.all(|other| other == *first));
-    let particulars = match (signed.or(only_offer), &exchange.receipt) {
+    // Beside a receipt only the seller need be trusted, so only its terms count.
+    let vouched = signed.filter(|_| exchange.receipt.is_none()).or(only_offer);
+    let particulars = match (vouched, &exchange.receipt) {
         (Some(terms), _) => terms.particulars(),
         (None, receipt) => {
             Particulars { chain: receipt.as_ref().map(|it| it.network.clone()), ..Particulars::default() }

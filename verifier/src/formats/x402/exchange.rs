@@ -173,7 +173,9 @@ impl<'a> Exchange<'a> {
             .iter()
             .filter(|_| self.are_offers_of_challenge)
             .map(|it| (it.terms(), Some(&*it.url), &it.path));
-        let paid = self.payment.iter().map(|it| (it.terms.as_ref(), None, &it.message.path));
+        // A payment of version 1 names no entry, and fits any that asks for less.
+        let naming = self.payment.iter().filter(|it| it.message.json.at("/x402Version").as_u64() != Some(1));
+        let paid = naming.map(|it| (it.terms.as_ref(), None, &it.message.path));
         for (terms, url, path) in offered.chain(paid) {
             let Some(terms) = terms else { continue };
             let fits = |entry: &&Placed<'a>| {
@@ -250,9 +252,10 @@ impl<'a> Exchange<'a> {
             .as_ref()
             .map(|it| it.payer.to_string())
             .or_else(|| Some(self.receipt.as_ref()?.payer()?.into()));
-        let is_payee = |key: &Key| {
-            self.offers.iter().filter_map(Item::terms).any(|terms| terms.pay_to == key.to_string())
-        };
+        let payees = || self.offers.iter().filter_map(Item::terms).map(|terms| &terms.pay_to);
+        let is_payee = |key: &Key| payees().any(|payee| *payee == key.to_string());
+        // One offer would not do: a payer could add one that pays itself.
+        let is_only_payee = |key: &Key| payees().all(|payee| *payee == key.to_string());
         let mut anchors: Vec<SigningKey> = vec![];
         if let (Some(payment), None) = (&self.payment, &self.receipt) {
             anchors.push(SigningKey {
@@ -277,7 +280,7 @@ impl<'a> Exchange<'a> {
             let is_recognised = matches!(item.signer, Signer::Named(_))
                 || is_payee(&key)
                 || trust.holder_of(&[key]).is_some();
-            if !self.offers.is_empty() && Some(key.to_string()) == payer && !is_payee(&key) {
+            if Some(key.to_string()) == payer && !is_only_payee(&key) {
                 signatures.fail(BY_PAYER.broken(&path, "the seller's signature", "the payer's"));
             } else if !is_recognised && !trust.is_revoked(key) {
                 signatures.lack(

@@ -94,7 +94,7 @@ fn sort_of(json: &Json<'_>) -> Option<Sort> {
 pub(super) fn exchanges(file: &Json<'_>) -> Vec<wire::Exchange> {
     match file {
         Json::String(text) => wire::in_text(text),
-        _ if wire::is_har(file) => wire::in_har(file),
+        _ if file.is_har() => wire::in_har(file),
         _ => vec![],
     }
 }

@@ -52,7 +52,7 @@ impl Format for X402 {
     fn extracts(&self, text: &str) -> Vec<String> {
         let start = text.trim_start();
         let file = match start.strip_prefix('{') {
-            Some(rest) if rest.trim_start().starts_with("\"log\"") => Json::parse(text).unwrap_or_default(),
+            Some(rest) if rest.contains("\"entries\"") => Json::parse(text).unwrap_or_default(),
             None if !start.starts_with('[') => text.into(),
             _ => return vec![],
         };
@@ -101,7 +101,7 @@ fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, 
     let agreement = exchange.check_agreement();
     let anchors = exchange.anchors(trust, &mut signatures);
     let checks = vec![
-        signatures.finish(SIGNATURE, "Every signature holds, and nothing signed has changed."),
+        signatures.finish(SIGNATURE, "Every signature is valid, and nothing signed has changed."),
         agreement
             .finish(AGREEMENT, "What the messages say of the terms, the address and the payer is the same."),
         trust.check_signers(&anchors),

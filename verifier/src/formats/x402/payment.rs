@@ -149,14 +149,19 @@ impl<'a> Payment<'a> {
         }
     }
 
-    /// Version 1 does not say which entry it answers, so the first that it fits is taken.
+    /// Version 1 does not say which entry it answers, so the first that it fits is taken, and one of its very amount before that.
     fn check_against(&mut self, entries: &[Placed<'_>], signature: Option<&[u8]>, signatures: &mut Progress) {
         let is_its_kind = |entry: &&Placed<'_>| {
             entry.json.text("/scheme") == Some(self.scheme)
                 && entry.json.text("/network").map(terms::network).as_ref() == Some(&self.network)
         };
         let tried = entries.iter().filter(is_its_kind).map(|entry| (self.try_entry(entry, signature), entry));
-        let best = tried.min_by_key(|(result, _)| (result.is_err(), matches!(result, Ok(None))));
+        let best = tried.min_by_key(|(result, entry)| match result {
+            Ok(Some(signed)) if Terms::read(entry).is_ok_and(|asked| asked == *signed) => 0,
+            Ok(Some(_)) => 1,
+            Ok(None) => 2,
+            Err(_) => 3,
+        });
         match best {
             Some((result, entry)) => self.take(result, entry, signatures),
             None => {

@@ -21,6 +21,8 @@ const HEADERS: [(&str, Kind); 5] = [
 ];
 /// How `{"` and `{` with white space start in base64.
 const ENCODED_STARTS: [&str; 4] = ["eyJ", "ewo", "ew0", "eyA"];
+/// Each payment gets a copy of its challenge. Past this many bytes of copies, payments are checked alone.
+const MOST_COPIED_BYTES: usize = 16 << 20;
 
 /// One message, as a header's value.
 #[derive(Clone)]
@@ -34,9 +36,19 @@ pub(super) struct Header {
 
 pub(super) type Exchange = Vec<Header>;
 
+fn is_encoded(text: &str) -> bool {
+    ENCODED_STARTS.iter().any(|start| text.starts_with(start))
+}
+
+/// Without the mark that `curl -v` puts before it.
+fn bare(line: &str) -> &str {
+    line.strip_prefix(['>', '<']).unwrap_or(line).trim()
+}
+
 fn header(name: &str, value: &str, path: Option<String>) -> Option<Header> {
     let (_, kind) = HEADERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
-    Some(Header { kind: Some(*kind), value: value.trim().into(), path })
+    // Other services use the name X-Payment too.
+    is_encoded(value.trim()).then(|| Header { kind: Some(*kind), value: value.trim().into(), path })
 }
 
 /// Version 1 sends its challenge as the body.
@@ -52,25 +64,24 @@ fn has(exchange: &[Header], kind: Kind) -> bool {
 
 pub(super) fn in_text(text: &str) -> Vec<Exchange> {
     let text = text.trim();
-    if ENCODED_STARTS.iter().any(|start| text.starts_with(start)) && !text.contains(['.', ':']) {
+    if is_encoded(text) && !text.contains(['.', ':']) {
         // `base64` and mail programs wrap long lines.
         return vec![vec![Header { kind: None, value: text.split_whitespace().collect(), path: None }]];
     }
     let mut exchanges: Vec<Exchange> = vec![];
     let (mut offset, mut awaits_body) = (0, false);
     for whole_line in text.split_inclusive('\n') {
-        let line = whole_line.strip_prefix(['>', '<']).unwrap_or(whole_line).trim();
+        let line = bare(whole_line);
         if line.starts_with("HTTP/") {
             awaits_body = line.split_whitespace().nth(1) == Some("402");
         }
         let found = match line.split_once(':').and_then(|(name, value)| header(name, value, None)) {
             None if awaits_body && line.starts_with('{') && !line.starts_with("{ [") => {
                 awaits_body = false;
-                crate::source::sequence::first_value(text[offset..].trim_start())
-                    .ok()
-                    .and_then(|it| body_as_challenge(it, None))
+                body_at(&text[offset..]).and_then(|body| body_as_challenge(body, None))
             }
-            found => found,
+            Some(header) => Some(unwrapped(header, &text[offset + whole_line.len()..])),
+            None => None,
         };
         if let Some(found) = found {
             awaits_body &= found.kind != Some(Kind::Challenge);
@@ -81,25 +92,41 @@ pub(super) fn in_text(text: &str) -> Vec<Exchange> {
         }
         offset += whole_line.len();
     }
-    exchanges
+    // A browser's tools list an answer's headers before its request's.
+    let count = |kind| exchanges.iter().filter(|exchange| has(exchange, kind)).count();
+    let is_one = count(Kind::Challenge) <= 1 && count(Kind::Payment) == 1 && count(Kind::Settlement) == 1;
+    if is_one { vec![exchanges.concat()] } else { exchanges }
 }
 
-pub(super) fn is_har(json: &Json<'_>) -> bool {
-    matches!(json.at("/log/entries"), Json::Array(_))
+/// The JSON that `text` starts with. It reads no further than the next answer, which keeps a long file cheap.
+fn body_at(text: &str) -> Option<&str> {
+    let lines = text.split_inclusive('\n').take_while(|line| !bare(line).starts_with("HTTP/"));
+    crate::source::sequence::first_value(text[..lines.map(str::len).sum()].trim_start()).ok()
+}
+
+/// With the lines at the start of `rest` that a mail program broke off its value.
+fn unwrapped(mut header: Header, rest: &str) -> Header {
+    let is_base64 = |line: &&str| {
+        !line.is_empty() && line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=-_".contains(&byte))
+    };
+    header.value.extend(rest.lines().map(bare).take_while(is_base64));
+    header
 }
 
 /// A payment goes with the latest earlier challenge for the same method and URL.
 pub(super) fn in_har(har: &Json<'_>) -> Vec<Exchange> {
     let mut exchanges: Vec<Exchange> = vec![];
     let mut challenges = std::collections::BTreeMap::new();
+    let mut copied = 0;
     for (index, entry) in har.at("/log/entries").items().iter().enumerate() {
         let (challenge, paid): (Exchange, Exchange) =
             of_entry(entry, index).into_iter().partition(|header| header.kind == Some(Kind::Challenge));
         let target = (entry.text("/request/method"), entry.text("/request/url"));
         let is_paying = has(&paid, Kind::Payment);
-        match challenges.get_mut(&target).filter(|_| is_paying) {
+        match challenges.get_mut(&target).filter(|_| is_paying && copied < MOST_COPIED_BYTES) {
             Some((earlier, unpaid)) => {
                 let whole = [&Vec::clone(earlier)[..], &paid].concat();
+                copied += whole.iter().map(|header| header.value.len()).sum::<usize>();
                 match Option::take(unpaid) {
                     Some(place) => exchanges[place] = whole,
                     None => exchanges.push(whole),
@@ -122,7 +149,7 @@ fn of_entry(entry: &Json<'_>, index: usize) -> Exchange {
     let mut found = vec![];
     for side in ["/request/headers", "/response/headers"] {
         for (place, line) in entry.at(side).items().iter().enumerate() {
-            let path = || Some(format!("/log/entries/{index}{side}/{place}"));
+            let path = || Some(format!("/log/entries/{index}{side}/{place}/value"));
             found.extend(
                 line.text("/name")
                     .zip(line.text("/value"))

@@ -54,7 +54,7 @@ impl Case {
 pub fn cases() -> Vec<Case> {
     let receipts =
         ["agent-receipts", "eas", "peac", "scopeblind", "signet"].map(|name| format!("receipts/{name}"));
-    let folders = ["capsules", "sealed", "samples", "samples-v1", "acl", "x402", "ap2"]
+    let folders = ["capsules", "sealed", "samples", "samples-v1", "acl", "x402", "ap2", "edges"]
         .map(String::from)
         .into_iter()
         .chain(receipts);

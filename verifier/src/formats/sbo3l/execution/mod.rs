@@ -24,7 +24,7 @@ const NOT_ALLOWED: Requirement =
     Requirement("execution.not_allowed", "Only a payment that has been allowed can be executed.");
 const MOVES_BACK: Requirement = Requirement(
     "execution.moves_back",
-    "An execution never moves back. Confirmed is final, and only it can follow failed.",
+    "A payment's state cannot move back. Nothing can follow confirmed, and only confirmed can follow failed.",
 );
 const WRONG_EVIDENCE: Requirement =
     Requirement("execution.wrong_evidence", "The evidence does not fit the execution's state.");

@@ -1,0 +1,32 @@
+// x402 exchanges in the files that people really keep.
+import { inflateRawSync } from "node:zlib";
+import { expect, inMemory, test, text } from "./support.js";
+
+const har = JSON.parse(text("x402/exchange-eip712.har"));
+
+test("a share link and a report carry a HAR file's exchange, and not its cookies", async ({
+  visitor,
+  page,
+  context,
+}) => {
+  await context.grantPermissions(["clipboard-read", "clipboard-write"]);
+  const withCookie = structuredClone(har);
+  withCookie.log.entries[0].request.headers.push({ name: "Cookie", value: "session=s3cret" });
+  await visitor.choose(inMemory("saved.har", JSON.stringify({ comment: "s3cret", ...withCookie })));
+  await visitor.sees("intact");
+  expect(await visitor.download("Download report")).not.toContain("s3cret");
+  await page.getByRole("button", { name: "Copy share link" }).click();
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toContain("#proof=");
+  const link = await page.evaluate(() => navigator.clipboard.readText());
+  const shared = inflateRawSync(Buffer.from(link.split("#proof=")[1], "base64url")).toString();
+  expect([shared.includes("PAYMENT-SIGNATURE"), shared.includes("s3cret")]).toEqual([true, false]);
+  await page.goto("about:blank");
+  await visitor.open(link);
+  await visitor.sees("intact");
+});
+
+test("a HAR file with two exchanges is a set", async ({ visitor, page }) => {
+  const entries = [...har.log.entries, ...JSON.parse(text("x402/exchange-upto.har")).log.entries];
+  await visitor.choose(inMemory("two.har", JSON.stringify({ log: { entries } })));
+  await expect(page.getByRole("button", { name: "two.har[1]" })).toBeVisible();
+});
