@@ -30,7 +30,18 @@ export async function verify() {
     "receipts/scopeblind/chain-5.jsonl",
     "receipts/agent-receipts/did-key.json",
     "receipts/eas/v2.json",
+    "x402/exchange-eip712.har",
+    "ap2/payment-three-hops.sdjwt",
+    "ap2/dispute.json",
   ];
+  for (const name of others.slice(-3)) {
+    const keys = name.startsWith("ap2") ? "--key-file fixtures/ap2/jwks.json" : "--any-signer";
+    print(
+      `whole process, ${name}`,
+      "ms",
+      timeCommand(`${CAPSULE} verify fixtures/${name} ${keys} || [ $? -gt 1 ]`, 40),
+    );
+  }
   for (const file of [...[1, 1000, 10_000].map(capsuleOf), ...others.map((name) => `fixtures/${name}`)]) {
     const bytes = readFileSync(file);
     const times = Array.from({ length: bytes.length > 1e5 ? 7 : 301 }, () => {
@@ -95,8 +106,30 @@ export async function emit() {
     statSync(`${work}/ours-1.json`).size,
     "fresh",
   );
-  for (const command of ["log list --last 20", "log list", "log verify"]) {
-    print(`${command}, 100000 payments`, "ms", timeCommand(`CAPSULE_HOME=${large}/home ${CAPSULE} ${command}`));
+}
+
+export async function ledger() {
+  const large = issuerAfter(100_000);
+  const capsule = `CAPSULE_HOME=${large}/home ${CAPSULE}`;
+  const zip = `${FOLDER}/statement.zip`;
+  timeCommand(`${capsule} log list --last 1`);
+  for (const command of ["log list --last 20", "log list", "log verify", `statement --force --out ${zip}`]) {
+    print(`${command}, 100000 payments`, "ms", timeCommand(`${capsule} ${command}`));
+  }
+  const start = performance.now();
+  const memory = await peakMemory(`env ${capsule} audit --require-complete ${zip}`);
+  print("audit of that statement", "ms", performance.now() - start);
+  print("its memory", "MB", memory);
+}
+
+export async function publish() {
+  const site = `${FOLDER}/site`;
+  for (const length of [1000, 10_000]) {
+    const { folder, key } = ourSet(length);
+    const command = (/** @type {string} */ files) => `${CAPSULE} publish ${files} --into ${site} --key ${key}`;
+    rmSync(site, { recursive: true, force: true });
+    print(`publish ${length} of ours`, "ms", timeCommand(command(folder)));
+    print(`publish one more beside ${length}`, "ms", timeCommand(command(`${issuerAfter(100_000)}/last.json`)));
   }
 }
 
@@ -118,13 +151,6 @@ export async function audit() {
     );
     print(`memory, as ${form}`, "MB", await peakMemory(command(large)));
   }
-  rmSync(`${FOLDER}/site`, { recursive: true, force: true });
-  cpSync("dist", `${FOLDER}/site`, { recursive: true });
-  print(
-    "publish 1000 of ours",
-    "ms",
-    timeCommand(`${CAPSULE} publish ${small.folder} --into ${FOLDER}/site --key ${small.key}`),
-  );
 }
 
 export async function limits() {

@@ -94,7 +94,10 @@ const site = page({
   footer: `<p><a href="${SINGLE_FILE}" download>Download the verifier as one file</a> to check proofs with no network. SHA-256 <code>${singleFileHash}</code></p>`,
 });
 
-const define = { BUILD_ID: JSON.stringify(buildId), WASM_FILES: JSON.stringify([...new Set(programs.map(({ file }) => file))]) };
+const define = {
+  BUILD_ID: JSON.stringify(buildId),
+  WASM_FILES: JSON.stringify([...new Set(programs.map(({ file }) => file))]),
+};
 writeFileSync(staged("index.html"), site);
 writeFileSync(staged(SINGLE_FILE), singleFile);
 writeFileSync(staged(`${SINGLE_FILE}.sha256`), `${singleFileHash}  ${SINGLE_FILE}\n`);

@@ -7,12 +7,18 @@ const metadata = execFileSync("cargo", ["metadata", "--locked", "--format-versio
 /** @type {Package[]} */
 const packages = JSON.parse(metadata.toString()).packages;
 /** @type {(one: Package, other: Package) => number} */
-const byRust = (one, other) => (one.rust_version ?? "").localeCompare(other.rust_version ?? "", "en", { numeric: true });
+const byRust = (one, other) =>
+  (one.rust_version ?? "").localeCompare(other.rust_version ?? "", "en", { numeric: true });
 
-const strictest = packages.filter(({ source }) => source).sort(byRust).at(-1);
+const strictest = packages
+  .filter(({ source }) => source)
+  .sort(byRust)
+  .at(-1);
 for (const ours of packages.filter(({ source }) => !source)) {
   if (strictest && byRust(ours, strictest) < 0) {
-    console.error(`${ours.name} states Rust ${ours.rust_version}, but ${strictest.name} needs ${strictest.rust_version}.`);
+    console.error(
+      `${ours.name} states Rust ${ours.rust_version}, but ${strictest.name} needs ${strictest.rust_version}.`,
+    );
     process.exitCode = 1;
   }
 }
