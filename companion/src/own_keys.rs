@@ -60,7 +60,8 @@ impl Home {
 
     pub fn issuer(&self) -> Result<Issuer> {
         let issuer = Issuer::from_seed(&self.seed()?);
-        let is_revoked = self.earlier_keys()?.is_revoked(issuer.key());
+        let is_revoked =
+            self.earlier_keys()?.is_revoked(issuer.key()) || self.listed_signers()?.is_revoked(issuer.key());
         ensure!(!is_revoked, "your key has been revoked. Run `capsule key rotate --leaked`");
         Ok(issuer)
     }

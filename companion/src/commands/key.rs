@@ -75,7 +75,10 @@ fn advice(new: Key, leaked: &[Issuer], closed: usize) -> Screen {
     let mut steps = vec![
         line("Give this list to those who check your capsules. They add it with `capsule trust import`:"),
         command("capsule key --signers 'Your name' > signers.json"),
-        line("Run `capsule publish --into DIR` on your site, and give the new key to your agents."),
+        line("Run `capsule publish --into DIR` on your site."),
+        line(
+            "Give the same list to your agents as their issuerKey, since open payments stay under the old key.",
+        ),
     ];
     let mut screen = Screen::default();
     screen.section("Your new public key:", &[line(&new.to_string())]);

@@ -114,8 +114,7 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
     }
     let request = Request::parse_complete(&stored.request)?;
     let state: Option<ExecutionState> = serde_json::from_value(stored.execution.clone().into())?;
-    // One that was sent with no go-ahead was paid by the operator.
-    if gated.has_go_ahead || state >= Some(ExecutionState::Submitted) {
+    if gated.has_go_ahead {
         let reply = with_capsule(StatusCode::CONFLICT)?;
         let stop = policy.stops(&request).or(is_revoked.then_some("its key is revoked"));
         // A wallet may sign again from this answer, and a freeze must stop that too.
@@ -125,6 +124,12 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
             }
             None => reply.because("the go-ahead was given before"),
         });
+    }
+    // With the capsule, a wallet could pay it a second time.
+    if state.is_some_and(|state| state != ExecutionState::Simulated) {
+        return Ok(Reply::about(stored, StatusCode::FORBIDDEN)
+            .because("the operator has taken this payment over")
+            .held());
     }
     if is_revoked {
         let why = "it was begun under a key that has been revoked. Ask again under a new Idempotency-Key";

@@ -243,3 +243,16 @@ fn no_backup_is_restored_under_a_running_gate() {
     drop(gate);
     desk.run("log restore old.sqlite").exits(0);
 }
+
+#[test]
+fn a_payment_that_the_operator_took_over_gives_the_agent_no_capsule() {
+    let desk = Desk::new();
+    let gate = Gate::start(&desk, "");
+    for state in ["not_submitted", "submitted"] {
+        let id = gate.ask(state, &purchase("6000000")).1["id"].as_str().unwrap().to_owned();
+        desk.run(&format!("approve {id} --by Finance")).exits(6);
+        desk.run(&format!("record {id} --state {state}")).exits(0);
+        let (status, answer) = gate.ask(state, &purchase("6000000"));
+        assert_eq!((status, &answer["capsule"]), (403, &Value::Null));
+    }
+}

@@ -138,6 +138,15 @@ fn a_home_that_cannot_be_written_to_can_be_read() {
 }
 
 #[test]
+fn nothing_is_signed_under_a_key_that_the_home_itself_has_revoked() {
+    let desk = Desk::new();
+    desk.run(&format!("trust revoke {}", desk.run("key").out.trim())).exits(0);
+    desk.pay("1", "").exits(1).says("key rotate --leaked");
+    desk.run("key rotate --leaked").exits(0);
+    desk.pay("1", "").exits(0);
+}
+
+#[test]
 fn a_leak_revokes_every_key_whose_secret_was_in_the_folder() {
     let desk = Desk::new();
     desk.pay("1", "--out first.json");

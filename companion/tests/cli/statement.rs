@@ -165,7 +165,9 @@ fn statements_that_skip_a_rotation_are_not_complete_under_expected_keys() {
     statement(&desk, "last", &format!("--from {start}"));
     desk.write("signers.json", desk.run("key --signers Acme").out);
     fs::remove_dir_all(desk.path("home")).unwrap();
-    audit(&desk, "first.zip last.zip --key-file signers.json").exits(3).says("no event links them");
+    for trust in ["--key-file signers.json", "--any-signer"] {
+        audit(&desk, &format!("first.zip last.zip {trust}")).exits(3).says("nothing links them");
+    }
 }
 
 #[test]

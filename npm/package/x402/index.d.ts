@@ -6,7 +6,7 @@ export interface GateOptions {
   gate: string;
   /** From `capsule token add`. */
   token: string;
-  /** What `capsule key` prints. Nothing is signed but the terms of a capsule under this key. */
+  /** What `capsule key` prints, or after a rotation `capsule key --signers`. Nothing is signed but the terms of a capsule under this key. */
   issuerKey: Content | Content[];
   /** The paying wallet, such as a viem account. A contract wallet will not do. */
   signer: Pick<ClientEvmSigner, "address" | "signTypedData">;

@@ -119,7 +119,7 @@ impl Coverage {
                 coverage.decided_at.insert(row, requested.amounts.decided_at);
             }
         }
-        coverage.is_joined = has_one_expected_ledger(issuers, problems);
+        coverage.is_joined = has_no_unlinked_keys(issuers, problems);
         for members in issuers {
             let mut claims: Vec<Claimed<'_>> = statements(members).collect();
             claims.sort_by_key(|claimed| claimed.stated.statement.period.from);
@@ -207,20 +207,22 @@ impl Coverage {
     }
 }
 
-/// Expected keys may all be one issuer's. If no event links them, the time in which one replaced the other is missing.
-fn has_one_expected_ledger(issuers: &[Vec<Member<'_>>], problems: &mut Problems) -> bool {
-    let first = |members| statements(members).find(|it| it.stated.statement.payee.is_none());
-    let expected = issuers
-        .iter()
-        .filter_map(|members| first(members))
-        .filter(|it| it.entry.holder == Some(Holder::Expected));
-    let rows: Vec<usize> = expected.map(|claimed| claimed.row).collect();
-    if rows.len() <= 1 {
-        return true;
+/// Keys that are kept apart may still be one issuer's: all are expected, or they name one ledger. If no event links
+/// them, the time in which one replaced the other is missing.
+fn has_no_unlinked_keys(issuers: &[Vec<Member<'_>>], problems: &mut Problems) -> bool {
+    let mut alike: BTreeMap<Option<&str>, BTreeMap<usize, usize>> = BTreeMap::new();
+    for (issuer, members) in issuers.iter().enumerate() {
+        for claimed in statements(members).filter(|it| it.stated.statement.payee.is_none()) {
+            alike.entry(Some(&claimed.stated.statement.ledger)).or_default().insert(issuer, claimed.row);
+            if claimed.entry.holder == Some(Holder::Expected) {
+                alike.entry(None).or_default().insert(issuer, claimed.row);
+            }
+        }
     }
-    let detail = "These statements are under different keys, and no event links them. They are of different \
-                  ledgers, or no statement covers the time between them.";
-    problems.add(Problem::Unproved, detail.into(), rows);
+    let Some(rows) = alike.into_values().find(|rows| rows.len() > 1) else { return true };
+    let detail = "These statements are under different keys, and nothing links them. They are of different ledgers, \
+                  or time between them is missing, or you have not given both keys as one signer's.";
+    problems.add(Problem::Unproved, detail.into(), rows.into_values().collect());
     false
 }
 
