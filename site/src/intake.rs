@@ -148,7 +148,9 @@ fn serves_held(app: App, files: &[Brought], roles: &[Identified]) -> bool {
     let standing = taker.as_ref().map(|held| held.standing);
     let needs_parts = matches!(standing, Some(Standing::NeedsParts { .. }));
     if !needs_parts {
-        replace_parts(&mut app.early_parts.write_value(), &parts, true);
+        let kept = identified().filter(|(_, role)| matches!(role, Identified::Part { is_kept: true, .. }));
+        let kept: Vec<Part> = kept.filter_map(|(file, role)| part(file, role)).collect();
+        replace_parts(&mut app.early_parts.write_value(), &kept, true);
     }
     // A bundle is a proof of its own, unless a capsule waits for one.
     let has_bundle = roles.iter().any(|role| matches!(role, Identified::Part { is_proof_too: true, .. }));

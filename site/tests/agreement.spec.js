@@ -26,6 +26,9 @@ for (const folder of ["capsules", "sealed", "samples", "samples-v1", "acl", "x40
         encoding: "utf8",
       });
 
+      // The page keeps such a file for a proof that may follow, and gives it no verdict.
+      if (JSON.parse(ran.stdout).code === "file.supporting") continue;
+
       // Whatever was shown before goes, so that it cannot be taken for this result.
       await page.evaluate(() => (location.hash = ""));
       await expect(visitor.result).toHaveCount(0);

@@ -99,6 +99,8 @@ pub enum Identified {
     Part {
         kind: String,
         is_proof_too: bool,
+        /// Whether the next proof gets it. One mandate must not, or it would fail the next purchase's.
+        is_kept: bool,
     },
     /// With its text.
     Keys(String),

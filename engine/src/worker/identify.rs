@@ -14,7 +14,9 @@ fn source(file: &Source<'_>) -> Identified {
     match (role, Supplied::new(file)) {
         (Role::Keys, _) => Identified::Keys(file.text().into()),
         (Role::Part | Role::ProofOrPart, Ok(part)) => {
-            Identified::Part { kind: part.kind_name().into(), is_proof_too: role == Role::ProofOrPart }
+            let is_proof_too = role == Role::ProofOrPart;
+            let is_kept = !is_proof_too || part.is_audit_bundle();
+            Identified::Part { kind: part.kind_name().into(), is_proof_too, is_kept }
         }
         (Role::NoProof, _) if proof::link_in(file.bytes()).is_none() && !proof::holds_several(file) => {
             Identified::Unreadable(Verifier::default().verify(file).reason.clone())

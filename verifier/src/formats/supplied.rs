@@ -87,6 +87,13 @@ impl Supplied {
         self.kind().name
     }
 
+    /// Whether it is a capsule's audit bundle.
+    #[cfg(feature = "internals")]
+    #[doc(hidden)]
+    pub fn is_audit_bundle(&self) -> bool {
+        self.kind_name() == super::sbo3l::BUNDLE.name
+    }
+
     pub(crate) fn kind(&self) -> PartKind {
         self.0.kind
     }

@@ -49,7 +49,10 @@ fn an_edit_changes_the_verdict_or_is_listed_as_unsigned() {
         for pointer in
             pointers(&document).iter().filter(|it| !covers(&report.unsigned, it) && !is_message(it))
         {
-            for edit in edits(document.pointer(pointer).unwrap()) {
+            // Without one of its tokens, a bundle of AP2's is a smaller proof that is just as genuine.
+            let is_removal =
+                |edit: &Value| edit.is_null() && report.format.is_some_and(|it| it.starts_with("ap2"));
+            for edit in edits(document.pointer(pointer).unwrap()).into_iter().filter(|it| !is_removal(it)) {
                 let verdict = verify(&case.verifier, &with(&document, pointer, Some(edit.clone()))).verdict;
                 assert_ne!(verdict, report.verdict, "{}: {pointer} became {edit}", case.file);
             }

@@ -109,10 +109,16 @@ impl<'a> Link<'a> {
                 .disclosed
                 .lack("A mandate is withheld whole. Ask for the chain with all its disclosures.");
         }
-        // A credential may keep its holder's details back, but its own standard forbids that for `exp`.
-        let may_hide_expiry = withheld.iter().any(String::is_empty)
-            && ["vct", "exp"].iter().all(|name| payload.get(name).is_none());
-        if may_hide_expiry && mandates.iter().any(|it| matches!(it.role, Role::Open(_))) {
+        let may_hide = |name| withheld.iter().any(String::is_empty) && payload.get(name).is_none();
+        // A credential names its type. A root with none may be an open mandate whose content is withheld.
+        if is_root && may_hide("delegate_payload") && may_hide("vct") {
+            findings
+                .disclosed
+                .lack("The first link may withhold a mandate. Ask for the chain with all its disclosures.");
+        }
+        let is_endless =
+            |mandate: &Mandate| matches!(mandate.role, Role::Open(_)) && mandate.json.get("exp").is_none();
+        if may_hide("exp") && mandates.iter().any(is_endless) {
             findings.disclosed.lack("Something beside an open mandate is withheld, and it may be its expiry. Ask for the chain with all its disclosures.");
         }
         Ok(Self { references, jws, payload, mandates, withholds: !withheld.is_empty(), signer: None })

@@ -72,7 +72,7 @@ impl Judge<'_> {
     pub fn judge(&mut self) -> Result<Vec<Check>, Stop> {
         let open = self.open;
         let mut checks: Vec<Check> = PRESETS.into_iter().filter_map(|member| self.preset(member)).collect();
-        for constraint in open.placed().child("/constraints").items() {
+        for (index, constraint) in open.placed().child("/constraints").items().into_iter().enumerate() {
             let kind = constraint.json.text("/type").unwrap_or_default();
             let rule =
                 RULES.iter().find(|(name, _, purpose, _)| *name == kind && open.role == Role::Open(*purpose));
@@ -83,8 +83,10 @@ impl Judge<'_> {
                     clip(kind, 80)
                 )),
                 Some((id, title, _, rule)) => match (rule(self, &constraint), CheckName::new(id, title)) {
-                    (Some(judged), name) => judged.into_check(name, &constraint.path),
-                    (None, name) => name.lacking(&format!(
+                    (Some(judged), name) if judged.holds || !open.withholds_part_of_limit(index) => {
+                        judged.into_check(name, &constraint.path)
+                    }
+                    (_, name) => name.lacking(&format!(
                         "The limit {id}, or the value that it is about, is withheld or has an unknown form."
                     )),
                 },
@@ -99,11 +101,11 @@ impl Judge<'_> {
     fn preset(&self, member: &str) -> Option<Check> {
         let (fixed, found) = (self.open.json.at(member), self.closed.json.at(member));
         let is_named = member == "/payee" && self.closed.payee().is_some();
-        let is_partial = self.closed.withholds_in(member) && !is_named;
+        let is_partial = self.open.withholds_in(member) || (self.closed.withholds_in(member) && !is_named);
         if fixed.is_null() || self.open.role != Role::Open(Purpose::Payment) {
             return None;
         } else if is_partial || (found.is_null() && self.may_hide_members()) {
-            return Some(PRESET.lacking(&format!("The closed mandate withholds its {}.", &member[1..])));
+            return Some(PRESET.lacking(&format!("A mandate withholds some of its {}.", &member[1..])));
         }
         let plain = |json: &Json<'_>| {
             let mut json = json.clone();

@@ -192,6 +192,13 @@ impl Mandate {
         Ok(())
     }
 
+    /// Whether more than whole choices is withheld from the constraint at this place.
+    pub fn withholds_part_of_limit(&self, index: usize) -> bool {
+        let place = index.to_string();
+        let is_inside = |pointer: &&String| pointer.split('/').skip(1).take(2).eq(["constraints", &place]);
+        self.withheld.iter().filter(is_inside).any(|pointer| !is_list_of_choices(pointer))
+    }
+
     /// Whether something is withheld from this member, at any depth.
     pub fn withholds_in(&self, member: &str) -> bool {
         let mut rests = self.withheld.iter().filter_map(|pointer| pointer.strip_prefix(member));

@@ -43,7 +43,7 @@ const POLICY_REPLAY: CheckName =
     CheckName { id: "policy_replay", title: "Policy replay", concern: Concern::Policy };
 
 pub(crate) const POLICY: PartKind = PartKind { name: "a policy", is_fixed_by_id: true };
-const BUNDLE: PartKind = PartKind { name: "an audit bundle", is_fixed_by_id: true };
+pub(super) const BUNDLE: PartKind = PartKind { name: "an audit bundle", is_fixed_by_id: true };
 
 pub(crate) const SCHEMA_FAMILY: &str = "sbo3l.passport_capsule";
 

@@ -117,7 +117,7 @@ pub(super) fn capsule<'t>(
     let history = sealed.and_then(|bundle| execution::history(&capsule, bundle).ok()).unwrap_or_default();
     let edited = verified_chain.filter(|bundle| bundle.is_sealed() && link.is_failed());
     #[cfg(feature = "x402")]
-    let seller = crate::formats::x402::beside_capsule::of(&capsule, &history, context.trust);
+    let seller = crate::formats::x402::beside_capsule::of(&capsule, &history, &keys, context.trust);
     #[cfg(not(feature = "x402"))]
     let seller = vec![];
     let decision = SignedDecision {

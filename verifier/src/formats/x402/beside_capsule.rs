@@ -1,6 +1,6 @@
 //! Compares the offer and the receipt that a capsule keeps with the capsule's own terms.
 
-use super::item::{Item, Place, Signer};
+use super::item::{Item, Place};
 use crate::{
     Execution, Key, Time, Trust,
     formats::{
@@ -13,9 +13,15 @@ use crate::{
     json::Json,
     policy::{chain::Chain, terms::Terms},
     text::abbreviate,
+    trust::SigningKey,
 };
 
-pub(crate) fn of(capsule: &Capsule<'_>, history: &[(Time, Execution)], trust: &Trust) -> Vec<SellerEvidence> {
+pub(crate) fn of(
+    capsule: &Capsule<'_>,
+    history: &[(Time, Execution)],
+    issuer: &[SigningKey],
+    trust: &Trust,
+) -> Vec<SellerEvidence> {
     let latest = |member: fn(&Execution) -> &Option<String>| {
         history.iter().rev().find_map(|(_, it)| member(it).as_deref())
     };
@@ -44,6 +50,7 @@ pub(crate) fn of(capsule: &Capsule<'_>, history: &[(Time, Execution)], trust: &T
                 &item,
                 difference(&item, &terms, capsule.request.url(), transaction),
                 &terms,
+                issuer,
                 trust,
             ),
         })
@@ -86,14 +93,20 @@ fn evidence(
     item: &Item,
     difference: Option<&str>,
     terms: &Terms,
+    issuer: &[SigningKey],
     trust: &Trust,
 ) -> SellerEvidence {
-    let signer = if let Signer::Named(key) | Signer::Recovered(key) = item.signer { Some(key) } else { None };
+    let signer = item.key();
     let is_payee = signer.is_some() && signer == terms.recipient.map(|address| Key::Address(address.0));
-    let holder = signer.and_then(|key| trust.holder_of(&[key]));
+    let payer = terms.payer.map(|address| Key::Address(address.0));
+    let is_buyers = |key: &Key| Some(*key) == payer || issuer.iter().any(|signing| signing.key == *key);
+    let holder = signer.filter(|key| !is_buyers(key)).and_then(|key| trust.holder_of(&[key]));
     let who = match (signer, &holder) {
         (Some(key), _) if trust.is_revoked(key) => "It is signed by a key that has been revoked".into(),
         _ if is_payee => "It is signed by the payee's own address".into(),
+        (Some(key), _) if is_buyers(&key) => {
+            "It is signed by the issuer or the payer, and not by the seller".into()
+        }
         (Some(key), Some(holder)) => format!("It is signed by {holder} ({})", abbreviate(&key.to_string())),
         (Some(key), None) => format!(
             "It is signed by the unconfirmed key {}, which could be anyone's",

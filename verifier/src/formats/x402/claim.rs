@@ -1,5 +1,7 @@
 //! What an exchange says, in words, and what it cannot show.
 
+use std::collections::BTreeSet;
+
 use super::{
     exchange::Exchange,
     item::{Content, Item},
@@ -131,7 +133,13 @@ fn notes(exchange: &Exchange<'_>, terms: Option<&Terms>) -> Vec<String> {
         .filter(|_| exchange.receipt.as_ref().and_then(Item::transaction).is_none());
     let stated = stated
         .map(|hash| format!("The settlement names the transaction {}, which nobody signed.", clip(hash, 90)));
+    let sellers = exchange.receipt.iter().chain(&exchange.offers).filter_map(Item::key);
+    let has_several_sellers = sellers.collect::<BTreeSet<_>>().len() > 1;
     let notes = [
+        (
+            has_several_sellers,
+            "Different keys signed for the seller. Check that each of them is the seller's.",
+        ),
         (
             has_payment,
             "A payment is a permission. Only the chain shows whether it was used: look up the payer and the nonce.",

@@ -69,7 +69,7 @@ impl<'a> Exchange<'a> {
         }
         let asked = only(messages, &[Sort::Challenge, Sort::Requirements])?;
         let challenge = asked.filter(|it| it.sort == Sort::Challenge).map(Message::placed);
-        let entries =
+        let mut entries =
             challenge.as_ref().map(|it| it.child("/accepts").items()).or(asked.map(|it| vec![it.placed()]));
         Stop::unless_at_most(entries.as_ref().map_or(0, Vec::len), MOST_ENTRIES, "ways to pay")?;
         let paying = only(messages, &[Sort::Payment])?.map(Message::placed);
@@ -94,6 +94,11 @@ impl<'a> Exchange<'a> {
             trust,
         )?);
 
+        // A payment of version 1 may fit several entries, and is taken to answer one that the seller signed.
+        let is_offered = |entry: &Placed<'_>| {
+            Terms::read(entry).is_ok_and(|terms| offers.iter().any(|it| it.terms() == Some(&terms)))
+        };
+        entries.iter_mut().for_each(|entries| entries.sort_by_cached_key(|entry| !is_offered(entry)));
         let payment = match paying {
             Some(message) if Payment::is_evm(&message) => {
                 let mut payment = Payment::read(message)?;

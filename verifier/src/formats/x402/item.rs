@@ -114,6 +114,10 @@ impl Item {
         })
     }
 
+    pub fn key(&self) -> Option<Key> {
+        if let Signer::Named(key) | Signer::Recovered(key) = self.signer { Some(key) } else { None }
+    }
+
     pub fn terms(&self) -> Option<&Terms> {
         if let Content::Offer { terms, .. } = &self.content { Some(terms) } else { None }
     }
@@ -148,6 +152,10 @@ fn content(payload: &Placed<'_>, place: Place) -> Result<Content, Stop> {
         return Ok(Content::Offer { terms: Terms::read(payload)?, valid_until });
     }
     let Receipt { payer, issued_at, transaction } = payload.model()?;
+    // Another spelling of an address would get round the rule that the payer is not the seller.
+    if payload.json.text("/network").is_some_and(|name| terms::network(name).id().is_some()) {
+        payload.child("/payer").model::<crate::Address>()?;
+    }
     let transaction = transaction.filter(|hash| !hash.is_empty()).map(Into::into);
     Ok(Content::Receipt { payer: terms::account(payer), issued_at, transaction })
 }

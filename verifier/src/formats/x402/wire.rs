@@ -1,8 +1,9 @@
 //! Finds x402's headers in what people save of HTTP: a HAR file, `curl`'s output, or one header's value.
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
+use serde::de::IgnoredAny;
 
-use crate::json::Json;
+use crate::{json::Json, key::any_base64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -40,15 +41,21 @@ fn is_encoded(text: &str) -> bool {
     ENCODED_STARTS.iter().any(|start| text.starts_with(start))
 }
 
+fn is_whole(value: &str) -> bool {
+    any_base64(value).is_some_and(|bytes| serde_json::from_slice::<IgnoredAny>(&bytes).is_ok())
+}
+
 /// Without the mark that `curl -v` puts before it.
 fn bare(line: &str) -> &str {
     line.strip_prefix(['>', '<']).unwrap_or(line).trim()
 }
 
 fn header(name: &str, value: &str, path: Option<String>) -> Option<Header> {
-    let (_, kind) = HEADERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
-    // Other services use the name X-Payment too.
-    is_encoded(value.trim()).then(|| Header { kind: Some(*kind), value: value.trim().into(), path })
+    let (known, kind) = HEADERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
+    let value = value.trim();
+    // Other services use this one name too.
+    let is_foreign = *known == "X-PAYMENT" && !is_encoded(value) && !is_whole(value);
+    (!is_foreign).then(|| Header { kind: Some(*kind), value: value.into(), path })
 }
 
 /// Version 1 sends its challenge as the body.
@@ -68,7 +75,7 @@ pub(super) fn in_text(text: &str) -> Vec<Exchange> {
         // `base64` and mail programs wrap long lines.
         return vec![vec![Header { kind: None, value: text.split_whitespace().collect(), path: None }]];
     }
-    let mut exchanges: Vec<Exchange> = vec![];
+    let mut headers = vec![];
     let (mut offset, mut awaits_body) = (0, false);
     for whole_line in text.split_inclusive('\n') {
         let line = bare(whole_line);
@@ -85,17 +92,27 @@ pub(super) fn in_text(text: &str) -> Vec<Exchange> {
         };
         if let Some(found) = found {
             awaits_body &= found.kind != Some(Kind::Challenge);
-            match exchanges.last_mut().filter(|open| open.iter().all(|earlier| earlier.kind < found.kind)) {
-                Some(open) => open.push(found),
-                None => exchanges.push(vec![found]),
-            }
+            headers.push(found);
         }
         offset += whole_line.len();
     }
+    grouped(headers)
+}
+
+fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
     // A browser's tools list an answer's headers before its request's.
-    let count = |kind| exchanges.iter().filter(|exchange| has(exchange, kind)).count();
-    let is_one = count(Kind::Challenge) <= 1 && count(Kind::Payment) == 1 && count(Kind::Settlement) == 1;
-    if is_one { vec![exchanges.concat()] } else { exchanges }
+    let mut paid = headers.iter().filter_map(|header| header.kind).filter(|kind| *kind != Kind::Challenge);
+    let is_answer_first = paid.next() == Some(Kind::Settlement) && paid.next_back() == Some(Kind::Payment);
+    let mut exchanges: Vec<Exchange> = vec![];
+    for header in headers {
+        let may_follow =
+            |earlier: &Header| earlier.kind < header.kind || (is_answer_first && earlier.kind != header.kind);
+        match exchanges.last_mut().filter(|open| open.iter().all(may_follow)) {
+            Some(open) => open.push(header),
+            None => exchanges.push(vec![header]),
+        }
+    }
+    exchanges
 }
 
 /// The JSON that `text` starts with. It reads no further than the next answer, which keeps a long file cheap.
@@ -109,7 +126,13 @@ fn unwrapped(mut header: Header, rest: &str) -> Header {
     let is_base64 = |line: &&str| {
         !line.is_empty() && line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=-_".contains(&byte))
     };
-    header.value.extend(rest.lines().map(bare).take_while(is_base64));
+    let lines: Vec<&str> = rest.lines().map(bare).take_while(is_base64).collect();
+    // A word or a rule that follows the value looks like base64 too.
+    let counts = [0, lines.len(), lines.len().saturating_sub(1), lines.len().saturating_sub(2)];
+    let mut joined = counts.into_iter().map(|count| header.value.clone() + &lines[..count].concat());
+    if let Some(value) = joined.find(|value| is_whole(value)) {
+        header.value = value;
+    }
     header
 }
 
