@@ -13,6 +13,7 @@ WASM := wasm32-unknown-unknown
 CARGO_HOME ?= $(HOME)/.cargo
 PREFIX ?= $(CARGO_HOME)
 SITE_ARCHIVE := target/capsule-site.tar.gz
+PREVIEW := target/preview-site
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/node_modules/.bin:$(PATH)
 # Panic messages name source files, and a build must not depend on where those lie.
 export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS := --remap-path-prefix=$(CARGO_HOME)/registry/src=crates
@@ -22,7 +23,7 @@ BINDGEN_TOOL := .tools/wasm-bindgen-$(WASM_BINDGEN)
 WEB_TOOLS := $(NODE_TOOLS) $(BINDGEN_TOOL) .tools/trunk-$(TRUNK) wasm-target
 
 .NOTPARALLEL:
-.PHONY: install build companion site npm serve test lint lint-workflows browsers wasm-target bench fuzz samples types example
+.PHONY: install build companion site npm serve preview test lint lint-workflows browsers wasm-target bench fuzz samples types example
 
 build: companion npm
 
@@ -46,14 +47,22 @@ site: $(WEB_TOOLS)
 npm: $(NODE_TOOLS) $(BINDGEN_TOOL) wasm-target
 	node scripts/modules.js
 
-# The first time, an unoptimised page is served at once, and the real one takes its place when it is built.
-serve: $(WEB_TOOLS)
-	@if [ -f dist/index.html ]; then $(MAKE) site && exec node scripts/serve.js dist $(PORT); exit; fi; \
-	echo "Building a quick first version of the page."; \
-	env -u NO_COLOR PREVIEW=1 trunk build --cargo-profile preview --skip-version-check || exit; \
-	trap 'kill $$!' EXIT; node scripts/serve.js dist $(PORT) & \
+# The first time, an unoptimised page is served while the real one is built.
+serve:
+	@if [ -f dist/index.html ]; then exec $(MAKE) site; fi; \
+	$(MAKE) preview || exit; \
+	node scripts/serve.js $(PREVIEW) $(PORT) & trap 'kill $$!; wait' EXIT; \
 	echo "You can open the page now. A smaller and faster build will replace it in some minutes."; \
-	nice $(MAKE) --silent site CARGO_TERM_QUIET=true && echo "The fast build is in place. Reload the page." && wait
+	nice $(MAKE) --silent site CARGO_TERM_QUIET=true && echo "The fast build is in place. Reload the page."
+	node scripts/serve.js dist $(PORT)
+
+# It does without Trunk, which takes as long to compile as all the rest.
+preview: wasm-target
+	@echo "Building a quick first version of the page. This takes a few minutes."
+	$(MAKE) $(NODE_TOOLS) $(BINDGEN_TOOL) & \
+	cargo build --locked --profile preview --target $(WASM) --package capsule-site --package capsule-engine && wait $$!
+	rm -rf $(PREVIEW) && mkdir $(PREVIEW) && cp index.html static/icon* static/manifest.webmanifest $(PREVIEW)
+	PREVIEW_DIR=$(PREVIEW) node scripts/assemble-site.js
 
 test: lint build browsers
 	cargo test --locked --package capsule-verifier --package capsule-companion
@@ -109,7 +118,7 @@ $(NODE_TOOLS): package-lock.json
 	npm ci --ignore-scripts
 
 $(BINDGEN_TOOL):
-	@scripts/install-tool.sh wasm-bindgen-cli $(WASM_BINDGEN) wasm-bindgen
+	@scripts/install-tool.sh wasm-bindgen-cli $(WASM_BINDGEN) wasm-bindgen --no-default-features
 	touch $@
 
 .tools/trunk-$(TRUNK):

@@ -4,9 +4,10 @@ import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { buildEngine, optimise } from "./modules.js";
+import { bind, buildEngine, optimise } from "./modules.js";
 
-const { TRUNK_STAGING_DIR: staging = "", TRUNK_DIST_DIR: previous = "", PREVIEW: isPreview } = process.env;
+// `make preview` runs it without Trunk, on modules that it has compiled itself.
+const { PREVIEW_DIR: preview, TRUNK_STAGING_DIR: staging = preview ?? "", TRUNK_DIST_DIR: previous } = process.env;
 const staged = (/** @type {string} */ name) => join(staging, name);
 const sha256 = (/** @type {string | Buffer} */ content) => createHash("sha256").update(content);
 const SINGLE_FILE = "capsule-verifier.html";
@@ -40,15 +41,15 @@ function program(id, script, path) {
 
 /** @param {"small" | "full"} build */
 function engine(build) {
-  const { glue, module } = buildEngine(isPreview ? "preview" : build);
+  const { glue, module } = preview ? bind("capsule_engine", "preview") : buildEngine(build);
   return program(`${build}-engine`, bundle("site/js/engine-worker.js", { alias: { "capsule-engine": glue } }), module);
 }
 
-const bootScript = bundle("site/js/boot.js", { alias: { "capsule-site": staged("capsule-site.js") } });
-const pageModule = staged("capsule-site_bg.wasm");
-const boot = program("boot", bootScript, isPreview ? pageModule : optimise(pageModule, "-Oz"));
+const fromTrunk = { glue: staged("capsule-site.js"), module: staged("capsule-site_bg.wasm") };
+const app = preview ? bind("capsule_site", "preview") : { ...fromTrunk, module: optimise(fromTrunk.module, "-Oz") };
+const boot = program("boot", bundle("site/js/boot.js", { alias: { "capsule-site": app.glue } }), app.module);
 const full = engine("full");
-const small = isPreview ? { ...full, id: "small-engine" } : engine("small");
+const small = preview ? { ...full, id: "small-engine" } : engine("small");
 const programs = [boot, small, full];
 const template = readFileSync(staged("index.html"), "utf8");
 // Inline, because a browser asks for an icon file again at each change of address.
@@ -103,7 +104,7 @@ writeFileSync(staged(SINGLE_FILE), singleFile);
 writeFileSync(staged(`${SINGLE_FILE}.sha256`), `${singleFileHash}  ${SINGLE_FILE}\n`);
 writeFileSync(staged("service-worker.js"), bundle("site/js/service-worker.js", { define }));
 for (const { file, module } of programs) writeFileSync(staged(file), module);
-for (const trunks of ["capsule-site.js", "capsule-site_bg.wasm"]) rmSync(staged(trunks));
+for (const path of Object.values(fromTrunk)) rmSync(path, { force: true });
 
 mkdirSync(staged("proofs"));
 writeFileSync(staged("proofs/index.json"), '{"format":"capsule.index.v1","proofs":[]}\n');
@@ -113,6 +114,6 @@ writeFileSync(
 );
 writeFileSync(staged("signers.json"), '{"format":"capsule.signers.v1","signers":[]}\n');
 // Trunk replaces the whole folder, and what `capsule publish` or the host put there must outlast that.
-for (const name of ["proofs", "signers.json", ".vercel", "CNAME"].filter((name) => existsSync(join(previous, name)))) {
-  cpSync(join(previous, name), staged(name), { recursive: true });
+for (const name of ["proofs", "signers.json", ".vercel", "CNAME"]) {
+  if (previous && existsSync(join(previous, name))) cpSync(join(previous, name), staged(name), { recursive: true });
 }

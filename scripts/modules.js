@@ -34,9 +34,28 @@ export function optimise(path, level) {
   return kept;
 }
 
+/** @typedef {{ folder: string, glue: string, module: string }} Bound A module, and the script that loads it. */
+
 /**
- * @param {"small" | "full" | "preview"} build
- * @returns {{ folder: string, glue: string, module: string }}
+ * @param {"capsule_engine" | "capsule_site"} crate
+ * @param {string} profile That it was compiled with.
+ * @returns {Bound}
+ */
+export function bind(crate, profile) {
+  const folder = `${target}/bound/${crate}-${profile}`;
+  run("wasm-bindgen", [
+    "--target=web",
+    "--out-name=capsule_wasm",
+    "--omit-default-module-path",
+    `--out-dir=${folder}`,
+    `${target}/${WASM}/${profile}/${crate}.wasm`,
+  ]);
+  return { folder, glue: `${folder}/capsule_wasm.js`, module: `${folder}/capsule_wasm_bg.wasm` };
+}
+
+/**
+ * @param {"small" | "full"} build
+ * @returns {Bound}
  */
 export function buildEngine(build) {
   const features = build === "small" ? ["--no-default-features"] : [];
@@ -49,17 +68,9 @@ export function buildEngine(build) {
       CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f"),
     },
   );
-  const folder = `${target}/engine/${build}`;
-  run("wasm-bindgen", [
-    "--target=web",
-    "--out-name=capsule_wasm",
-    "--omit-default-module-path",
-    `--out-dir=${folder}`,
-    `${target}/${WASM}/${build}/capsule_engine.wasm`,
-  ]);
-  const module = `${folder}/capsule_wasm_bg.wasm`;
-  if (build !== "preview") cpSync(optimise(module, build === "small" ? "-Os" : "-O"), module);
-  return { folder, glue: `${folder}/capsule_wasm.js`, module };
+  const bound = bind("capsule_engine", build);
+  cpSync(optimise(bound.module, build === "small" ? "-Os" : "-O"), bound.module);
+  return bound;
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
