@@ -1,5 +1,7 @@
 // The official x402 SDK's seller, facilitator and client, with the gate between the client and its wallet.
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { expect, test } from "@playwright/test";
 import { parseSignature } from "viem";
 import { runExample } from "../examples/x402/run.js";
@@ -284,4 +286,47 @@ test("a freeze stops a second signature, and loses no approved payment", async (
   }
   through = fetch;
   expect([(await pay(report())).status, lastId()]).toEqual([200, id]);
+});
+
+test("a signature goes only to the address that the policy judged", async () => {
+  const seen = [];
+  const detour = createServer((request, response) => {
+    seen.push(request.headers["payment-signature"]);
+    response.writeHead(302, { location: prices() }).end();
+  });
+  await once(detour.listen(0, "127.0.0.1"), "listening");
+  const url = `http://127.0.0.1:${detour.address().port}/`;
+  const paying = [];
+  const pay = client({}, (request) => {
+    if (isPaying(request)) paying.push([request.url, request.redirect, request.headers.get("authorization")]);
+    return fetch(request);
+  });
+  expect(await (await pay(url, { headers: { authorization: "secret" } })).json()).toEqual({ copper: 9120 });
+  expect(await failure(pay(url, { method: "POST" }))).toMatchObject({ code: "refused" });
+  expect([seen, paying]).toEqual([[undefined, undefined], [[prices(), "manual", null]]]);
+  detour.close();
+});
+
+test("a retry is the same payment when only an unused price has changed, and onPayment cannot lose it", async () => {
+  const entry = {
+    scheme: "exact",
+    network: "anvil",
+    payTo: market.seller.address,
+    extra: { name: "USDC", version: "2" },
+  };
+  let [calls, price] = [0, "10000"];
+  const seller = async (request) => {
+    if (request.headers.has("x-payment"))
+      return signed.length < 3 ? Promise.reject(new Error("lost")) : Response.json({});
+    const floating = { ...entry, asset: `0x${"77".repeat(20)}`, maxAmountRequired: `${++calls}` };
+    const accepts = [floating, { ...entry, asset: market.token.address, maxAmountRequired: price }];
+    return Response.json({ x402Version: 1, accepts }, { status: 402 });
+  };
+  const pay = client({ onPayment: () => Promise.reject(new Error("the disk is full")) }, seller);
+  await failure(pay(prices()));
+  price = "20000";
+  await failure(pay(prices()));
+  price = "10000";
+  expect((await pay(prices())).status).toBe(200);
+  expect(signed.map(({ nonce }) => nonce === signed[0].nonce)).toEqual([true, false, true]);
 });

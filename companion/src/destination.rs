@@ -33,7 +33,7 @@ impl Destination {
         let existing = existing.with_context(cannot_write(&path))?;
         ensure!(
             is_file_name && existing.as_ref().is_none_or(|it| it.is_file()),
-            "--out must name a file, and {} is none",
+            "--out must name a file, and {} is not a file",
             path.display()
         );
         tempfile::tempfile_in(folder_of(&path)).with_context(cannot_write(&path))?;

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use capsule_verifier::{KnownSigners, Time, issue::Moment};
 
-use crate::{files, output, own_keys::OWN_KEY_NAME, terminal};
+use crate::{files, output};
 
 const POLICY_NAMES: [&str; 3] = ["policy.json", "policy.yaml", "policy.yml"];
 
@@ -48,20 +48,6 @@ impl Home {
     /// The signers that the user has added.
     pub fn listed_signers(&self) -> Result<KnownSigners> {
         read_signers(&self.0.join("signers.json"))
-    }
-
-    /// Those, and the issuer's own keys.
-    pub fn known_signers(&self) -> Result<KnownSigners> {
-        let listed = self.listed_signers()?;
-        let own = self.own_signer(OWN_KEY_NAME).unwrap_or_else(|error| {
-            terminal::complain("warning", &format!("your own key is not trusted: {error:#}"));
-            KnownSigners::default()
-        });
-        // The first name that holds a key is the one that counts. Several keys of one's own must stay under one.
-        let has_several = own.iter().any(|(_, keys)| keys.len() > 1) || own.revoked().next().is_some();
-        let (mut first, second) = if has_several { (own, listed) } else { (listed, own) };
-        first.merge(&second);
-        Ok(first)
     }
 
     /// Held until it is dropped, so that two changes at once to the file that it is named for both last.

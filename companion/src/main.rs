@@ -1,6 +1,7 @@
 //! `capsule`: gathers input for `capsule-verifier`, keeps the issuer's key and ledger, and prints the results.
 
 mod args;
+mod briefing;
 mod commands;
 mod destination;
 mod exit;

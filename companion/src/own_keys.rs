@@ -12,7 +12,7 @@ use ed25519_dalek::{
 use crate::{
     files,
     home::{self, Home},
-    output,
+    output, terminal,
 };
 
 pub const OWN_KEY_NAME: &str = "your own key";
@@ -101,7 +101,8 @@ impl Home {
 
     /// Those, as one signer of this name.
     pub fn own_signer(&self, name: &str) -> Result<KnownSigners> {
-        let (earlier, listed) = (self.earlier_keys()?, self.listed_signers()?);
+        let earlier = self.earlier_keys()?;
+        let listed = self.listed_signers()?;
         let mut own = KnownSigners::default();
         for key in self.own_keys()? {
             match earlier.is_revoked(key) || listed.is_revoked(key) {
@@ -110,6 +111,20 @@ impl Home {
             }
         }
         Ok(own)
+    }
+
+    /// The signers that the user has added, and the issuer's own keys.
+    pub fn known_signers(&self) -> Result<KnownSigners> {
+        let listed = self.listed_signers()?;
+        let own = self.own_signer(OWN_KEY_NAME).unwrap_or_else(|error| {
+            terminal::complain("warning", &format!("your own key is not trusted: {error:#}"));
+            KnownSigners::default()
+        });
+        // The first name that holds a key is the one that counts. Several keys of one's own must stay under one.
+        let has_several = own.iter().any(|(_, keys)| keys.len() > 1) || own.revoked().next().is_some();
+        let (mut first, second) = if has_several { (own, listed) } else { (listed, own) };
+        first.merge(&second);
+        Ok(first)
     }
 
     /// Gives the old key. Each step is whole or not done, and the old secret is safe before the new one takes its

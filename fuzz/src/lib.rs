@@ -9,7 +9,8 @@ use capsule_verifier::{
 
 /// Runs a file through everything that reads proofs. With no trust given, nothing may come out verified.
 pub fn check(bytes: &[u8], supplied: Vec<Supplied>) {
-    let (verifier, mut audit) = (Verifier::new(Trust::default(), supplied), Audit::default());
+    let verifier = Verifier::new(Trust::default(), supplied);
+    let mut audit = Audit::default();
     for_each_proof::<Report>("fuzz", bytes, false, &mut |found| {
         let Ok(proof) = found else { return };
         let (report, ..): (Report, Outline, Explanation) = verifier.check(proof, &[]);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use capsule_messages::{
-    Request, Trusted,
+    Job, Trusted,
     proof::{Checked, Edit},
     set::Overview,
 };
@@ -191,7 +191,7 @@ pub async fn check_file(
         let (file, bytes) = file.read_and_remember().await;
         prepare(&worker, &trusted(app, subject.input.demo.as_ref()).await, &supplied).await;
         let edits = app.tinkering.read_value().edits.clone();
-        match worker.ask(&Request::Check { file, row, edits }, vec![bytes]).await {
+        match worker.ask(&Job::Check { file, row, edits }, vec![bytes]).await {
             Checked::Proof(proof) => {
                 return Some(Arc::new(CheckedProof { proof: *proof, subject: subject.clone(), build }));
             }
@@ -203,7 +203,8 @@ pub async fn check_file(
 
 /// The audit that the worker holds is used again, unless something has changed.
 pub async fn audit(app: App, input: &Arc<Input>) -> Arc<FinishedAudit> {
-    let (trusted, supplied) = (trusted(app, input.demo.as_ref()).await, input.supplied_files());
+    let trusted = trusted(app, input.demo.as_ref()).await;
+    let supplied = input.supplied_files();
     let head = app.head_text.get_untracked();
     let is_current = |audit: &Arc<FinishedAudit>| {
         Arc::ptr_eq(&audit.input, input)
@@ -218,8 +219,8 @@ pub async fn audit(app: App, input: &Arc<Input>) -> Arc<FinishedAudit> {
     app.shown.set(Shown::Working);
     app.progress.set(Progress { checked: 0, found: input.files.len(), is_fetching: false });
     app.announcement.set("Checking the proofs.".into());
-    let (program, gatherer) =
-        (app.engines().program(Build::Full).await, app.engines().worker(Build::Full).await);
+    let program = app.engines().program(Build::Full).await;
+    let gatherer = app.engines().worker(Build::Full).await;
     let add = move |checked, found| {
         app.progress
             .update(|it| *it = Progress { checked: it.checked + checked, found: it.found + found, ..*it })
@@ -227,7 +228,7 @@ pub async fn audit(app: App, input: &Arc<Input>) -> Arc<FinishedAudit> {
     Pool { program: &program, gatherer: &gatherer, trusted: &trusted, supplied: &supplied }
         .examine(&input.files, add)
         .await;
-    let finish = Request::Finish { head: head.clone(), stated_total: input.stated_total.clone() };
+    let finish = Job::Finish { head: head.clone(), stated_total: input.stated_total.clone() };
     let overview: Overview = gatherer.ask(&finish, vec![]).await;
     let audit = Arc::new(FinishedAudit { overview, input: input.clone(), trusted, head, supplied });
     app.audit.set(Some(audit.clone()));

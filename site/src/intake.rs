@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use capsule_messages::{Identified, Refusal, Request, proof::Standing};
+use capsule_messages::{Identified, Job, Refusal, proof::Standing};
 use capsule_verifier::{ExpectedKey, Verdict, internals::is_clutter};
 use futures::future::{FutureExt, join_all};
 use leptos::prelude::*;
@@ -230,7 +230,7 @@ pub async fn identify(app: App, files: &[Brought]) -> Vec<Identified> {
         return vec![];
     }
     let (files, buffers) = join_all(files.iter().map(Brought::read_and_remember)).await.into_iter().unzip();
-    app.engines().worker(Build::Full).await.ask(&Request::Identify(files), buffers).await
+    app.engines().worker(Build::Full).await.ask(&Job::Identify(files), buffers).await
 }
 
 fn key_text(role: &Identified) -> Option<&str> {

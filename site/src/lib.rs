@@ -10,6 +10,7 @@ mod published;
 mod samples;
 mod shell;
 mod signers;
+mod site_files;
 mod state;
 mod views;
 mod warming;

@@ -1,14 +1,9 @@
 //! Fetches what `capsule publish` put on this site.
 
-use std::{rc::Rc, sync::Arc};
+use std::sync::Arc;
 
 use capsule_messages::Refusal;
-use capsule_verifier::{KnownSigners, internals::Index};
-use futures::{
-    StreamExt,
-    future::{FutureExt, LocalBoxFuture, Shared},
-    stream,
-};
+use futures::{StreamExt, stream};
 use leptos::prelude::*;
 
 use crate::{
@@ -23,27 +18,6 @@ use crate::{
 /// In `#published=`, in place of an id.
 pub const ALL: &str = "all";
 const AT_ONCE: usize = 24;
-
-type Lazy<T> = Shared<LocalBoxFuture<'static, Rc<Fetched<T>>>>;
-
-/// Each is fetched once, when it is first awaited.
-#[derive(Clone)]
-pub struct SiteFiles {
-    pub signers: Lazy<KnownSigners>,
-    pub index: Lazy<Arc<Index>>,
-}
-
-impl SiteFiles {
-    pub fn new() -> Self {
-        let signers = async { site::text("signers.json").await.read(|text| KnownSigners::parse(&text).ok()) };
-        let index =
-            async { site::text("proofs/index.json").await.read(|text| Index::parse(&text).map(Arc::new)) };
-        Self {
-            signers: signers.map(Rc::new).boxed_local().shared(),
-            index: index.map(Rc::new).boxed_local().shared(),
-        }
-    }
-}
 
 /// An id from a list or a link goes into an address, so all but its hex digits are dropped.
 pub fn file_name(id: &str) -> String {

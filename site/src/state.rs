@@ -20,9 +20,8 @@ use crate::{
     browser::files::Brought,
     engine::{Build, Engines},
     input::{Delivery, Input, Part, Tinkering},
-    published::SiteFiles,
     signers::Signers,
-    views::Listing,
+    site_files::{Listing, SiteFiles},
 };
 
 /// An input, or one row of its audit.

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use capsule_messages::{Request, proof::Checked};
+use capsule_messages::{Job, proof::Checked};
 use leptos::prelude::*;
 
 use crate::{
@@ -43,7 +43,7 @@ async fn warm(app: App, build: Build, sample: &Arc<Input>) {
         if !is_idle(app) {
             return;
         }
-        let checked = worker.ask(&Request::Warm(file), vec![bytes]).await;
+        let checked = worker.ask(&Job::Warm(file), vec![bytes]).await;
         if let (Checked::Proof(proof), true) = (checked, app.rehearsal.with_untracked(Option::is_none)) {
             let subject = Subject { input: sample.clone(), row: None };
             app.rehearsal.set(Some(Arc::new(CheckedProof { proof: *proof, subject, build })));

@@ -6,7 +6,8 @@ use std::{borrow::Cow, fmt::Write as _};
 ///
 /// Every view passes text from a file through this. The escapes are also valid inside a JSON string.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let (mut shown, mut copied) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut copied = 0;
     // Only a few first bytes can start a hidden character, so the rest need no decoding.
     let suspects = text.bytes().enumerate().filter(|(_, byte)| !matches!(byte, b' '..=b'~' | 0x80..=0xbf));
     for (at, _) in suspects {

@@ -77,7 +77,8 @@ impl Time {
 
     /// For people: `3 Nov 2026, 09:00:14 UTC`.
     pub fn readable(self) -> String {
-        let (time, month) = (self.0, self.0.month0() as usize * 3);
+        let time = self.0;
+        let month = self.0.month0() as usize * 3;
         let month = &"JanFebMarAprMayJunJulAugSepOctNovDec"[month..month + 3];
         format!(
             "{} {month} {}, {:02}:{:02}:{:02} UTC",

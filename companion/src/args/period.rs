@@ -22,7 +22,8 @@ pub struct During {
 impl During {
     /// `None` if no flag is given. An end that is not given is open.
     pub fn period(self) -> Result<Option<Period>> {
-        let (from, to) = (self.month.or(self.from), self.month.map(Time::plus_month).or(self.to));
+        let from = self.month.or(self.from);
+        let to = self.month.map(Time::plus_month).or(self.to);
         let period = Period { from: from.unwrap_or_default(), to: to.unwrap_or(Time::LATEST) };
         ensure!(period.from < period.to, "--from must be before --to");
         Ok(from.or(to).map(|_| period))

@@ -14,8 +14,10 @@ use crate::{
 };
 
 pub fn run(home: &Home, new_ledger: bool) -> Result<Exit> {
-    let (key, ledger, policy, request) =
-        (home.key_path(), home.ledger_path(), home.policy_path()?, Path::new("request.json"));
+    let key = home.key_path();
+    let ledger = home.ledger_path();
+    let policy = home.policy_path()?;
+    let request = Path::new("request.json");
     ensure!(
         ledger.exists() || !key.exists() || new_ledger,
         "there is a key in {} but no ledger. An empty one would reopen every budget and fork the log. Restore the \

@@ -6,7 +6,7 @@ mod emit;
 mod export;
 mod init;
 mod key;
-pub mod log;
+mod log;
 mod outcome;
 mod record;
 mod statement;

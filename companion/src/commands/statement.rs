@@ -38,7 +38,8 @@ pub fn run(args: &args::Statement, home: &Home) -> Result<Exit> {
         }
         None => Some(add_other_events(&books, period, &with_capsules, &mut draft)?),
     };
-    let (name, totals) = (draft.period_name(), draft.totals().clone());
+    let name = draft.period_name();
+    let totals = draft.totals().clone();
     zip.start_file("statement.json", SimpleFileOptions::default())?;
     zip.write_all(draft.sign(&home.issuer()?)?.as_bytes())?;
     let staged = zip.finish()?.into_inner().map_err(|error| error.into_error())?;
@@ -61,7 +62,9 @@ pub fn run(args: &args::Statement, home: &Home) -> Result<Exit> {
 
 /// Ends a running period now, and makes sure that an event follows the period.
 fn close(books: Books<'_>, args: &args::Statement, home: &Home) -> Result<(Period, bool, Time)> {
-    let (issuer, head, mut moment) = (home.issuer()?, books.head()?, home::moment()?);
+    let issuer = home.issuer()?;
+    let head = books.head()?;
+    let mut moment = home::moment()?;
     let latest = issuer.writer(moment, head.clone())?.now();
     // The latest event may be from this very millisecond, and belongs before the end.
     let now = Time::from_unix_millis(head.time.unix_millis() + 1).unwrap_or(latest).max(latest);

@@ -74,7 +74,8 @@ fn print_json(report: &Report, args: &Verify) -> Result<()> {
 }
 
 fn unmet(report: &Report, args: &Verify) -> Vec<String> {
-    let (file, payment) = (&report.file, report.payment());
+    let file = &report.file;
+    let payment = report.payment();
     let mut unmet: Vec<String> = report.mismatches().map(|why| format!("{file}: {why}")).collect();
     if args.require_allow
         && !payment.is_some_and(|it| it.decision == Decision::Allow && it.amount_usd.is_some())

@@ -9,12 +9,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use tokio::{io::AsyncWriteExt, process::Command, sync::mpsc, time};
 
-use crate::{commands::log::show::Shown, terminal};
+use crate::{briefing::Briefing, terminal};
 
 const LONGEST_RUN: Duration = Duration::from_secs(30);
 const MOST_WAITING: usize = 1000;
 
-pub struct Notifier(mpsc::Sender<Shown>);
+pub struct Notifier(mpsc::Sender<Briefing>);
 
 impl Notifier {
     pub fn start(program: PathBuf) -> Self {
@@ -30,9 +30,9 @@ impl Notifier {
         Self(sender)
     }
 
-    pub fn tell(&self, payment: Shown) {
+    pub fn tell(&self, payment: Briefing) {
         if self.0.try_send(payment).is_err() {
-            warn("too many wait for the program");
+            warn("too many payments are waiting for the program");
         }
     }
 }
@@ -41,7 +41,7 @@ fn warn(why: &str) {
     terminal::complain("not notified", &format!("{why}. See `capsule log list --pending`"));
 }
 
-async fn run(program: &Path, payment: &Shown) -> Result<()> {
+async fn run(program: &Path, payment: &Briefing) -> Result<()> {
     let mut child = Command::new(program).stdin(Stdio::piped()).kill_on_drop(true).spawn()?;
     let line = serde_json::to_string(payment)? + "\n";
     if let Some(mut input) = child.stdin.take() {

@@ -11,11 +11,13 @@ use serde_json::value::RawValue;
 
 use super::{Gate, reply::Reply};
 use crate::{
-    commands::log::show::Shown,
+    briefing::Briefing,
     home,
     ledger::{Books, Gated, Stored},
     terminal,
 };
+
+pub const NO_EXECUTOR: &str = "none";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,13 +63,13 @@ pub fn ask(gate: &Gate, agent: &str, key: &str, body: &str) -> Result<Reply> {
     if gated.purchase_hash != request.purchase_hash() {
         let why =
             format!("this Idempotency-Key belongs to {}, which has another task, URL or terms", stored.id);
-        return Ok(Reply::refusal(why));
+        return Ok(Reply::refusal(why).of_other_payment());
     }
     let is_revoked = !is_new && gate.home.known_signers()?.is_revoked(stored.signer.parse()?);
     let standing = Standing { policy: &policy, now: moment.now.max(books.head()?.time), is_revoked };
     let reply = answer(&books, &stored, &gated, &standing)?;
     let notifier = gate.notifier.as_ref().filter(|_| is_new && stored.outcome == Decision::RequiresHuman);
-    let pending = notifier.map(|_| Shown::of(&books, &stored, &gate.home)).transpose()?;
+    let pending = notifier.map(|_| Briefing::of(&books, &stored, &gate.home)).transpose()?;
     books.commit()?;
     if let Some((notifier, pending)) = notifier.zip(pending) {
         notifier.tell(pending);
@@ -117,7 +119,8 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
     if gated.has_go_ahead {
         let reply = with_capsule(StatusCode::CONFLICT)?;
         let stop = policy.stops(&request).or(is_revoked.then_some("its key is revoked"));
-        // A wallet may sign again from this answer, and a freeze must stop that too.
+        let stop = stop.or(is_sent(books, stored)?.then_some("it is on record as sent"));
+        // A wallet may sign again from this answer, and whatever stops the payment must stop that too.
         return Ok(match stop.filter(|_| !state.is_some_and(ExecutionState::is_ending)) {
             Some(why) => {
                 reply.because(format!("the go-ahead was given before, and is now stopped ({why})")).held()
@@ -149,6 +152,19 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
     }
     books.give_go_ahead(stored)?;
     with_capsule(StatusCode::OK)
+}
+
+/// Whether more is on record than the agent's own signature, so that signing again could pay twice.
+fn is_sent(books: &Books<'_>, stored: &Stored) -> Result<bool> {
+    if stored.execution.is_none() {
+        return Ok(false);
+    }
+    let execution = books.allowed(&stored.id)?.booked.execution.unwrap_or_default();
+    let is_only_signed = books.authorization(stored)?.is_some()
+        && execution.tx_hash.is_none()
+        && execution.reference.is_none()
+        && execution.executor == NO_EXECUTOR;
+    Ok(execution.state != ExecutionState::Simulated && !is_only_signed)
 }
 
 /// Another agent's payment looks like none at all.

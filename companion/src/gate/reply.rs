@@ -23,6 +23,9 @@ pub struct Reply {
     /// Nothing may be signed now, but the same payment may go on later.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     held: bool,
+    /// The Idempotency-Key is that of another payment.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    key_is_taken: bool,
     capsule: Option<Box<RawValue>>,
 }
 
@@ -35,6 +38,7 @@ impl Reply {
             execution: stored.execution.clone(),
             error: None,
             held: false,
+            key_is_taken: false,
             capsule: None,
         }
     }
@@ -47,6 +51,7 @@ impl Reply {
             execution: None,
             error: Some(why.into()),
             held: false,
+            key_is_taken: false,
             capsule: None,
         }
     }
@@ -61,6 +66,10 @@ impl Reply {
 
     pub fn held(self) -> Self {
         Self { held: true, ..self }
+    }
+
+    pub fn of_other_payment(self) -> Self {
+        Self { key_is_taken: true, ..self }
     }
 
     pub fn with_capsule(self, capsule: String) -> anyhow::Result<Self> {

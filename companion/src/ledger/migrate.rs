@@ -21,7 +21,7 @@ pub fn migrate(connection: &mut Connection) -> Result<()> {
     if version < 2 {
         name_ledger(&books)?;
         let signed = signed::read(&books, Which::All, |_, _| Ok(()))
-            .context("its spending cannot be counted anew. Restore a backup")?;
+            .context("its spending cannot be added up again. Restore a backup")?;
         books.replace_tally(&signed.tally())?;
     }
     books.0.pragma_update(None, "user_version", NEWEST)?;

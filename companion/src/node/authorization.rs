@@ -101,7 +101,8 @@ fn find_log(node: &Node, token: Account, awaited: &Awaited<'_>, latest: u64) -> 
 }
 
 fn first_block_from(node: &Node, time: Time, latest: u64) -> Result<u64> {
-    let (mut low, mut high) = (0, latest);
+    let mut low = 0;
+    let mut high = latest;
     while high - low > BLOCKS_A_SEARCH {
         let middle = low.midpoint(high);
         if time_of_block(node, middle)? < time { low = middle } else { high = middle }

@@ -53,7 +53,8 @@ pub fn summary(shown: &Shown<'_>, outline: &Outline, address: Option<&str>) -> S
     let decision = if labels.is_empty() { "Statement".into() } else { labels.join(". ") };
     let sections =
         [SectionKind::Facts, SectionKind::Steps].into_iter().filter_map(|kind| outline.section(kind));
-    let (check, site) = (live_check(id, report), address.unwrap_or("."));
+    let check = live_check(id, report);
+    let site = address.unwrap_or(".");
     let content = html! {
         h1 { (decision) " " span class=(outline.verdict.name()) { (outline.verdict.title()) " when published" } }
         @if has_error {
@@ -92,8 +93,10 @@ fn badge_words(Shown { report, has_error, .. }: &Shown<'_>) -> String {
 
 pub fn badge(shown: &Shown<'_>) -> String {
     let Shown { id, report, has_error } = *shown;
-    let (label, value) = ("publisher states", badge_words(shown));
-    let (left, right) = (label.len() * CHARACTER_WIDTH + 8, value.len() * CHARACTER_WIDTH + 4);
+    let label = "publisher states";
+    let value = badge_words(shown);
+    let left = label.len() * CHARACTER_WIDTH + 8;
+    let right = value.len() * CHARACTER_WIDTH + 4;
     let is_denial = report.payment().is_some_and(|payment| payment.decision == Decision::Deny);
     let colour = match report.verdict {
         verdict if has_error || verdict == Verdict::Failed => "#b3261e",

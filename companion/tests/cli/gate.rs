@@ -256,3 +256,21 @@ fn a_payment_that_the_operator_took_over_gives_the_agent_no_capsule() {
         assert_eq!((status, &answer["capsule"]), (403, &Value::Null));
     }
 }
+
+#[test]
+fn nothing_is_signed_again_once_the_operator_has_sent_the_payment() {
+    let desk = Desk::new();
+    let gate = Gate::start(&desk, "");
+    let by_hand = [
+        format!("--tx 0x{}", "ab".repeat(32)),
+        "--state submitted --executor treasury".into(),
+        "--state submitted".into(),
+    ];
+    for flags in &by_hand {
+        let id = gate.ask(flags, &purchase("10000")).1["id"].as_str().unwrap().to_owned();
+        assert_eq!(gate.ask(flags, &purchase("10000")).1["held"], Value::Null);
+        desk.run(&format!("record {id} {flags}")).exits(0);
+        let (status, answer) = gate.ask(flags, &purchase("10000"));
+        assert_eq!((status, &answer["held"]), (409, &json!(true)));
+    }
+}

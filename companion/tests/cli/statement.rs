@@ -109,6 +109,26 @@ fn a_forked_ledger_is_shown_by_a_published_head_or_by_the_capsule_that_it_drops(
 }
 
 #[test]
+fn a_head_vouches_only_for_what_is_linked_to_it() {
+    let desk = Desk::new();
+    for name in ["first", "second", "third"] {
+        desk.pay("1", &format!("--out {name}.json"));
+    }
+    let head = desk.run("log verify --json").json()["head"].as_str().unwrap().to_owned();
+    let other = Desk::new();
+    for _ in 0..4 {
+        other.pay("2", "");
+    }
+    statement(&other, "s", "");
+    desk.write("other.zip", fs::read(other.path("s.zip")).unwrap());
+    desk.run(&format!("trust add Other {}", other.run("key").out.trim())).exits(0);
+    let held = |files: &str| desk.run(&format!("audit {files} third.json --head {head}"));
+    held("first.json second.json").exits(0).says("as event 6");
+    held("first.json").exits(3).says("No unbroken run");
+    held("other.zip").exits(3).says("No unbroken run");
+}
+
+#[test]
 fn a_payees_list_shows_nothing_of_other_payments_and_is_only_a_claim() {
     let desk = Desk::new();
     desk.pay("1", "");

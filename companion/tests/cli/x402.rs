@@ -64,3 +64,27 @@ fn the_terms_name_one_of_the_policys_payers_and_a_fresh_challenge_is_a_retry() {
     desk.change("c.json", "c.json", &[("/accepts/0/maxTimeoutSeconds", json!(5))]);
     emit(&desk, "c.json", URL, "--idempotency-key k").exits(6);
 }
+
+#[test]
+fn a_log_pairs_a_payment_with_its_own_challenge() {
+    let header = |file: &str, name: &str| {
+        let har = std::fs::read_to_string(crate::support::fixture(file)).unwrap();
+        let har: serde_json::Value = serde_json::from_str(&har).unwrap();
+        let entries = har["log"]["entries"].as_array().unwrap().iter();
+        let mut headers = entries
+            .flat_map(|it| [&it["request"], &it["response"]])
+            .flat_map(|it| it["headers"].as_array().unwrap());
+        let found = headers.find(|it| it["name"].as_str().unwrap().eq_ignore_ascii_case(name)).unwrap();
+        format!("{name}: {}\n", found["value"].as_str().unwrap())
+    };
+    let log = [
+        header("x402/exchange-eip712.har", "PAYMENT-REQUIRED"),
+        header("x402/exchange-upto.har", "PAYMENT-REQUIRED"),
+        header("x402/exchange-eip712.har", "PAYMENT-SIGNATURE"),
+        header("x402/exchange-eip712.har", "PAYMENT-RESPONSE"),
+    ];
+    let desk = Desk::new();
+    desk.write("log.txt", log.concat());
+    let keys = "--key-file FIXTURES/x402/seller-signing.txt --key-file FIXTURES/x402/payee.txt";
+    desk.run(&format!("verify log.txt {keys}")).exits(0).says("2 of 2 proofs verified");
+}

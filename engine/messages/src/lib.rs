@@ -1,6 +1,6 @@
 //! What the page and the engine say to each other, in postcard's encoding.
 //!
-//! A request is a list of buffers: the [`Request`], and then the bytes of each [`File`] in it. So a large file is
+//! A job is a list of buffers: the [`Job`], and then the bytes of each [`File`] in it. So a large file is
 //! handed over, and never copied on the page's thread.
 #![allow(missing_docs, reason = "most members are named for what they hold")]
 
@@ -14,10 +14,10 @@ use self::{proof::Edit, set::Query};
 
 /// Each names the type of its reply.
 #[derive(Serialize, Deserialize)]
-pub enum Request {
-    /// `()`. It holds for the requests that follow.
+pub enum Job {
+    /// `()`. It holds for the jobs that follow.
     Prepare(Setup),
-    /// [`proof::Checked`]. The engine keeps the proof for the five requests below.
+    /// [`proof::Checked`]. The engine keeps the proof for the five jobs below.
     Check { file: File, row: Option<usize>, edits: Vec<Edit> },
     /// [`proof::Branch`]
     Branch { route: Vec<usize>, page: Option<usize> },
@@ -33,11 +33,11 @@ pub enum Request {
     Warm(File),
     /// A `Vec` of [`Identified`].
     Identify(Vec<File>),
-    /// The buffer for [`Request::Gather`]. `first` is the first file's number in the set.
+    /// The buffer for [`Job::Gather`]. `first` is the first file's number in the set.
     Examine { files: Vec<File>, first: usize, among_several: bool, share: Share },
     /// `()`. It takes one buffer.
     Gather,
-    /// [`set::Overview`]. The engine keeps the audit for the two requests below, and for a check of a row.
+    /// [`set::Overview`]. The engine keeps the audit for the two jobs below, and for a check of a row.
     Finish { head: String, stated_total: Option<Total> },
     /// [`set::Rows`]
     Rows(Query),

@@ -3,7 +3,7 @@
 use capsule_verifier::internals::{CapUse, Outline, RuleTrace};
 use serde::{Deserialize, Serialize};
 
-use crate::set::Finding;
+use crate::set::FindingRow;
 
 /// How many of a branch's children, and of a chain's events, one reply holds.
 pub const CHILDREN_A_PAGE: usize = 100;
@@ -30,7 +30,7 @@ pub struct Proof {
     /// The names of the files that were found to go with it.
     pub beside: Vec<String>,
     /// Of a row: the audit's findings that involve it.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<FindingRow>,
 }
 
 /// How a proof stands to other files.

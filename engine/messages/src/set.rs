@@ -35,7 +35,7 @@ pub struct Overview {
     pub counts: String,
     pub total: Total,
     pub statements: Excerpt<StatementResult>,
-    pub findings: Excerpt<Finding>,
+    pub findings: Excerpt<FindingRow>,
     /// Why proofs are not sound, the commonest first.
     pub causes: Excerpt<Cause>,
     pub passed_over: Excerpt<PassedOver>,
@@ -50,7 +50,7 @@ pub struct Overview {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Finding {
+pub struct FindingRow {
     pub code: String,
     pub is_error: bool,
     pub detail: String,

@@ -1,4 +1,4 @@
-//! Answers the page's requests. `site/js/engine-worker.js` passes them in.
+//! Answers the page's jobs. `site/js/engine-worker.js` passes them in.
 
 #[cfg(feature = "full")]
 mod identify;
@@ -11,7 +11,7 @@ mod set;
 mod table;
 mod tree;
 
-use capsule_messages::{File, Refusal, Request, Setup, Trusted, proof::Checked};
+use capsule_messages::{File, Job, Refusal, Setup, Trusted, proof::Checked};
 use capsule_verifier::{
     Expectation, ExpectedKey, KnownSigners, Source, Supplied, Trust, Unreadable, Verifier,
     input::decode,
@@ -49,17 +49,17 @@ impl Engine {
         Self::default()
     }
 
-    /// The reply to a request. `progress` hears of proofs that were checked, and of more that were found.
+    /// The reply to a job. `progress` hears of proofs that were checked, and of more that were found.
     #[cfg_attr(not(feature = "full"), expect(unused_variables))]
     pub fn answer(&mut self, buffers: Vec<Uint8Array>, progress: &Function) -> Result<Vec<u8>, JsError> {
         let mut buffers = buffers.into_iter();
         let buffers = &mut buffers;
         match postcard::from_bytes(&next_bytes(buffers))? {
-            Request::Prepare(setup) => {
+            Job::Prepare(setup) => {
                 self.prepare(setup, buffers);
                 encode(&())
             }
-            Request::Check { file, row, edits } => {
+            Job::Check { file, row, edits } => {
                 self.shown = Shown::default();
                 let file = Received::take(file, buffers);
                 #[cfg(feature = "full")]
@@ -69,20 +69,20 @@ impl Engine {
                 }
                 encode(&self.shown.check_file(file, &edits, &self.verifier))
             }
-            Request::Warm(file) => {
+            Job::Warm(file) => {
                 let checked: Checked =
                     Shown::default().check_file(Received::take(file, buffers), &[], &Verifier::default());
                 encode(&checked)
             }
-            Request::Branch { route, page } => encode(&self.shown.branch(&route, page)),
-            Request::Events { first } => encode(&self.shown.events(first)),
-            Request::Report => Ok(self.shown.report_json().into()),
-            Request::Content => Ok(self.shown.bytes().into()),
-            Request::Link => encode(&link::fragment(&self.shown.shareable())),
+            Job::Branch { route, page } => encode(&self.shown.branch(&route, page)),
+            Job::Events { first } => encode(&self.shown.events(first)),
+            Job::Report => Ok(self.shown.report_json().into()),
+            Job::Content => Ok(self.shown.bytes().into()),
+            Job::Link => encode(&link::fragment(&self.shown.shareable())),
             #[cfg(feature = "full")]
             other => self.answer_in_full(other, buffers, progress),
             #[cfg(not(feature = "full"))]
-            _ => Err(JsError::new("this request is for the full build")),
+            _ => Err(JsError::new("this job is for the full build")),
         }
     }
 }
@@ -99,37 +99,37 @@ impl Engine {
     #[cfg(feature = "full")]
     fn answer_in_full(
         &mut self,
-        request: Request,
+        job: Job,
         buffers: &mut Buffers,
         progress: &Function,
     ) -> Result<Vec<u8>, JsError> {
-        match request {
-            Request::Identify(files) => encode(
+        match job {
+            Job::Identify(files) => encode(
                 &files
                     .into_iter()
                     .map(|file| identify::file(&Received::take(file, buffers)))
                     .collect::<Vec<_>>(),
             ),
-            Request::Examine { files, first, among_several, share } => {
+            Job::Examine { files, first, among_several, share } => {
                 let report = |checked: usize, found: usize| {
                     drop(progress.call2(&JsValue::NULL, &checked.into(), &found.into()))
                 };
                 let files = files.into_iter().map(|file| Received::take(file, buffers));
                 encode(&set::examine((first..).zip(files), among_several, share, &self.verifier, &report))
             }
-            Request::Gather => {
+            Job::Gather => {
                 self.set.gather(postcard::from_bytes(&next_bytes(buffers))?, &self.verifier);
                 encode(&())
             }
-            Request::Finish { head, stated_total } => {
+            Job::Finish { head, stated_total } => {
                 // A head that cannot be read is one that no set holds.
                 let head = (!head.trim().is_empty()).then(|| head.parse().unwrap_or_default());
                 encode(&self.set.finish(&self.verifier, head, stated_total))
             }
-            Request::Rows(query) => encode(&table::rows(self.set.rows(), &query)),
-            Request::Export(format) => Ok(self.set.export(format).into()),
-            Request::Issue(draft) => encode(&playground::issue(&draft)),
-            _ => Err(JsError::new("this request is answered by both builds")),
+            Job::Rows(query) => encode(&table::rows(self.set.rows(), &query)),
+            Job::Export(format) => Ok(self.set.export(format).into()),
+            Job::Issue(draft) => encode(&playground::issue(&draft)),
+            _ => Err(JsError::new("this job is answered by both builds")),
         }
     }
 }

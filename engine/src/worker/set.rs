@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use capsule_messages::{
     Export, Share,
     proof::{Checked, Edit, Standing},
-    set::{Cause, Excerpt, Finding, Overview},
+    set::{Cause, Excerpt, FindingRow, Overview},
 };
 use capsule_verifier::{
     Sha256, Supplied, Unreadable, Verifier,
@@ -170,8 +170,8 @@ impl Set {
     }
 }
 
-fn finding(finding: &audit::Finding) -> Finding {
-    Finding {
+fn finding(finding: &audit::Finding) -> FindingRow {
+    FindingRow {
         code: finding.code.into(),
         is_error: finding.weight == Weight::Error,
         detail: finding.detail.clone(),

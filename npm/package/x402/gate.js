@@ -3,7 +3,7 @@
 const TIMEOUT = 15_000;
 const PAUSES = [200, 1000];
 
-/** @typedef {{ status: number, id?: string, error?: string, held?: boolean, capsule?: string }} Answer */
+/** @typedef {{ status: number, id?: string, error?: string, held?: boolean, isKeyTaken?: boolean, capsule?: string }} Answer */
 
 export class GateError extends Error {
   name = "GateError";
@@ -54,8 +54,15 @@ async function postOnce({ gate, token }, path, body, headers) {
     redirect: "error",
     signal: AbortSignal.timeout(TIMEOUT),
   });
-  const { id, error, held, capsule } = await response.json();
+  const { id, error, held, capsule, key_is_taken: isKeyTaken } = await response.json();
   if (response.status === 429 || response.status >= 500) throw new Error(error);
   const text = capsule ? `${JSON.stringify(capsule, null, 2)}\n` : undefined;
-  return { status: response.status, id: id ?? undefined, error, held: held || response.status === 401, capsule: text };
+  return {
+    status: response.status,
+    id: id ?? undefined,
+    error,
+    held: held || response.status === 401,
+    isKeyTaken,
+    capsule: text,
+  };
 }

@@ -16,8 +16,8 @@ export interface GateOptions {
   waitForApproval?: number;
   /** Your own name for a payment, so that a retry is the same payment even after a restart. */
   idempotencyKey?: (request: Request) => string;
-  /** Hears of each payment that was sent to a seller, with its latest capsule. */
-  onPayment?: (payment: SentPayment) => void;
+  /** Hears of each payment that was sent to a seller, with its latest capsule. If it throws, that is logged and the caller still gets its response. */
+  onPayment?: (payment: SentPayment) => unknown;
 }
 
 export interface SentPayment {

@@ -1,6 +1,7 @@
 // Puts the gate between the official x402 client and its wallet. index.d.ts describes the interface.
 import { wrapFetchWithPayment, x402Client } from "@x402/fetch";
 import { GateError, pause, post } from "./gate.js";
+import { redirected, requireRepeatable } from "./redirects.js";
 import { offerFor, settlementOf } from "./seller.js";
 import { allowedBy, authorize, isEip3009, isSignable } from "./terms.js";
 
@@ -28,7 +29,7 @@ class GatedClient extends x402Client {
   /**
    * @param {Options} options
    * @param {Request} request
-   * @param {Map<string, string[]>} unfinished
+   * @param {Map<string, Set<string>>} unfinished
    */
   constructor(options, request, unfinished) {
     super();
@@ -49,6 +50,7 @@ class GatedClient extends x402Client {
   /** @type {x402Client["createPaymentPayload"]} */
   async pay(challenge) {
     const { options, request } = this;
+    requireRepeatable(request, this.url);
     requireSignable(challenge);
     // An allow counts against the budgets, so the gate is shown nothing that could not be signed.
     const x402 = { ...challenge, accepts: challenge.accepts.filter(isSignable) };
@@ -78,30 +80,54 @@ class GatedClient extends x402Client {
   /** @param {Purchase} purchase */
   async goAhead(purchase) {
     const { options, request } = this;
-    const name = nameOf(purchase);
-    const key = options.idempotencyKey?.(request) ?? this.unfinished.get(name)?.shift() ?? crypto.randomUUID();
-    if (this.unfinished.get(name)?.length === 0) this.unfinished.delete(name);
-    this.attempt = { name, key };
     const deadline = Date.now() + (options.waitForApproval ?? 0);
     for (;;) {
       request.signal.throwIfAborted();
-      const answer = await post(options, "", purchase, { "idempotency-key": key });
+      const answer = await this.ask(purchase);
       const { status, id, error } = answer;
       // After a lost answer it is safe to sign again: the token takes one payment for one nonce.
       if (status === 200 || (status === 409 && !answer.held)) return answer;
       if (status === 403 || status === 409)
-        throw new GateError("denied", `The payment ${id} is denied. ${error ?? ""}`.trim(), answer);
+        throw new GateError(
+          "denied",
+          `The payment ${id} is ${answer.held ? "held back" : "denied"}. ${error ?? ""}`.trim(),
+          answer,
+        );
       if (status !== 202) throw new GateError("refused", `The gate refused the payment: ${error}`, answer);
       if (Date.now() >= deadline) throw new GateError("pending", `The payment ${id} waits for a person.`, answer);
       await pause(POLL);
     }
   }
 
+  /**
+   * The gate alone knows which terms it takes, so it is offered the key of each unfinished payment for this address.
+   * @param {Purchase} purchase
+   */
+  async ask(purchase) {
+    const { options, request, unfinished } = this;
+    const name = JSON.stringify([purchase.task_id, purchase.method, purchase.url]);
+    const askWith = (/** @type {string} */ key) => {
+      this.attempt = { name, key };
+      return post(options, "", purchase, { "idempotency-key": key });
+    };
+    const fixed = this.attempt?.key ?? options.idempotencyKey?.(request);
+    if (fixed) return askWith(fixed);
+    for (const key of [...(unfinished.get(name) ?? [])]) {
+      // Another call may have taken it meanwhile.
+      if (!unfinished.get(name)?.delete(key)) continue;
+      if (unfinished.get(name)?.size === 0) unfinished.delete(name);
+      const answer = await askWith(key);
+      if (!answer.isKeyTaken) return answer;
+      this.keepForRetry();
+    }
+    return askWith(crypto.randomUUID());
+  }
+
   /** Makes the next call for the same purchase a retry of this one. */
   keepForRetry() {
     if (!this.attempt || this.options.idempotencyKey) return;
     const { name, key } = this.attempt;
-    this.unfinished.set(name, [...(this.unfinished.get(name) ?? []), key]);
+    this.unfinished.set(name, (this.unfinished.get(name) ?? new Set()).add(key));
   }
 
   /** @param {Response} response */
@@ -120,7 +146,11 @@ class GatedClient extends x402Client {
       // The seller has been paid, so the caller must still get what it paid for.
       payment.unreported = /** @type {Error} */ (error);
     }
-    this.options.onPayment?.(payment);
+    try {
+      await this.options.onPayment?.(payment);
+    } catch (error) {
+      console.error(`onPayment failed for ${payment.id}, which was sent to the seller.`, error);
+    }
   }
 }
 
@@ -134,25 +164,19 @@ function requireSignable({ accepts }) {
   throw new GateError("refused", `Only exact payments by EIP-3009 are signed, and the seller offers: ${offered}.`);
 }
 
-/** @param {Purchase} purchase */
-function nameOf({ task_id, method, url, x402 }) {
-  /** @type {import("./terms.js").Entry[]} */
-  const entries = x402.accepts;
-  const terms = entries.map((it) => [it.scheme, it.network, it.asset, it.payTo, it.amount ?? it.maxAmountRequired]);
-  return JSON.stringify([task_id, method, url, terms]);
-}
-
 /** @type {typeof import("./index.js").wrapFetchWithGate} */
 export function wrapFetchWithGate(fetch, options) {
   const missing = REQUIRED.find((name) => !options[name]);
   if (missing) throw new TypeError(`The option "${missing}" is missing.`);
-  /** @type {Map<string, string[]>} The idempotency keys of the payments that may still go on, by purchase. */
+  /** @type {Map<string, Set<string>>} The idempotency keys of the payments that may still go on, by task and address. */
   const unfinished = new Map();
   return async (input, init) => {
     const request = new Request(input, init);
     const client = new GatedClient(options, request, unfinished);
     /** @type {typeof fetch} */
     const watched = async (...args) => {
+      // A signature goes only to the address that the policy judged, and follows no redirect from there.
+      if (client.sent) return fetch(redirected(new Request(...args), client.url));
       const response = await fetch(...args);
       client.url = response.url || request.url;
       return response;

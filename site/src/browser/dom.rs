@@ -49,7 +49,8 @@ pub fn reveal_verdict(takes_focus: bool) {
     let reveal = move || {
         let heading: HtmlElement =
             document().query_selector("#result > :not([hidden]) .verdict").ok()??.unchecked_into();
-        let (focus, scroll) = (FocusOptions::new(), ScrollIntoViewOptions::new());
+        let focus = FocusOptions::new();
+        let scroll = ScrollIntoViewOptions::new();
         focus.set_prevent_scroll(true);
         scroll.set_block(ScrollLogicalPosition::Nearest);
         heading.closest(".banner").ok()??.scroll_into_view_with_scroll_into_view_options(&scroll);

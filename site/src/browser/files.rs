@@ -110,7 +110,8 @@ pub fn chosen(list: Option<FileList>) -> Vec<Brought> {
 /// The items are taken at once: the browser empties them when the event ends. Folders are listed later.
 pub fn transferred(transfer: &DataTransfer) -> impl Future<Output = Vec<Brought>> + use<> {
     let items = transfer.items();
-    let (mut files, mut folders) = (vec![], vec![]);
+    let mut files = vec![];
+    let mut folders = vec![];
     for item in (0..items.length()).filter_map(|index| items.get(index)) {
         let Ok(Some(file)) = item.get_as_file() else { continue };
         // Asking waits for the disk. In a heap, a folder that is named like a file gets a row as an unreadable one.

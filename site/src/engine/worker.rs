@@ -1,8 +1,8 @@
-//! One worker that runs the engine. It answers requests in the order in which they come.
+//! One worker that runs the engine. It answers jobs in the order in which they come.
 
 use std::{cell::RefCell, collections::VecDeque, future::pending, rc::Rc};
 
-use capsule_messages::Request;
+use capsule_messages::Job;
 use futures::channel::oneshot;
 use gloo_events::EventListener;
 use js_sys::{Array, Date, Uint8Array};
@@ -13,7 +13,7 @@ use web_sys::MessageEvent;
 use crate::browser::dom::give_up;
 
 const STOPPED: &str = "The worker that checks proofs stopped or is blocked, so there is no verdict. Reload the page, or use another browser.";
-/// A request that takes longer is not waited for when the user has moved on.
+/// A job that takes longer is not waited for when the user has moved on.
 const PATIENCE_MILLIS: f64 = 200.0;
 
 /// A build of the engine, ready to start.
@@ -24,7 +24,7 @@ pub struct Program {
 }
 
 struct Waiting {
-    /// `None` for a request that is always short.
+    /// `None` for a job that is always short.
     since: Option<f64>,
     reply: oneshot::Sender<Uint8Array>,
 }
@@ -60,15 +60,10 @@ impl Worker {
     }
 
     /// The buffers are handed over, and are empty afterwards. If the worker stops, no reply ever comes.
-    pub fn send(
-        &self,
-        request: &Request,
-        buffers: Vec<Uint8Array>,
-    ) -> impl Future<Output = Uint8Array> + use<> {
-        let since =
-            (!matches!(request, Request::Warm(_) | Request::Prepare(_) | Request::Issue(_))).then(Date::now);
-        let request = Uint8Array::from(&postcard::to_stdvec(request).unwrap_or_default()[..]);
-        let message: Array = [request].iter().chain(&buffers).collect();
+    pub fn send(&self, job: &Job, buffers: Vec<Uint8Array>) -> impl Future<Output = Uint8Array> + use<> {
+        let since = (!matches!(job, Job::Warm(_) | Job::Prepare(_) | Job::Issue(_))).then(Date::now);
+        let job = Uint8Array::from(&postcard::to_stdvec(job).unwrap_or_default()[..]);
+        let message: Array = [job].iter().chain(&buffers).collect();
         let handed_over: Array = buffers.iter().map(Uint8Array::buffer).collect();
         let (reply, replied) = oneshot::channel();
         self.waiting.borrow_mut().push_back(Waiting { since, reply });
@@ -82,8 +77,8 @@ impl Worker {
     }
 
     /// The same, for a reply that is encoded.
-    pub async fn ask<T: DeserializeOwned>(&self, request: &Request, buffers: Vec<Uint8Array>) -> T {
-        match postcard::from_bytes(&self.send(request, buffers).await.to_vec()) {
+    pub async fn ask<T: DeserializeOwned>(&self, job: &Job, buffers: Vec<Uint8Array>) -> T {
+        match postcard::from_bytes(&self.send(job, buffers).await.to_vec()) {
             Ok(reply) => reply,
             Err(_) => {
                 give_up(STOPPED);

@@ -43,7 +43,8 @@ fn KeepKey() -> impl IntoView {
     Effect::watch(move || app.key_text.track(), move |_, _, _| outcome.set(String::new()), false);
     let keep = move |event: SubmitEvent| {
         event.prevent_default();
-        let (given, keys) = (name.get(), app.expected_keys().unwrap_or_default());
+        let given = name.get();
+        let keys = app.expected_keys().unwrap_or_default();
         match app.signers.change(|signers| signers.add_expected(&given, &keys)) {
             Ok(()) => {
                 outcome.set(format!("Kept as a known signer: {}.", shown(given.trim())));

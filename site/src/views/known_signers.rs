@@ -91,7 +91,8 @@ fn SignerList(signers: KnownSigners, outcome: RwSignal<Outcome>) -> impl IntoVie
             .into_any();
     }
     let remover = move |name: &str, keys: &[Key]| {
-        let (name, keys) = (name.to_owned(), keys.to_vec());
+        let name = name.to_owned();
+        let keys = keys.to_vec();
         move |event: MouseEvent| {
             // The second click of a double click lands on the row that has moved up.
             if event.detail() <= 1 {

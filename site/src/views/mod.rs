@@ -15,10 +15,7 @@ use self::{
     audit::AuditResult, known_signers::KnownSignersCard, playground::Playground, proof::ProofResult,
     widgets::shown,
 };
-pub use self::{
-    key::UnderKey,
-    published::{Listing, SiteLead},
-};
+pub use self::{key::UnderKey, published::SiteLead};
 use crate::{
     checking,
     state::{Progress, Shown, use_app},

@@ -1,6 +1,6 @@
 //! Edit a policy and a request, and get a real capsule under a throwaway key.
 
-use capsule_messages::{Draft, Request, proof::Issued};
+use capsule_messages::{Draft, Job, proof::Issued};
 use capsule_verifier::internals::{Outline, STARTER_POLICY, STARTER_REQUEST};
 use leptos::prelude::*;
 use wasm_bindgen_futures::spawn_local;
@@ -38,7 +38,7 @@ pub fn Playground() -> impl IntoView {
         spawn_local(async move {
             let worker = app.engines().worker(Build::Full).await;
             let asked = (draft.policy.clone(), draft.request.clone());
-            let reply = worker.ask(&Request::Issue(draft), vec![]).await;
+            let reply = worker.ask(&Job::Issue(draft), vec![]).await;
             if asked == (policy.get_untracked(), request.get_untracked()) {
                 issued.set(Some(reply));
             }

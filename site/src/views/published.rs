@@ -16,15 +16,9 @@ use super::{
 use crate::{
     browser::site::{self, Fetched},
     published::{ALL, file_name, since},
+    site_files::Listing,
     state::{Shown, use_app},
 };
-
-/// The site's list, and while the host does not answer, the names of the files that are kept.
-#[derive(Clone)]
-pub struct Listing {
-    index: Arc<Index>,
-    kept: Option<Arc<BTreeSet<String>>>,
-}
 
 #[component]
 pub fn SiteLead() -> impl IntoView {
@@ -114,7 +108,9 @@ fn List() -> impl IntoView {
             let texts = texts.read();
             matching.retain(|row| texts[*row].contains(word));
         }
-        let (index, kept, total) = (index.clone(), kept.clone(), matching.len());
+        let index = index.clone();
+        let kept = kept.clone();
+        let total = matching.len();
         let draw = move |most: usize| {
             let rows = matching[..most].iter().map(|row| proof_row(&index.proofs[*row], kept.as_deref()));
             view! { <ul class="listed">{rows.collect_view()}</ul> }.into_any()

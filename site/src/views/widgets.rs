@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use capsule_messages::{Request, set::Finding};
+use capsule_messages::{Job, set::FindingRow};
 use capsule_verifier::{
     Verdict,
     internals::{Outline, PassedOver, Tone},
@@ -32,17 +32,17 @@ pub fn grouped(number: usize) -> String {
     }
 }
 
-/// The engine's latest reply to `request`, which is sent again when a signal that it reads changes.
-pub fn ask_engine<T>(app: App, build: Build, request: impl Fn() -> Request + 'static) -> RwSignal<T>
+/// The engine's latest reply to `job`, which is sent again when a signal that it reads changes.
+pub fn ask_engine<T>(app: App, build: Build, job: impl Fn() -> Job + 'static) -> RwSignal<T>
 where
     T: DeserializeOwned + Default + Send + Sync + 'static,
 {
     let reply = RwSignal::default();
     Effect::new(move || {
-        let request = request();
-        spawn_local(async move {
-            _ = reply.try_set(app.engines().worker(build).await.ask(&request, vec![]).await)
-        });
+        let job = job();
+        spawn_local(
+            async move { _ = reply.try_set(app.engines().worker(build).await.ask(&job, vec![]).await) },
+        );
     });
     reply
 }
@@ -129,9 +129,11 @@ pub fn Pairs(#[prop(optional)] class: &'static str, rows: Vec<(String, String)>)
 #[component]
 fn LongValue(label: String, value: String) -> impl IntoView {
     let words = ArcRwSignal::new("Copy");
-    let (text, outcome) = (value.clone(), words.clone());
+    let text = value.clone();
+    let outcome = words.clone();
     let copy = move |_| {
-        let (text, outcome) = (text.clone(), outcome.clone());
+        let text = text.clone();
+        let outcome = outcome.clone();
         spawn_local(async move {
             outcome.set(if dom::copy(&text).await { "Copied" } else { "Refused" });
             dom::sleep(CONFIRMATION).await;
@@ -201,8 +203,8 @@ pub fn LeftOut(number: usize) -> impl IntoView {
 }
 
 #[component]
-pub fn Findings(findings: Vec<Finding>) -> impl IntoView {
-    let finding = |finding: &Finding| {
+pub fn Findings(findings: Vec<FindingRow>) -> impl IntoView {
+    let finding = |finding: &FindingRow| {
         view! {
             <li class=if finding.is_error { "failed" } else { "incomplete" }>
                 <b class="status">{if finding.is_error { "Error" } else { "Note" }}</b>

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     check::Verdict,
-    crypto::{Sha256, address::Address},
+    crypto::address::Address,
     formats::statement::model::{Period, Sums},
     key::Key,
     text::count,
@@ -150,7 +150,8 @@ impl Coverage {
         } else if statement.payee.is_some() && held.is_true {
             self.proved.insert(claimed.row);
         }
-        let (period_name, capsules) = (statement.period_name(), count(statement.capsules.len(), "capsule"));
+        let period_name = statement.period_name();
+        let capsules = count(statement.capsules.len(), "capsule");
         let sentence = match statement.payee {
             Some(payee) if held.is_true => format!(
                 "The issuer claims that these {capsules} are all of those for {payee} in {period_name}. Each is here."
@@ -282,33 +283,4 @@ fn are_joined(claims: &[Claimed<'_>], logs: &BTreeMap<Key, Key>, problems: &mut 
         }
     }
     problems.0.len() == before
-}
-
-/// The place of a head that was published elsewhere. Beside statements it counts only within their chains, since a
-/// hash vouches for nothing that is not linked to it.
-pub(super) fn place_of_head(
-    head: Sha256,
-    issuers: &[Vec<Member<'_>>],
-    problems: &mut Problems,
-) -> Option<u64> {
-    let members: Vec<Member<'_>> = issuers.concat();
-    let spans: Vec<_> = statements(&members)
-        .filter_map(|it| {
-            Some(it.stated.statement.before.map_or(0, |it| it.place)..=it.stated.statement.after?.place)
-        })
-        .collect();
-    let places: BTreeSet<u64> = members
-        .iter()
-        .flat_map(|(_, entry)| &entry.events)
-        .filter(|it| it.hash == head.0)
-        .map(|it| it.place)
-        .collect();
-    let place =
-        places.into_iter().find(|place| spans.is_empty() || spans.iter().any(|span| span.contains(place)));
-    if place.is_none() {
-        let detail = "The published head is not among these events. Either it is from another time than they are, or \
-                      they are not from the ledger that it was published for. Ask for a statement that covers its time.";
-        problems.add(Problem::HeadNotFound, detail.into(), vec![]);
-    }
-    place
 }

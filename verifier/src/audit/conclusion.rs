@@ -56,9 +56,9 @@ impl AuditFields {
     fn extent(&self, lacks_head: bool) -> String {
         let head = match self.head_place {
             Some(place) => format!(
-                " It holds the published head as event {place}, so the events up to that one have not been changed since."
+                " It holds the published head as event {place}, so the events here that lead up to it have not been changed since."
             ),
-            None if lacks_head => " It does not hold the published head.".into(),
+            None if lacks_head => " The published head does not vouch for it.".into(),
             None => String::new(),
         };
         let extent = if self.complete {

@@ -189,7 +189,9 @@ impl Entry {
 
 impl Requested {
     fn of(capsule: &Capsule<'_>, bundle: &Bundle<'_>, amounts: Amounts) -> Option<Self> {
-        let (review, request, time) = (capsule.review()?, &capsule.request, bundle.receipt.issued_at);
+        let review = capsule.review()?;
+        let request = &capsule.request;
+        let time = bundle.receipt.issued_at;
         let is_allowed = bundle.receipt.decision == Decision::Allow;
         let caps =
             review.caps(time).unwrap_or_default().into_iter().filter(|cap| is_allowed && cap.is_cumulative());

@@ -18,7 +18,8 @@ impl<T: Ord + Clone> Groups<T> {
 
     /// The least item leads, so that the order of merging does not matter.
     fn merge(&mut self, one: &T, other: &T) {
-        let (one, other) = (self.leader(one), self.leader(other));
+        let one = self.leader(one);
+        let other = self.leader(other);
         if one != other {
             self.0.insert(one.clone().max(other.clone()), one.min(other));
         }

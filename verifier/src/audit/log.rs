@@ -130,7 +130,8 @@ impl Log {
                             "Setting a clock back reopens daily caps and revives expired requests.",
                         ),
                     };
-                    let (from, to) = (before.time.readable(), event.time.readable());
+                    let from = before.time.readable();
+                    let to = event.time.readable();
                     let detail = format!(
                         "At place {}, the issuer's clock goes back from {from} to {to}. {remark}",
                         event.place

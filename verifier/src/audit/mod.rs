@@ -17,6 +17,7 @@ mod conclusion;
 mod csv;
 mod entry;
 mod findings;
+mod head;
 pub(crate) mod index;
 mod issuers;
 mod log;
@@ -159,8 +160,7 @@ impl Audit {
         let totals = Totals::of(&rows, &distinct, &mut problems);
         let is_as_stated =
             self.stated_total.map(|stated| totals.all.bears_out(&stated, &rows, &mut problems));
-        let head_place =
-            self.head.and_then(|head| completeness::place_of_head(head, &issuers, &mut problems));
+        let head_place = self.head.and_then(|head| head::place_of(head, &issuers.concat(), &mut problems));
         let has_gap = problems.has(Problem::Gap) || problems.has(Problem::Unproved);
         let lacks_head = problems.has(Problem::HeadNotFound);
         let mut fields = AuditFields {

@@ -101,7 +101,8 @@ impl Row {
     }
 
     pub(super) fn of(report: &ReportFields) -> Self {
-        let (payment, signer) = (report.payment(), report.signers.first());
+        let payment = report.payment();
+        let signer = report.signers.first();
         let execution = payment.and_then(|payment| payment.execution.as_ref());
         let terms = payment.and_then(|payment| payment.terms.as_ref());
         let transfer = execution.and_then(|execution| execution.transfer.as_ref());

@@ -85,7 +85,8 @@ impl Claimed<'_> {
             sums.add(&requested.amounts, statement.period);
         }
         if sums != statement.totals {
-            let (stated, added) = (statement.totals.describe(), sums.describe());
+            let stated = statement.totals.describe();
+            let added = sums.describe();
             let detail = format!("The statement says {stated}. Its capsules add up to {added}.");
             problems.add(Problem::WrongTotals, detail, vec![self.row]);
         }
@@ -158,7 +159,8 @@ impl Claimed<'_> {
         }
         let mut previous = (start.place, start.hash.0);
         for event in events.into_iter().filter(|event| is_inside(event)) {
-            let (place, is_linked) = (event.place, event.ledger_prev == Some(previous.1));
+            let place = event.place;
+            let is_linked = event.ledger_prev == Some(previous.1);
             match (place - previous.0, is_linked) {
                 (1, true) => previous = (place, event.hash),
                 (0 | 1, _) => {

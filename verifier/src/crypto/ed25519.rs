@@ -94,7 +94,8 @@ fn all_hold(chunk: &[Queued]) -> bool {
     if let [(_, _, only)] = chunk {
         return only.clone().verify_single().is_ok();
     }
-    let (mut verifier, mut seed) = (batch::Verifier::new(), sha2::Sha256::new());
+    let mut verifier = batch::Verifier::new();
+    let mut seed = sha2::Sha256::new();
     for (_, id, item) in chunk {
         seed.update(id.0);
         verifier.queue(item.clone());
@@ -189,7 +190,8 @@ mod tests {
             assert!(batch.push(7, MESSAGE, &Sha256::of(MESSAGE), &signature));
             (batch.queued.len(), batch.first_bad())
         };
-        let (good, bad) = (signing_key().sign(MESSAGE).to_bytes(), signing_key().sign(b"other").to_bytes());
+        let good = signing_key().sign(MESSAGE).to_bytes();
+        let bad = signing_key().sign(b"other").to_bytes();
         assert_eq!(
             [run(good), run(good), run(bad), run(bad)],
             [(1, None), (0, None), (1, Some(7)), (1, Some(7))]

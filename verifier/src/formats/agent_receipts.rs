@@ -205,7 +205,8 @@ impl Checker<'_> {
     fn receipt(mut self, placed: &Placed<'_>, context: &Context<'_>) -> Result<CheckedClaim, Fault> {
         let (receipt, ..) = self.verify(placed, None)?;
         let Subject { principal, action, outcome } = &*receipt.credential_subject;
-        let (issuer, time) = (&receipt.issuer.id, &receipt.issuance_date);
+        let issuer = &receipt.issuer.id;
+        let time = &receipt.issuance_date;
         let clause = format!(
             "the agent {issuer} did {} for {}, with the outcome {}, at {time}",
             action.r#type, principal.id, outcome.status
@@ -227,7 +228,9 @@ impl Checker<'_> {
     /// A list may hold several chains, in any mix. Each is followed on its own.
     fn chains(mut self, receipts: &[Placed<'_>]) -> Result<CheckedClaim, Fault> {
         let mut tips: BTreeMap<&str, Tip<'_>> = BTreeMap::new();
-        let (mut faults, mut issuer, mut idempotency_keys) = (vec![], None, vec![]);
+        let mut faults = vec![];
+        let mut issuer = None;
+        let mut idempotency_keys = vec![];
         for placed in receipts {
             let at = placed.child(PLACE);
             let place: Place<'_> = at.model()?;
@@ -293,7 +296,8 @@ impl Place<'_> {
 
 fn require_link(before: Option<&Tip<'_>>, place: &Place<'_>, at: &Placed<'_>) -> Result<(), Fault> {
     at.require(place.sequence > 0, "/sequence", "a number from 1")?;
-    let (link, link_path) = (place.previous_receipt_hash.unwrap_or("null"), at.pointer(&format!("/{LINK}")));
+    let link = place.previous_receipt_hash.unwrap_or("null");
+    let link_path = at.pointer(&format!("/{LINK}"));
     let Some(before) = before else {
         return HEAD_CUT.require(place.previous_receipt_hash.is_none(), &link_path, "null", link);
     };

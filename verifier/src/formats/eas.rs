@@ -208,7 +208,8 @@ fn check_version(package: &Placed<'_>, version: u64, context: &Context<'_>) -> R
     package.require_unique_members()?;
     let Package { signer: named, sig: attestation } = package.model()?;
     package.require(named != Address([0; 20]), "/signer", "an address")?;
-    let (sig, message) = (package.child("/sig"), package.child("/sig/message"));
+    let sig = package.child("/sig");
+    let message = package.child("/sig/message");
     let stated = message.child("/version");
     stated.require(stated.json.is_null() || integer(stated.json).is_some(), "", "0, 1 or 2")?;
     let struct_name = struct_name(&sig, attestation.primary_type, version)?;

@@ -83,7 +83,8 @@ impl Jws<'_> {
             Key,
             crypto::{ecdsa, ed25519},
         };
-        let (message, signature) = (self.message.as_bytes(), &self.signature[..]);
+        let message = self.message.as_bytes();
+        let signature = &self.signature[..];
         match (self.header.text("/alg"), key) {
             (Some("ES256"), Key::P256(point)) => ecdsa::signed_on_p256(point, message, signature),
             (Some("ES256K"), Key::Secp256k1(point)) => ecdsa::signed_on_secp256k1(point, message, signature),
@@ -95,7 +96,8 @@ impl Jws<'_> {
     }
 
     pub fn bad_signature(&self, subject: &str, key: &str) -> Fault {
-        let (path, signature) = (format!("{}/signature", self.path), URL_SAFE_NO_PAD.encode(&self.signature));
+        let path = format!("{}/signature", self.path);
+        let signature = URL_SAFE_NO_PAD.encode(&self.signature);
         Fault::bad_signature("signature.invalid", &path, subject, key, &signature)
     }
 }

@@ -242,11 +242,9 @@ impl Checker<'_> {
             self.verify(placed, &|_| None)?.ok_or_else(|| placed.wrong("/signature", "a signature"))?;
         let link: Option<Link> = placed.child(LINK).model()?;
         let issuer = receipt.either(|it| it.issuer_id.or(&it.issuer));
-        let (decision, tool, time) = (
-            receipt.either(|it| &it.decision),
-            receipt.either(|it| it.tool_name.or(&it.tool)),
-            receipt.time(),
-        );
+        let decision = receipt.either(|it| &it.decision);
+        let tool = receipt.either(|it| it.tool_name.or(&it.tool));
+        let time = receipt.time();
         let mut notes = vec![];
         if is_envelope(placed.json) && receipt.payload.issuer_id.value() != receipt.kid {
             notes.push("The key's id differs from the signed issuer_id. Some adapters write it so.".into());
@@ -293,7 +291,8 @@ impl Checker<'_> {
         let bundle: Bundle<'_> = placed.model()?;
         placed.require(bundle.version == 1, "/version", "1")?;
         let keys = &bundle.verification.signing_keys;
-        let (named, first) = (keys.by_kid(), keys.first());
+        let named = keys.by_kid();
+        let first = keys.first();
         let listed = |kid: Option<&str>| kid.and_then(|kid| named.get(kid).copied()).or(first);
         self.unsigned = placed.members_but(&["format", "version", "receipts", "anchors"]);
         for receipt in placed.child("/receipts").items() {
@@ -325,7 +324,8 @@ fn require_link(previous: &Placed<'_>, line: &Placed<'_>) -> Result<(), Fault> {
         return Ok(());
     }
     let written = link.json.describe();
-    let (found, expected) = (written.strip_prefix("sha256:").unwrap_or(&written), previous.json.hash().hex());
+    let found = written.strip_prefix("sha256:").unwrap_or(&written);
+    let expected = previous.json.hash().hex();
     let is_of_payload = found != expected && previous.json.at("/payload").hash().is(found);
     (if is_of_payload { PAYLOAD_LINK } else { BROKEN_LINK }).same(&link.path, &expected, found)
 }

@@ -80,7 +80,8 @@ pub(super) struct Signatures<'a> {
 
 impl<'a> Signatures<'a> {
     pub fn new(trust: &'a Trust) -> Self {
-        let (anchors, others) = (BTreeMap::new(), BTreeMap::new());
+        let anchors = BTreeMap::new();
+        let others = BTreeMap::new();
         Self { trust, held: 0, fault: None, lacking: None, anchors, others, latest: None }
     }
 

@@ -92,7 +92,8 @@ impl Pile {
         self.files.sort_by(|(a, _), (b, _)| (&a.name, &a.bytes).cmp(&(&b.name, &b.bytes)));
         let (needy, others): (Vec<_>, Vec<_>) =
             self.files.into_iter().partition(|(_, role)| *role == Role::NeedsParts);
-        let (mut parts, mut also_proofs) = (vec![], vec![]);
+        let mut parts = vec![];
+        let mut also_proofs = vec![];
         for (file, role) in others {
             match file.with_source(Supplied::new) {
                 Ok(part) => {

@@ -74,7 +74,8 @@ type Pieces<'a> = Box<dyn Iterator<Item = Piece<'a>> + Send + 'a>;
 
 /// The pieces of a file: itself, or the entries of a ZIP or a list. It works as it is asked.
 pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
-    let (file, name) = (file.clone(), file.name.to_string());
+    let name = file.name.to_string();
+    let file = file.clone();
     let limit = match is_archive(file.bytes) {
         true => limits::ZIP_BYTES,
         false if file.text.is_empty() => limits::PROOF_BYTES,

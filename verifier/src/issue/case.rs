@@ -122,7 +122,8 @@ impl Case {
     where
         S: Spending<Error: Into<IssueError>>,
     {
-        let (review, request) = (self.review(), &self.request.model);
+        let review = self.review();
+        let request = &self.request.model;
         if self.request.holds_credential() {
             return Err(IssueError::HoldsCredential);
         } else if reply != Some(Reply::Reject) {

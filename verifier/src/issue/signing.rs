@@ -57,7 +57,8 @@ impl Writer<'_> {
 
     /// Signs an event that belongs to no payment.
     pub(super) fn append_to_ledger(&mut self, happening: Happening<'_>) {
-        let (name, corrects_clock) = (self.head.ledger.clone(), happening.kind == CLOCK_CORRECTED);
+        let name = self.head.ledger.clone();
+        let corrects_clock = happening.kind == CLOCK_CORRECTED;
         let subject =
             Subject { id: &name, request_hash: NO_PREVIOUS_EVENT, policy_hash: None, policy_version: None };
         let event = self.event(&subject, None, happening);

@@ -64,7 +64,8 @@ impl Key {
         let (Some(bundle), Some(review)) = (&capsule.bundle, capsule.review()) else {
             return Err(IssueError::Unsound("the capsule lacks its policy or its audit chain".into()));
         };
-        let (receipt, decided) = (&bundle.receipt, &bundle.audit_event.event);
+        let receipt = &bundle.receipt;
+        let decided = &bundle.audit_event.event;
         let latest = execution::history(&capsule, bundle).map_err(unsound)?.pop();
         let events: Vec<LedgerEvent> = bundle.chain.iter().map(LedgerEvent::of).collect();
 

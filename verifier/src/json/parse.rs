@@ -54,7 +54,8 @@ impl<'a> Builder<'a> {
 
     /// serde_json rounds an integer past 64 bits before we see it, so its digits come from the text.
     fn latest_number_as_written(&mut self) -> Option<&'a str> {
-        let (mut in_string, mut escaped) = (false, false);
+        let mut in_string = false;
+        let mut escaped = false;
         loop {
             let start = self.unscanned.bytes().position(|byte| {
                 in_string ^= byte == b'"' && !escaped;

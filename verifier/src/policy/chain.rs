@@ -7,6 +7,9 @@ use crate::crypto::address::Address;
 /// The chain of anvil and Hardhat.
 const LOCAL_ID: u64 = 31_337;
 
+/// Circle's earlier contracts call themselves "USD Coin".
+const FIRST_USDC_CHAINS: [u64; 8] = [1, 10, 137, 8453, 42_161, 43_113, 43_114, 421_614];
+
 struct Known {
     /// The first is the one that is signed.
     names: &'static [&'static str],
@@ -111,6 +114,13 @@ impl Chain {
 
     pub(crate) fn usdc(&self) -> Option<Address> {
         self.known()?.usdc.parse().ok()
+    }
+
+    /// The name and version that USDC's contract here demands in a signature.
+    pub(crate) fn usdc_domain(&self) -> Option<(&'static str, &'static str)> {
+        self.usdc()?;
+        let name = if FIRST_USDC_CHAINS.contains(&self.id()?) { "USD Coin" } else { "USDC" };
+        Some((name, "2"))
     }
 
     /// A transaction's page at the chain's block explorer.

@@ -72,7 +72,8 @@ impl Review<'_> {
     }
 
     fn require_one_provider(&self) -> Result<(), Fault> {
-        let (stated, url) = (&*self.request.provider_url, self.request.url());
+        let stated = &*self.request.provider_url;
+        let url = self.request.url();
         let path = if self.request.to.endpoint.is_some() { "/destination/url" } else { "/provider_url" };
         let base = WebAddress::parse(stated)
             .ok_or_else(|| NO_HOST.broken("/provider_url", "a plain URL", stated))?;
@@ -102,7 +103,8 @@ impl Review<'_> {
             let id = |address: &WebAddress| self.policy.provider_of(address).map(|provider| &provider.id);
             Some((address.origin(), id(&address), id(&address.leniently())))
         };
-        let (judged, asking) = (self.request.url(), &*challenge.challenge_url);
+        let judged = self.request.url();
+        let asking = &*challenge.challenge_url;
         let expected = format!("an address of the provider of {judged}");
         OTHER_CHALLENGE.require(
             provider(judged) == provider(asking),

@@ -78,7 +78,8 @@ impl FromStr for Expectation {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, value) = text.split_once('=').ok_or(ExpectationError::Name)?;
-        let (name, value) = (name.trim().to_ascii_lowercase(), value.trim());
+        let name = name.trim().to_ascii_lowercase();
+        let value = value.trim();
         let lower = value.to_ascii_lowercase();
         let name_or_address =
             || match lower.starts_with("0x") && !lower.contains('.') && lower.parse::<Address>().is_err() {

@@ -87,7 +87,8 @@ pub struct Payment {
 
 impl Payment {
     pub(super) fn of(decision: &SignedDecision<'_>) -> Self {
-        let (receipt, capsule) = (&decision.receipt, decision.capsule.as_ref());
+        let receipt = &decision.receipt;
+        let capsule = decision.capsule.as_ref();
         let request = capsule.map(|capsule| &capsule.request);
         let short = |text: &str| clip(text, 200);
         let execution = decision.history.last().map(|(_, latest)| latest);

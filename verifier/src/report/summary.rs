@@ -23,7 +23,8 @@ use crate::{
 };
 
 pub(super) fn clause(decision: &SignedDecision<'_>, payment: &Payment) -> String {
-    let (agent, time) = (&payment.agent, payment.time.readable());
+    let agent = &payment.agent;
+    let time = payment.time.readable();
     let verb = match payment.decision {
         Decision::Allow => "was allowed",
         Decision::Deny => "was not allowed",
@@ -169,7 +170,8 @@ fn notes_on_capsule(capsule: &Capsule<'_>, payment: &Payment) -> Vec<String> {
         );
     }
     if let Some(challenge) = review.as_ref().and_then(|review| review.unpriced_challenge()) {
-        let (amount, token) = (clip(&challenge.amount, 80), &*challenge.asset);
+        let amount = clip(&challenge.amount, 80);
+        let token = &*challenge.asset;
         notes.push(format!(
             "The provider asks for {amount} {token}. The policy has no price for that, and did not judge it."
         ));

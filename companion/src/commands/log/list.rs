@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use rust_decimal::Decimal;
 use serde::Serialize;
 
-use super::show::waiting_rule;
 use crate::{
     args::List,
+    briefing::waiting_rule,
     commands::outcome::decision_cell,
     files,
     home::{self, Home},

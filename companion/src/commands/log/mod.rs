@@ -1,7 +1,7 @@
 //! `capsule log`.
 
 mod list;
-pub mod show;
+mod show;
 
 use anyhow::Result;
 use capsule_verifier::{Period, Sha256, text::count};
@@ -37,7 +37,8 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
 }
 
 fn correct_clock(books: Books<'_>, home: &Home) -> Result<()> {
-    let (issuer, head) = (home.issuer()?, books.head()?);
+    let issuer = home.issuer()?;
+    let head = books.head()?;
     let ahead = head.time.readable();
     let Some(event) = issuer.correct_clock(home::moment()?, head) else {
         return Screen::default()

@@ -40,7 +40,8 @@ pub struct Answer {
 impl Question<'_> {
     /// `None`, once it has said why, for a payment of which there is nothing to record yet.
     pub fn ask(&self) -> Result<Option<Answer>> {
-        let (args, booked) = (self.args, &self.allowed.booked);
+        let args = self.args;
+        let booked = &self.allowed.booked;
         let is_sent = args.state.is_none_or(|state| state >= ExecutionState::Submitted);
         ensure!(is_sent, "a payment that was not sent has no transaction");
         let chain = stated::chain_id(args, booked)?;

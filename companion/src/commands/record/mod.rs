@@ -42,7 +42,7 @@ impl Recorder<'_> {
     fn record_submitted(&self, ledger: &mut Ledger) -> Result<Exit> {
         let waiting = ledger.read()?.payments(Which::Submitted)?;
         if waiting.is_empty() && !self.args.out.json {
-            Screen::default().line(PLAIN, "No payment waits for a node.").print()?;
+            Screen::default().line(PLAIN, "No payment is waiting to be confirmed.").print()?;
         }
         let record = |Stored { id, .. }: &Stored| {
             self.record(ledger, id).unwrap_or_else(|error| {
@@ -86,7 +86,8 @@ impl Recorder<'_> {
     /// Signs the event unless it is on record already, and writes the capsule.
     fn append(&self, books: Books<'_>, allowed: &Allowed, execution: &Execution) -> Result<()> {
         let Allowed { stored, capsule, booked } = allowed;
-        let (out, latest) = (&self.args.out, booked.execution.as_ref());
+        let out = &self.args.out;
+        let latest = booked.execution.as_ref();
         let destination = Destination::check(out, &stored.id, Some(capsule), self.home)?;
         let is_from_node = self.node.is_some();
         let is_past =

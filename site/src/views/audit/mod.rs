@@ -6,7 +6,7 @@ mod table;
 use std::sync::Arc;
 
 use capsule_messages::{
-    Export, Request,
+    Export, Job,
     set::{Cause, Excerpt, Overview},
 };
 use capsule_verifier::{
@@ -51,11 +51,12 @@ pub fn AuditResult(audit: Arc<FinishedAudit>) -> impl IntoView {
         spawn_local(async move {
             dom::download(
                 name,
-                &app.engines().worker(Build::Full).await.send(&Request::Export(format), vec![]).await.into(),
+                &app.engines().worker(Build::Full).await.send(&Job::Export(format), vec![]).await.into(),
             )
         });
     };
-    let (input, audit_is_linked) = (audit.input.clone(), audit.input.is_linked);
+    let input = audit.input.clone();
+    let audit_is_linked = audit.input.is_linked;
     let save_set = move |_| dom::download("proofs.json", &files::joined(&input.files).into());
     let now = Time::from_unix_millis(js_sys::Date::now() as i64).map(Time::readable).unwrap_or_default();
     let record = format!("Checked at {now}, by build {} of the verifier.", site::build());
@@ -145,14 +146,16 @@ pub fn Tiles(total: Total) -> impl IntoView {
 #[component]
 fn Totals(by: String, totals: Excerpt<(String, Total)>, is_open: bool) -> impl IntoView {
     let Excerpt { items, left_out } = totals;
-    let (title, total) = (format!("By {}", by.to_lowercase()), items.len());
+    let title = format!("By {}", by.to_lowercase());
+    let total = items.len();
     let row = |(name, total): &(String, Total)| {
         let values: [&dyn ToString; 5] =
             [&total.allows, &total.denials, &total.allowed_usd, &total.confirmed_usd, &total.intact_usd];
         view! { <tr><td class="wraps">{shown(name)}</td> {values.into_iter().map(|value| view! { <td class="amount">{value.to_string()}</td> }).collect_view()}</tr> }
     };
     let draw = move |most: usize| {
-        let (by, rows) = (by.clone(), items[..most].iter().map(row).collect_view());
+        let by = by.clone();
+        let rows = items[..most].iter().map(row).collect_view();
         let heads = ["Allows", "Denials", "Allowed USD", "Confirmed USD", "Intact USD"]
             .map(|name| view! { <th class="amount">{name}</th> });
         view! {

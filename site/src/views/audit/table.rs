@@ -1,7 +1,7 @@
 //! An audit's proofs, to sort, filter and open.
 
 use capsule_messages::{
-    Request,
+    Job,
     set::{Cells, Column, Query, ROWS_A_PAGE, Row, Rows},
 };
 use leptos::prelude::*;
@@ -32,7 +32,7 @@ pub fn ProofTable() -> impl IntoView {
         move |words, _, _| query.update(|it| (it.words, it.page) = (words.clone(), 0)),
         false,
     );
-    let rows = ask_engine::<Rows>(use_app(), Build::Full, move || Request::Rows(query.get()));
+    let rows = ask_engine::<Rows>(use_app(), Build::Full, move || Job::Rows(query.get()));
     let head = move |(column, name): (Column, &'static str)| {
         let order = move || {
             query.with(|it| {
@@ -56,7 +56,8 @@ pub fn ProofTable() -> impl IntoView {
         }
     };
     let position = move || {
-        let (before, rows) = (query.read_untracked().page * ROWS_A_PAGE, rows.read());
+        let before = query.read_untracked().page * ROWS_A_PAGE;
+        let rows = rows.read();
         format!(
             "{} to {} of {}",
             grouped(rows.matching.min(before + 1)),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use capsule_messages::Request;
+use capsule_messages::Job;
 use capsule_verifier::{
     Verdict,
     internals::{SectionKind, Tone},
@@ -80,16 +80,16 @@ pub fn Actions(checked: Arc<CheckedProof>) -> impl IntoView {
         || checked.subject.input.is_linked
         || checked.subject.row.is_some()
         || name == "linked.json";
-    let download = move |name: String, request: Request| {
+    let download = move |name: String, job: Job| {
         spawn_local(async move {
-            dom::download(&name, &app.engines().worker(build).await.send(&request, vec![]).await.into())
+            dom::download(&name, &app.engines().worker(build).await.send(&job, vec![]).await.into())
         });
     };
     let saved_name = if is_edited { "edited-copy.json".into() } else { file_name(&name) };
     let shared = RwSignal::new(None::<(String, bool)>);
     let share = move |_| {
         spawn_local(async move {
-            let fragment: String = app.engines().worker(build).await.ask(&Request::Link, vec![]).await;
+            let fragment: String = app.engines().worker(build).await.ask(&Job::Link, vec![]).await;
             let link = shareable_page() + &fragment;
             let is_copied = dom::copy(&link).await;
             shared.try_set(Some((link, is_copied)));
@@ -98,10 +98,10 @@ pub fn Actions(checked: Arc<CheckedProof>) -> impl IntoView {
     view! {
         <div class="actions" inert=app.is_stale>
             <span class="file">{shown(&name)}</span>
-            <button type="button" on:click=move |_| download("report.json".into(), Request::Report)>"Download report"</button>
+            <button type="button" on:click=move |_| download("report.json".into(), Job::Report)>"Download report"</button>
             <button type="button" hidden=!is_readable on:click=|_| _ = window().print()>"Print record"</button>
             <button type="button" hidden=!is_readable || is_edited on:click=share>"Copy share link"</button>
-            <button type="button" hidden=!is_readable || !is_unsaved on:click=move |_| download(saved_name.clone(), Request::Content)>"Save file"</button>
+            <button type="button" hidden=!is_readable || !is_unsaved on:click=move |_| download(saved_name.clone(), Job::Content)>"Save file"</button>
         </div>
         <div role="status">{move || shared.get().map(|(link, is_copied)| view! { <SharedLink link is_copied /> })}</div>
     }
@@ -144,7 +144,8 @@ fn SharedLink(link: String, is_copied: bool) -> impl IntoView {
 pub fn SuppliedFiles(input: Arc<Input>, #[prop(optional)] beside: Vec<String>) -> impl IntoView {
     let app = use_app();
     let chip = |part: crate::input::Part| {
-        let (input, label) = (input.clone(), format!("Remove {}", shown(&clip(&part.file.name, 60))));
+        let input = input.clone();
+        let label = format!("Remove {}", shown(&clip(&part.file.name, 60)));
         let remove = move |_| {
             input.supplied.write_value().retain(|other| *other != part);
             app.early_parts.write_value().retain(|other| *other != part);

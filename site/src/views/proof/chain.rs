@@ -1,7 +1,7 @@
 //! The audit chain: a strip for the whole of it, and a window onto a few events.
 
 use capsule_messages::{
-    Request,
+    Job,
     proof::{Chain, EVENTS_A_WINDOW},
 };
 use capsule_verifier::{internals::ChainEvent, text::count};
@@ -26,7 +26,7 @@ pub fn AuditChain(chain: Chain, holder: Build) -> impl IntoView {
         centre.get().saturating_sub(EVENTS_A_WINDOW / 2).min(chain.length.saturating_sub(EVENTS_A_WINDOW))
     };
     let events =
-        ask_engine::<Vec<(usize, ChainEvent)>>(use_app(), holder, move || Request::Events { first: first() });
+        ask_engine::<Vec<(usize, ChainEvent)>>(use_app(), holder, move || Job::Events { first: first() });
     let window = move || {
         events.get().into_iter().map(|(index, event)| view! { <Link chain index event /> }).collect_view()
     };
@@ -42,7 +42,8 @@ pub fn AuditChain(chain: Chain, holder: Build) -> impl IntoView {
 
 #[component]
 fn Link(chain: Chain, index: usize, event: ChainEvent) -> impl IntoView {
-    let (is_broken, is_decision) = (chain.broken == Some(index), chain.decision == Some(index));
+    let is_broken = chain.broken == Some(index);
+    let is_decision = chain.decision == Some(index);
     let flag = if is_broken { Some("broken here") } else { is_decision.then_some("this decision") };
     view! {
         <li class:failed=is_broken class:verified=chain.holds class:own=is_decision>

@@ -42,7 +42,8 @@ pub fn ProofResult(checked: Arc<CheckedProof>) -> impl IntoView {
         move || _ = is_whole.try_maybe_update(|is_whole| (!std::mem::replace(is_whole, true), ())),
         Duration::ZERO,
     );
-    let (of_actions, of_details) = (checked.clone(), checked.clone());
+    let of_actions = checked.clone();
+    let of_details = checked.clone();
     let details = move || {
         (is_whole.get() && verdict != Verdict::Unreadable)
             .then(|| view! { <Details checked=of_details.clone() /> })

@@ -77,7 +77,8 @@ pub fn Constraints(outline: Outline) -> impl IntoView {
 #[component]
 pub fn Facts(outline: Outline) -> impl IntoView {
     let facts = outline.section(SectionKind::Facts)?.clone();
-    let (steps, notes) = (rows(&outline, SectionKind::Steps), rows(&outline, SectionKind::Notes));
+    let steps = rows(&outline, SectionKind::Steps);
+    let notes = rows(&outline, SectionKind::Notes);
     let note = |row: &OutlineRow| view! { <li>{shown(&row.text)}</li> };
     Some(view! {
         <Card class="facts" title=facts.heading lead=facts.lead>

@@ -1,7 +1,7 @@
 //! The JSON as a tree. A branch is fetched when it is opened, and any value can be edited in a copy.
 
 use capsule_messages::{
-    Request,
+    Job,
     proof::{Branch, Child, Content, Edit},
 };
 use capsule_verifier::text::clip;
@@ -31,7 +31,7 @@ pub fn Tree(holder: Build) -> impl IntoView {
 #[component]
 fn Children(route: Vec<usize>, holder: Build) -> impl IntoView {
     let page = RwSignal::new(None);
-    let branch = ask_engine::<Branch>(use_app(), holder, move || Request::Branch {
+    let branch = ask_engine::<Branch>(use_app(), holder, move || Job::Branch {
         route: route.clone(),
         page: page.get(),
     });
@@ -87,7 +87,8 @@ fn Leaf(child: Child, written: String, is_text: bool) -> impl IntoView {
     let app = use_app();
     let id =
         StoredValue::new(child.route.iter().fold("value".to_owned(), |id, index| format!("{id}-{index}")));
-    let (child, written) = (StoredValue::new(child), StoredValue::new(written));
+    let child = StoredValue::new(child);
+    let written = StoredValue::new(written);
     let is_editing = RwSignal::new(false);
     if app.tinkering.write_value().focus.take_if(|wanted| *wanted == id.get_value()).is_some() {
         dom::focus_soon(id.get_value());

@@ -126,7 +126,8 @@ fn check(placed: &Placed<'_>, context: &Context<'_>) -> Result<CheckedClaim, Fau
     let mut checks =
         vec![task, deliverable, check_tee_signature(&bundle), verdict::check_derived(&bundle, placed.json)];
     checks.extend(verdict::check_response(&bundle, context, &mut notes));
-    let (task, deliverable) = (tasks.first().map(|task| &task.json), deliverables.first().map(|it| &it.json));
+    let task = tasks.first().map(|task| &task.json);
+    let deliverable = deliverables.first().map(|it| &it.json);
     let negotiation = transcript::check(placed.json, task, deliverable, context, &mut notes);
     let root = check_root(&bundle, placed.json, context);
     notes.push(
@@ -219,7 +220,9 @@ fn check_root(bundle: &Bundle<'_>, json: &Json<'_>, context: &Context<'_>) -> Ch
 fn describe(bundle: &Bundle<'_>, task: Option<&Task>) -> Claim {
     let verdict = &bundle.normalized_verdict;
     let approved = if *verdict.approved { "approved" } else { "rejected" };
-    let (job, score, time) = (&bundle.job_id, &verdict.score, &bundle.created_at);
+    let job = &bundle.job_id;
+    let score = &verdict.score;
+    let time = &bundle.created_at;
     let facts = Fact::present([
         ("Task", task.and_then(|task| task.title.value())),
         ("Evaluator's summary", verdict.summary.value()),

@@ -53,19 +53,19 @@ pub(super) struct Chain<'a>(pub Vec<Link<'a>>);
 
 /// What reading a proof's chains adds to.
 #[derive(Default)]
-pub(super) struct Findings {
+pub(super) struct Tally {
     pub binding: Progress,
     pub disclosed: Progress,
     pub values: usize,
 }
 
 impl<'a> Link<'a> {
-    fn read(text: &'a str, path: &str, is_root: bool, findings: &mut Findings) -> Result<Self, Stop> {
-        let jws = Jws::read(tokens::jwt_of(text), path, &mut findings.values)?;
+    fn read(text: &'a str, path: &str, is_root: bool, tally: &mut Tally) -> Result<Self, Stop> {
+        let jws = Jws::read(tokens::jwt_of(text), path, &mut tally.values)?;
         jws.algorithm()?;
         let references = [hash(tokens::jwt_of(text)), hash(text)];
         if jws.payload.get("_sd_alg").is_some_and(|name| name.as_str() != Some("sha-256")) {
-            findings
+            tally
                 .disclosed
                 .lack("Its disclosures use another hash than SHA-256, which cannot be checked here.");
             return Ok(Self {
@@ -78,7 +78,7 @@ impl<'a> Link<'a> {
             });
         }
         let disclosures: Vec<&str> = text.split_terminator('~').skip(1).collect();
-        let Rebuilt { payload, withheld } = rebuild(&jws.payload, &disclosures, path, &mut findings.values)?;
+        let Rebuilt { payload, withheld } = rebuild(&jws.payload, &disclosures, path, &mut tally.values)?;
         let below = |parent: &str| -> Vec<String> {
             let rest = withheld.iter().filter_map(|pointer| pointer.strip_prefix(parent));
             rest.filter(|rest| rest.is_empty() || rest.starts_with('/')).map(Into::into).collect()
@@ -86,12 +86,12 @@ impl<'a> Link<'a> {
         let placed = Placed { path: jws.payload().path, json: &payload };
         let mut mandates = vec![];
         if is_root && payload.get("delegate_payload").is_none() {
-            mandates.push(Mandate {
-                role: Role::Credential,
-                path: placed.path.clone(),
-                json: payload.clone(),
-                withheld: below(""),
-            });
+            mandates.push(Mandate::of_root(
+                payload.clone(),
+                placed.path.clone(),
+                below(""),
+                &mut tally.disclosed,
+            )?);
         }
         let contents = placed.child("/delegate_payload").items();
         Stop::unless_at_most(contents.len(), MOST_LINKS, "mandates in one link")?;
@@ -101,46 +101,42 @@ impl<'a> Link<'a> {
                 content.json.clone().into_owned(),
                 content.path,
                 withheld,
-                &mut findings.disclosed,
+                &mut tally.disclosed,
             )?);
         }
         if mandates.is_empty() {
-            findings
-                .disclosed
-                .lack("A mandate is withheld whole. Ask for the chain with all its disclosures.");
+            tally.disclosed.lack("A mandate is withheld whole. Ask for the chain with all its disclosures.");
         }
-        let may_hide = |name| withheld.iter().any(String::is_empty) && payload.get(name).is_none();
+        let may_hide = |name| withheld.iter().any(String::is_empty) && payload.at(name).is_null();
         // A credential names its type. A root with none may be an open mandate whose content is withheld.
-        if is_root && may_hide("delegate_payload") && may_hide("vct") {
-            findings
+        if is_root && may_hide("/delegate_payload") && may_hide("/vct") {
+            tally
                 .disclosed
                 .lack("The first link may withhold a mandate. Ask for the chain with all its disclosures.");
         }
-        let is_endless =
-            |mandate: &Mandate| matches!(mandate.role, Role::Open(_)) && mandate.json.get("exp").is_none();
-        if may_hide("exp") && mandates.iter().any(is_endless) {
-            findings.disclosed.lack("Something beside an open mandate is withheld, and it may be its expiry. Ask for the chain with all its disclosures.");
+        if may_hide("/exp") && mandates.iter().any(|mandate| matches!(mandate.role, Role::Open(_))) {
+            tally.disclosed.lack("A value that comes with an open mandate is withheld, and it may be the expiry. Ask for the chain with all its disclosures.");
         }
         Ok(Self { references, jws, payload, mandates, withholds: !withheld.is_empty(), signer: None })
     }
 
-    fn check_signature_after(&mut self, previous: &Self, keys: &mut Keys<'_>, findings: &mut Findings) {
+    fn check_signature_after(&mut self, previous: &Self, keys: &mut Keys<'_>, tally: &mut Tally) {
         let before = previous.mandates.first();
         match before.and_then(Mandate::holder_key) {
             Some(key) => self.signer = keys.check_delegated(&self.jws, key),
             None if before.is_none_or(|it| !it.withheld.is_empty()) => {
-                findings.disclosed.lack("The key that may sign a later mandate is withheld. Ask for the chain with all its disclosures.");
+                tally.disclosed.lack("The key that may sign a later mandate is withheld. Ask for the chain with all its disclosures.");
             }
             None if before.is_some_and(|it| it.json.at("/cnf/jwk").is_object())
                 && self.jws.header().json.text("/alg") != Some("ES256") =>
             {
-                findings.binding.lack(
+                tally.binding.lack(
                     "A mandate is signed by another algorithm than ES256, which cannot be checked here.",
                 );
             }
             None => {
                 let path = before.map(|it| it.placed().pointer("/cnf/jwk")).unwrap_or_default();
-                findings.binding.fail(NO_HOLDER.broken(&path, "a P-256 key", "none"));
+                tally.binding.fail(NO_HOLDER.broken(&path, "a P-256 key", "none"));
             }
         }
     }
@@ -176,7 +172,10 @@ impl<'a> Link<'a> {
 
     fn require_in_time(&self, earlier: &[Self]) -> Result<(), Fault> {
         let issued = self.placed().child("/iat");
-        let issued_at: u64 = issued.model()?;
+        let mut times = vec![(issued.model::<u64>()?, issued.path)];
+        let of_mandates = self.mandates.iter().map(|mandate| mandate.placed().child("/iat"));
+        times.extend(of_mandates.filter_map(|time| Some((time.json.as_u64()?, time.path))));
+        let (issued_at, path) = times.into_iter().max().unwrap_or_default();
         let holders =
             earlier.iter().flat_map(|link| link.mandates.iter().map(Mandate::placed).chain([link.placed()]));
         for holder in holders {
@@ -184,7 +183,7 @@ impl<'a> Link<'a> {
                 let is_in_time = issued_at as f64 <= expiry + CLOCK_ALLOWANCE;
                 TOO_LATE.require(
                     is_in_time,
-                    &issued.path,
+                    &path,
                     &format!("at most 300 after {}", holder.json.at("/exp").describe()),
                     &issued_at.to_string(),
                 )?;
@@ -196,7 +195,7 @@ impl<'a> Link<'a> {
 
 impl<'a> Chain<'a> {
     /// Reads it, and checks no signature.
-    pub fn read(token: &Token<'a>, findings: &mut Findings) -> Result<Self, Stop> {
+    pub fn read(token: &Token<'a>, tally: &mut Tally) -> Result<Self, Stop> {
         if !token.text.ends_with('~') {
             return Err(
                 Unreadable::OtherFile("an AP2 chain that is cut short or ends in a key-binding JWT").into()
@@ -204,22 +203,22 @@ impl<'a> Chain<'a> {
         }
         let segments = tokens::segments(token.text);
         Stop::unless_at_most(segments.len(), MOST_LINKS, "links in a chain")?;
-        let read = |(index, text)| Link::read(text, &format!("{}/{index}", token.path), index == 0, findings);
+        let read = |(index, text)| Link::read(text, &format!("{}/{index}", token.path), index == 0, tally);
         segments.into_iter().enumerate().map(read).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn check(&mut self, keys: &mut Keys<'_>, findings: &mut Findings) {
+    pub fn check(&mut self, keys: &mut Keys<'_>, tally: &mut Tally) {
         for index in 0..self.0.len() {
             let (earlier, [link, ..]) = self.0.split_at_mut(index) else { continue };
             let Some(previous) = earlier.last() else {
                 link.signer = keys.check_root(&link.jws);
                 continue;
             };
-            link.check_signature_after(previous, keys, findings);
-            findings.binding.require(link.require_bound_to(previous));
-            findings.binding.require(link.require_in_time(earlier));
+            link.check_signature_after(previous, keys, tally);
+            tally.binding.require(link.require_bound_to(previous));
+            tally.binding.require(link.require_in_time(earlier));
         }
-        findings.binding.require(self.require_order());
+        tally.binding.require(self.require_order());
     }
 
     fn require_order(&self) -> Result<(), Fault> {

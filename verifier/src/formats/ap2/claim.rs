@@ -59,7 +59,8 @@ pub(super) fn of(purchase: &Purchase<'_>, trust: &Trust) -> Claim {
         .map(|(_, it)| it.amount().zip(it.payee()))
         .collect();
     let checkouts: Vec<Option<Price>> = purchase.checkouts.iter().map(Checkout::price).collect();
-    let (payment, checkout) = (payments.first().cloned().flatten(), checkouts.first().cloned().flatten());
+    let payment = payments.first().cloned().flatten();
+    let checkout = checkouts.first().cloned().flatten();
     let has_closed =
         !payments.is_empty() || purchase.with_role(Role::Closed(Purpose::Checkout)).next().is_some();
     let refusal = purchase.receipts.iter().find(|receipt| !receipt.is_success);
@@ -222,7 +223,10 @@ fn notes(
     let has_chain = !purchase.chains.is_empty();
     let notes = [
         (differs, "The payment's amount or payee is not the checkout's. AP2 allows that."),
-        (payments.len() > 1, "There are several closed payment mandates here. The steps show each."),
+        (
+            purchase.with_role(Role::Credential).any(|(link, _)| link.withholds),
+            "The credential withholds some of its values, so any limit among those was not tested.",
+        ),
         (
             has_chain && !has_closed,
             "An open mandate is a permission and no purchase, so no limit was tested.",
@@ -238,6 +242,10 @@ fn notes(
         (
             purchase.with_role(Role::Open(Purpose::Payment)).any(lacks_reference),
             "An open payment mandate is tied to no checkout mandate, although AP2 asks for that.",
+        ),
+        (
+            !has_chain && purchase.receipts.len() > 1,
+            "Nothing shows that these receipts are about one purchase.",
         ),
         (!has_chain, "A receipt names no amount or payee. Supply its mandate to see them."),
         (true, "Nothing here shows that money moved. A receipt is its signer's word, and so is each time."),

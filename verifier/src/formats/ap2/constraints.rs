@@ -59,7 +59,8 @@ pub(super) struct Judge<'a> {
 
 impl Judged {
     fn into_check(self, name: CheckName, path: &str) -> Check {
-        let (limit, found) = (clip(&self.limit, 300), clip(&self.found, 300));
+        let limit = clip(&self.limit, 300);
+        let found = clip(&self.found, 300);
         match self.holds {
             true => name.passed(&format!("Allowed: {limit}. Found: {found}.")),
             false => name.failed(BROKEN.broken(path, &limit, &found)),
@@ -99,7 +100,8 @@ impl Judge<'_> {
     }
 
     fn preset(&self, member: &str) -> Option<Check> {
-        let (fixed, found) = (self.open.json.at(member), self.closed.json.at(member));
+        let fixed = self.open.json.at(member);
+        let found = self.closed.json.at(member);
         let is_named = member == "/payee" && self.closed.payee().is_some();
         let is_partial = self.open.withholds_in(member) || (self.closed.withholds_in(member) && !is_named);
         if fixed.is_null() || self.open.role != Role::Open(Purpose::Payment) {
@@ -139,7 +141,8 @@ fn amount_range(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<Judged
         min: Option<u64>,
         max: u64,
     }
-    let (Range { currency, min, max }, paid) = (constraint.model().ok()?, judge.closed.amount()?);
+    let Range { currency, min, max } = constraint.model().ok()?;
+    let paid = judge.closed.amount()?;
     let money = |amount| Money { amount, currency: currency.clone() }.describe();
     let limit = min.map_or_else(
         || format!("up to {}", money(max)),
@@ -149,15 +152,20 @@ fn amount_range(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<Judged
     Some(Judged { holds, limit, found: paid.describe() })
 }
 
-/// Its `max` is in major units, and AP2's SDK takes 100 minor ones for each in every currency.
+/// Its `max` is in major units. AP2's SDK takes 100 minor ones for each, even of a yen, so where that would change
+/// the answer there is none.
 fn budget(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<Judged> {
-    let (currency, paid) = (constraint.json.text("/currency")?, judge.closed.amount()?);
+    let currency = constraint.json.text("/currency")?;
+    let paid = judge.closed.amount()?;
     let Json::Number(_) = constraint.json.at("/max") else { return None };
     let max: Decimal = constraint.json.at("/max").canonical().parse().ok()?;
-    let holds =
-        paid.currency == currency && Decimal::from(paid.amount) <= max.checked_mul(Decimal::ONE_HUNDRED)?;
+    let fits = paid.decimal() <= max;
+    let fits_for_sdk = Decimal::from(paid.amount) <= max.checked_mul(Decimal::ONE_HUNDRED)?;
+    if paid.currency == currency && fits != fits_for_sdk {
+        return None;
+    }
     Some(Judged {
-        holds,
+        holds: paid.currency == currency && fits,
         limit: format!("{max} {currency} in all, of which earlier spending is not shown"),
         found: paid.describe(),
     })
@@ -217,7 +225,8 @@ fn execution_date(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<Judg
             .ok()?
             .map_or(Some(None), |text| instant(text).map(Some))
     };
-    let (first, last) = (bound("/not_before")?, bound("/not_after")?);
+    let first = bound("/not_before")?;
+    let last = bound("/not_after")?;
     let limit = [("from", first), ("until", last)]
         .into_iter()
         .filter_map(|(word, time)| Some(format!("{word} {}", time?.readable())));

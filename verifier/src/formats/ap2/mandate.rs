@@ -15,6 +15,7 @@ use crate::{
     text::clip,
 };
 
+const MANDATE_TYPE: &str = "mandate.";
 const NO_DECIMALS: [&str; 16] = [
     "BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW", "PYG", "RWF", "UGX", "VND", "VUV", "XAF", "XOF",
     "XPF",
@@ -136,6 +137,24 @@ impl Role {
 }
 
 impl Mandate {
+    /// A root with no `delegate_payload`. It is a credential, unless its type says that it is a mandate.
+    pub fn of_root(
+        json: Json<'static>,
+        path: String,
+        withheld: Vec<String>,
+        disclosed: &mut Progress,
+    ) -> Result<Self, Stop> {
+        if json.text("/vct").is_some_and(|name| name.starts_with(MANDATE_TYPE)) {
+            return Self::read(json, path, withheld, disclosed);
+        }
+        if !json.at("/constraints").is_null() {
+            disclosed.lack(
+                "The credential has limits of its own, which AP2 does not define and which may be broken.",
+            );
+        }
+        Ok(Self { role: Role::Credential, path, json, withheld })
+    }
+
     pub fn read(
         json: Json<'static>,
         path: String,
@@ -147,7 +166,7 @@ impl Mandate {
         let hides_members = withheld.iter().any(String::is_empty);
         let role = match (Role::of(&json), json.text("/vct")) {
             (Some(role), _) => role,
-            (None, Some(other)) if other.starts_with("mandate.") => {
+            (None, Some(other)) if other.starts_with(MANDATE_TYPE) => {
                 return Err(Unreadable::NewerVersion(clip(other, 80)).into());
             }
             (None, None) if hides_members => Role::Unknown,

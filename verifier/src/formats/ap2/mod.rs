@@ -11,7 +11,7 @@ mod purchase;
 mod tokens;
 
 use self::{
-    chain::Findings,
+    chain::Tally,
     constraints::REFERENCE,
     keys::Keys,
     mandate::{Purpose, Role},
@@ -50,7 +50,7 @@ fn id(hash: &str) -> PartId {
 
 /// Enough to tell which files belong together. It is empty for a file that is malformed.
 fn unchecked<'a>(file: &'a Json<'a>) -> Purchase<'a> {
-    Purchase::read(&tokens::find(file, "", MOST_TOKENS), &mut Findings::default()).unwrap_or_default()
+    Purchase::read(&tokens::find(file, "", MOST_TOKENS), &mut Tally::default()).unwrap_or_default()
 }
 
 impl Format for Ap2 {
@@ -135,23 +135,23 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
     }
     Stop::unless_at_most(tokens.len(), MOST_TOKENS, "AP2 tokens")?;
 
-    let (mut keys, mut findings) = (Keys::new(context.trust), Findings::default());
-    let mut purchase = Purchase::read(&tokens, &mut findings)?;
-    purchase.check_signatures(&mut keys, &mut findings)?;
+    let mut keys = Keys::new(context.trust);
+    let mut tally = Tally::default();
+    let mut purchase = Purchase::read(&tokens, &mut tally)?;
+    purchase.check_signatures(&mut keys, &mut tally)?;
     let constraints = purchase.check_constraints()?;
     let (signature, signer, signers) = keys.finish();
     let mut checks = vec![signature];
     if !purchase.chains.is_empty() {
         checks.push(
-            findings.disclosed.finish(DISCLOSURES, "Each disclosure was signed, and no limit is withheld."),
+            tally.disclosed.finish(DISCLOSURES, "Each disclosure was signed, and no limit is withheld."),
         );
-        checks.push(findings.binding.finish(CHAIN, "Each mandate follows from the one before it."));
+        checks.push(tally.binding.finish(CHAIN, "Each mandate follows from the one before it."));
     }
     checks.extend(all_of(&constraints));
     if purchase.has_several_parts() {
-        checks.push(
-            purchase.check_agreement().finish(AGREEMENT, "The mandates and receipts are about one purchase."),
-        );
+        checks
+            .push(purchase.check_agreement().finish(AGREEMENT, "Nothing in one token contradicts another."));
     }
     checks.push(signer);
 

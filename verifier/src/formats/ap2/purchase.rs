@@ -1,7 +1,9 @@
 //! All the tokens of one proof, and the checks between them.
 
+use std::collections::BTreeSet;
+
 use super::{
-    chain::{Chain, Findings, Link},
+    chain::{Chain, Link, Tally},
     constraints::{Judge, MATCHING_STEPS, REFERENCE},
     keys::Keys,
     mandate::{Mandate, Purpose, Role},
@@ -75,13 +77,13 @@ impl<'a> Receipt<'a> {
 
 impl<'a> Purchase<'a> {
     /// Reads every token, and checks no signature.
-    pub fn read(tokens: &[Token<'a>], findings: &mut Findings) -> Result<Self, Stop> {
+    pub fn read(tokens: &[Token<'a>], tally: &mut Tally) -> Result<Self, Stop> {
         let mut purchase = Self::default();
         for (index, token) in tokens.iter().enumerate() {
             match token.kind {
                 _ if tokens[..index].iter().any(|earlier| earlier.text == token.text) => {}
-                Kind::Chain => purchase.chains.push(Chain::read(token, findings)?),
-                Kind::Receipt => purchase.receipts.push(Receipt::read(token, &mut findings.values)?),
+                Kind::Chain => purchase.chains.push(Chain::read(token, tally)?),
+                Kind::Receipt => purchase.receipts.push(Receipt::read(token, &mut tally.values)?),
             }
         }
         Ok(purchase)
@@ -91,8 +93,8 @@ impl<'a> Purchase<'a> {
         self.chains.iter().flat_map(move |chain| chain.with_role(role))
     }
 
-    pub fn check_signatures(&mut self, keys: &mut Keys<'_>, findings: &mut Findings) -> Result<(), Fault> {
-        self.chains.iter_mut().for_each(|chain| chain.check(keys, findings));
+    pub fn check_signatures(&mut self, keys: &mut Keys<'_>, tally: &mut Tally) -> Result<(), Fault> {
+        self.chains.iter_mut().for_each(|chain| chain.check(keys, tally));
         for receipt in &mut self.receipts {
             receipt.signer = keys.check_issued(&receipt.jws, "receipt");
         }
@@ -100,7 +102,7 @@ impl<'a> Purchase<'a> {
         for (_, mandate) in self.with_role(Role::Closed(Purpose::Checkout)) {
             let Some(text) = mandate.json.text("/checkout_jwt") else { continue };
             if let Some(named) = mandate.json.text("/checkout_hash") {
-                findings.binding.require(OTHER_CHECKOUT.same(
+                tally.binding.require(OTHER_CHECKOUT.same(
                     &mandate.placed().pointer("/checkout_hash"),
                     &hash(text),
                     named,
@@ -108,7 +110,7 @@ impl<'a> Purchase<'a> {
             }
             // AP2 does not fix a checkout's shape. One that is no JWT meets no constraint.
             if jws::peek(text, 1).is_some() {
-                let jws = Jws::read(text, &mandate.placed().pointer("/checkout_jwt"), &mut findings.values)?;
+                let jws = Jws::read(text, &mandate.placed().pointer("/checkout_jwt"), &mut tally.values)?;
                 let merchant_key = keys.check_merchant(&jws);
                 checkouts.push(Checkout {
                     mandate_path: mandate.path.clone(),
@@ -182,6 +184,17 @@ impl<'a> Purchase<'a> {
         last_links.map(|link| link.mandates.len()).sum::<usize>() + self.receipts.len() > 1
     }
 
+    fn is_one_purchase(&self) -> bool {
+        let agree_on = |purpose, member| {
+            let values =
+                self.with_role(Role::Closed(purpose)).map(|(_, mandate)| mandate.json.at(member).canonical());
+            values.collect::<BTreeSet<_>>().len() <= 1
+        };
+        let of_payments = ["/transaction_id", "/payment_amount", "/payee"];
+        agree_on(Purpose::Checkout, "/checkout_hash")
+            && of_payments.into_iter().all(|member| agree_on(Purpose::Payment, member))
+    }
+
     pub fn check_agreement(&self) -> Progress {
         let mut agreement = Progress::default();
         let closed = |purpose| self.with_role(Role::Closed(purpose));
@@ -198,8 +211,11 @@ impl<'a> Purchase<'a> {
                 ));
             }
         }
-        let has_closed = closed(Purpose::Checkout).chain(closed(Purpose::Payment)).next().is_some();
-        for receipt in self.receipts.iter().filter(|_| has_closed) {
+        // Limits are tested for one purchase, so several could break a budget unseen.
+        if !self.is_one_purchase() {
+            agreement.lack("These mandates are for several purchases. Check each purchase on its own.");
+        }
+        for receipt in self.receipts.iter().filter(|_| !self.chains.is_empty()) {
             let references: Vec<&String> =
                 closed(receipt.purpose).flat_map(|(link, _)| &link.references).collect();
             match references.first() {

@@ -253,10 +253,12 @@ fn require_listed_files(manifest: &Manifest<'_>, whole: &Json<'_>, files: &Files
 }
 
 fn require_listed_records(manifest: &Manifest<'_>, records: &[(Jws<'_>, &str)]) -> Result<(), Fault> {
-    let (mut hashes, mut previous) = (BTreeMap::new(), String::new());
+    let mut hashes = BTreeMap::new();
+    let mut previous = String::new();
     for (index, (record, line)) in records.iter().enumerate() {
         let claims = Placed { path: format!("/{RECORDS}/{index}/payload"), json: &record.payload };
-        let (Record { jti, iat, .. }, hash) = (claims.model()?, Sha256::of(line.as_bytes()).prefixed());
+        let Record { jti, iat, .. } = claims.model()?;
+        let hash = Sha256::of(line.as_bytes()).prefixed();
         let issued = Time::from_unix_seconds(iat as u64).ok_or_else(|| claims.wrong("/iat", "seconds"))?;
         let order = format!("{issued}|{jti}|{hash}");
         DISORDER.require(order >= previous, &claims.pointer("/iat"), &format!("after {previous}"), &order)?;

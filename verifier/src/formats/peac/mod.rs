@@ -69,7 +69,8 @@ impl Format for Peac {
 }
 
 fn check_record(text: &str, context: &Context<'_>) -> Result<CheckedClaim, Fault> {
-    let (record, mut signatures) = (Jws::read(text, "", &mut 0)?, Signatures::new(context.trust));
+    let record = Jws::read(text, "", &mut 0)?;
+    let mut signatures = Signatures::new(context.trust);
     signatures.verify_issuer(&record.signed, record.kid.as_deref(), None);
     let payload = Placed { path: "/payload".into(), json: &record.payload };
     let mut claim = payload.model::<Summary>()?.describe(record.is_wire_2);
@@ -91,8 +92,10 @@ impl Summary {
     fn describe(&self, is_wire_2: bool) -> Claim {
         let time =
             |seconds: &Shown| Some(Time::from_unix_seconds(seconds.value()?.parse().ok()?)?.readable());
-        let (access, commerce) = (self.extensions.access.as_ref(), self.extensions.commerce.as_ref());
-        let (amount, expiry) = (commerce.map(claims::Commerce::amount), time(&self.exp));
+        let access = self.extensions.access.as_ref();
+        let commerce = self.extensions.commerce.as_ref();
+        let amount = commerce.map(claims::Commerce::amount);
+        let expiry = time(&self.exp);
         let facts = Fact::present([
             ("Issuer", self.iss.value()),
             ("Type", self.r#type.value()),

@@ -78,7 +78,8 @@ pub(crate) struct Receipt<'t> {
 
 impl<'t> Receipt<'t> {
     pub fn signed_form(&self) -> Json<'t> {
-        let (ReceiptType::V1, VersionOne) = (self.receipt_type, self.version);
+        let ReceiptType::V1 = self.receipt_type;
+        let VersionOne = self.version;
         object! {
             "receipt_type": "sbo3l.policy_receipt.v1",
             "version": 1,

@@ -96,7 +96,8 @@ pub(super) fn verify_by_last_event(bundle: &Bundle<'_>, key: &StrongKey) -> Resu
 
 fn require_true_copies(bundle: &Bundle<'_>) -> Result<(), Fault> {
     let decision = bundle.decision_index();
-    let (id, id_path) = (bundle.audit_event.event.id, "/audit_event/event/id");
+    let id = bundle.audit_event.event.id;
+    let id_path = "/audit_event/event/id";
     OTHER_EVENT.same(id_path, bundle.receipt.audit_event_id, id)?;
     let decision =
         decision.ok_or_else(|| OTHER_EVENT.broken(id_path, "the id of an event in the chain", id))?;
@@ -118,7 +119,8 @@ pub(crate) fn verify_events(
     EMPTY.require(!chain.is_empty(), CHAIN, "at least one event", "none")?;
     let at = |index: usize, fault: Fault| fault.under(&format!("{CHAIN}/{index}"));
     let bad_signature = |index: usize| {
-        let (subject, found) = (format!("audit event {}", index + 1), chain[index].signature.signature_hex);
+        let subject = format!("audit event {}", index + 1);
+        let found = chain[index].signature.signature_hex;
         let key = const_hex::encode(key.bytes());
         at(
             index,
@@ -192,7 +194,8 @@ const OTHER_BUNDLE: Requirement = Requirement(
 
 /// A bundle that the user supplied is about this capsule's receipt, so that its keys say something of the capsule.
 pub(super) fn require_of_receipt(supplied: &Bundle<'_>, receipt: &Receipt<'_>) -> Result<(), Fault> {
-    let (own, other) = (receipt.signature.signature_hex, supplied.receipt.signature.signature_hex);
+    let own = receipt.signature.signature_hex;
+    let other = supplied.receipt.signature.signature_hex;
     OTHER_BUNDLE.require(
         own.eq_ignore_ascii_case(other),
         SEGMENT,

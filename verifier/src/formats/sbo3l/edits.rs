@@ -30,7 +30,8 @@ pub(super) fn find(capsule: &Capsule<'_>, bundle: &Bundle<'_>, is_request_change
 }
 
 fn of_terms(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Vec<Edit> {
-    let (request, signed) = (&capsule.request, &bundle.audit_event.event.metadata);
+    let request = &capsule.request;
+    let signed = &bundle.audit_event.event.metadata;
     if capsule.rules() != Rules::Ours {
         return vec![];
     }
@@ -86,7 +87,8 @@ fn of_execution(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Vec<Edit> {
 
 fn compare(pointer: &str, signed: &Json<'_>, found: &Json<'_>, edits: &mut Vec<Edit>) {
     for (name, signed) in signed.members() {
-        let (pointer, found) = (child_pointer(pointer, name), found.get(name).unwrap_or(&Json::Null));
+        let pointer = child_pointer(pointer, name);
+        let found = found.get(name).unwrap_or(&Json::Null);
         if signed.is_object() && found.is_object() {
             compare(&pointer, signed, found, edits);
         } else if signed != found {

@@ -33,7 +33,8 @@ const OTHER_POLICY: Requirement = Requirement(
 );
 
 pub(super) fn check_request(capsule: &Capsule<'_>) -> Check {
-    let (signed, computed) = (&*capsule.outer.request.request_hash, capsule.json.at(REQUEST).hash().hex());
+    let signed = &*capsule.outer.request.request_hash;
+    let computed = capsule.json.at(REQUEST).hash().hex();
     let rule = if is_placeholder(capsule.outer.decision.receipt.signature.signature_hex) {
         PLACEHOLDER
     } else {
@@ -45,7 +46,8 @@ pub(super) fn check_request(capsule: &Capsule<'_>) -> Check {
 
 /// Also puts a supplied policy in the place of an absent one.
 pub(super) fn check_policy(capsule: &mut Capsule<'_>, context: &Context<'_>) -> Check {
-    let (signed, snapshot) = (&*capsule.outer.policy.policy_hash, capsule.json.at(SNAPSHOT));
+    let signed = &*capsule.outer.policy.policy_hash;
+    let snapshot = capsule.json.at(SNAPSHOT);
     let supplied = context.parts_of(POLICY).collect::<Vec<_>>();
     let (policy, rule) = match supplied.first() {
         _ if !snapshot.is_null() => (snapshot, POLICY_CHANGED),

@@ -65,7 +65,8 @@ pub(super) fn check(bundle: &Bundle<'_>, capsule: Option<&Capsule<'_>>) -> Check
 }
 
 fn require_same_receipt_and_event(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Result<(), Fault> {
-    let (audit, signed) = (&capsule.outer.audit, &bundle.audit_event);
+    let audit = &capsule.outer.audit;
+    let signed = &bundle.audit_event;
     OTHER_EVENT.same("/audit/audit_event_id", signed.event.id, &audit.audit_event_id)?;
     OTHER_RECEIPT.same_json(
         RECEIPT,
@@ -78,7 +79,8 @@ fn require_same_receipt_and_event(capsule: &Capsule<'_>, bundle: &Bundle<'_>) ->
 
 /// What needs no capsule.
 fn require_event_of_receipt(bundle: &Bundle<'_>) -> Result<(), Fault> {
-    let (receipt, event) = (&bundle.receipt, &bundle.audit_event.event);
+    let receipt = &bundle.receipt;
+    let event = &bundle.audit_event.event;
     OTHER_DECISION.same("/audit_event/event/payload_hash", receipt.request_hash, event.payload_hash)?;
     OTHER_DECISION.same("/audit_event/event/type", POLICY_DECIDED, event.kind)?;
     let is_same_time =

@@ -149,7 +149,8 @@ fn require_copies_of_receipt(outer: &Envelope<'_>) -> Result<(), Fault> {
         copy(code).same(path, signed, found)?;
     }
     if let Some(checkpoint) = &audit.checkpoint {
-        let (code, path) = ("capsule.checkpoint_event_hash_mismatch", "/audit/checkpoint/latest_event_hash");
+        let code = "capsule.checkpoint_event_hash_mismatch";
+        let path = "/audit/checkpoint/latest_event_hash";
         copy(code).same(path, &audit.event_hash, &checkpoint.latest_event_hash)?;
     }
     copy("capsule.deny_code_mismatch").same_or_absent(
@@ -157,7 +158,8 @@ fn require_copies_of_receipt(outer: &Envelope<'_>) -> Result<(), Fault> {
         receipt.deny_code,
         decision.deny_code,
     )?;
-    let (signed, found) = (receipt.signature.signature_hex, &decision.receipt_signature);
+    let signed = receipt.signature.signature_hex;
+    let found = &decision.receipt_signature;
     copy("capsule.receipt_signature_mismatch").same("/decision/receipt_signature", signed, found)?;
     let found = outer.execution.execution_ref.as_deref();
     copy("capsule.execution_ref_mismatch").same_or_absent(

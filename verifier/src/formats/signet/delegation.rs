@@ -34,7 +34,8 @@ pub(super) fn check(checker: &mut Checker<'_>, receipt: &Placed<'_>, call: &Call
     checker.require(CHAIN_CHANGED.same(&chain.path, authorization.chain_hash, &chain.json.hash().prefixed()));
 
     let called: Time = receipt.child("/ts").model()?;
-    let (mut holders, mut parent) = (vec![authorization.root_pubkey.key()], None);
+    let mut holders = vec![authorization.root_pubkey.key()];
+    let mut parent = None;
     for (index, placed) in tokens.iter().enumerate() {
         let token: Token<'_> = placed.model()?;
         placed.require(token.v == 1, "/v", "1")?;
@@ -55,7 +56,8 @@ pub(super) fn check(checker: &mut Checker<'_>, receipt: &Placed<'_>, call: &Call
         }));
         parent = Some(token.scope);
     }
-    let (last, agent) = (holders[tokens.len()].to_string(), call.signer.pubkey.key().to_string());
+    let last = holders[tokens.len()].to_string();
+    let agent = call.signer.pubkey.key().to_string();
     checker.require(BROKEN.same(&receipt.pointer("/signer/pubkey"), &last, &agent));
 
     // Trust flows down the chain from the first key that has it.
@@ -75,7 +77,8 @@ fn breach(
     call: &Call,
     called: Time,
 ) -> Option<(&'static str, String)> {
-    let (tool, target) = (&*call.action.tool, &*call.action.target);
+    let tool = &*call.action.tool;
+    let target = &*call.action.target;
     let outlasts_call = scope.expires.is_none_or(|expiry| expiry >= called.plus_seconds(EXPIRY_MARGIN));
     let inherited_expiry = parent.and_then(|parent| parent.expires);
     let ends_in_time = inherited_expiry.is_none_or(|latest| scope.expires.is_some_and(|own| own <= latest));

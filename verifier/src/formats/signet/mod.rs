@@ -86,7 +86,8 @@ fn check_receipt(placed: &Placed<'_>, context: &Context<'_>) -> Result<CheckedCl
         ("Outcome", response.outcome.status.value()),
         ("Parameters", Some(&params.canonical())),
     ]);
-    let (tool, target) = (clip(&call.action.tool, 80), clip(&call.action.target, 80));
+    let tool = clip(&call.action.tool, 80);
+    let target = clip(&call.action.target, 80);
     let clause = format!(
         "the agent {} called the tool {tool} on {target} at {}",
         call.signer.name,
@@ -98,11 +99,13 @@ fn check_receipt(placed: &Placed<'_>, context: &Context<'_>) -> Result<CheckedCl
 fn check_log(lines: &[Placed<'_>], context: &Context<'_>) -> Result<CheckedClaim, Fault> {
     let mut signatures = vec![];
     let mut checker = Checker::new(context.trust, true);
-    let (mut links, mut previous, mut violations) = (Ok(()), Sha256::default().prefixed(), 0);
+    let mut links = Ok(());
+    let mut previous = Sha256::default().prefixed();
+    let mut violations = 0;
     for (index, line) in lines.iter().enumerate() {
         line.require_unique_members()?;
-        let (receipt, LogLine { prev_hash: named, record_hash: recorded }) =
-            (line.child("/receipt"), line.model()?);
+        let receipt = line.child("/receipt");
+        let LogLine { prev_hash: named, record_hash: recorded } = line.model()?;
         let computed = object! { "prev_hash": named, "receipt": receipt.json.clone() }.hash().prefixed();
         links = links
             .and_then(|()| {

@@ -64,7 +64,8 @@ impl<'a> Checker<'a> {
         let mut ignored = vec![];
         let signed =
             shape::rebuild(placed, shape.ok_or_else(|| placed.wrong("/v", "1 to 4"))?, &mut ignored)?;
-        let (signature, chain) = (placed.pointer("/sig"), placed.pointer("/authorization/chain"));
+        let signature = placed.pointer("/sig");
+        let chain = placed.pointer("/authorization/chain");
         self.unsigned
             .extend(ignored.into_iter().filter(|pointer| *pointer != signature && *pointer != chain));
 

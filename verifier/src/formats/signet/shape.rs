@@ -82,7 +82,8 @@ pub(super) fn rebuild<'a>(
     ignored: &mut Vec<String>,
 ) -> Result<Json<'a>, Fault> {
     value.require(value.json.is_object(), "", "an object")?;
-    let (mut members, mut known) = (vec![], vec![]);
+    let mut members = vec![];
+    let mut known = vec![];
     for part in shape.iter().copied().flatten() {
         let (Whole(name) | Maybe(name) | Of(name, _) | MaybeOf(name, _)) = *part;
         let member = value.child(&format!("/{name}"));

@@ -173,7 +173,8 @@ fn require_signed(signed: &SignedEvent<'_>, key: &str) -> Result<(), Fault> {
 }
 
 fn describe(statement: &Statement) -> Claim {
-    let (capsules, period) = (count(statement.capsules.len(), "capsule"), statement.period_name());
+    let capsules = count(statement.capsules.len(), "capsule");
+    let period = statement.period_name();
     let (clause, note) = match statement.payee {
         Some(payee) => (
             format!("the issuer lists {capsules} as all of those for {payee} in {period}"),

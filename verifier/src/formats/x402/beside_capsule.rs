@@ -32,7 +32,8 @@ pub(crate) fn of(
     let confirmed = history.last().map(|(_, last)| last).filter(|last| last.transfer.is_some());
     let transaction = confirmed.and_then(|last| last.tx_hash.as_deref());
     let compare = |(kind, place, text): (_, _, Option<&str>)| {
-        let (text, terms) = (text?, capsule.terms()?);
+        let text = text?;
+        let terms = capsule.terms()?;
         let unread = |detail: &str| SellerEvidence {
             kind,
             matches: None,
@@ -112,7 +113,7 @@ fn evidence(
             "It is signed by the unconfirmed key {}, which could be anyone's",
             abbreviate(&key.to_string())
         ),
-        (None, _) => "Its signature holds under no key that is here".into(),
+        (None, _) => "Its signature does not match any key that you gave".into(),
     };
     let verdict =
         difference.map_or("matches the terms".into(), |what| format!("has another {what} than the capsule"));

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use super::{
     exchange::Exchange,
     item::{Content, Item},
+    payment::Payment,
     terms::{Terms, UP_TO},
 };
 use crate::{
     check::Fact,
     formats::evidence::{Claim, Particulars, Standing},
+    policy::asset::Units,
     text::{abbreviate, clip, count},
     time::Time,
 };
@@ -30,7 +32,9 @@ pub(super) fn of(exchange: &Exchange<'_>) -> Claim {
     let mut offered = offers.iter().filter_map(|offer| offer.terms());
     let only_offer = offered.next().filter(|first| offered.all(|other| other == *first));
     // Beside a receipt only the seller need be trusted, so only its terms count.
-    let vouched = signed.filter(|_| exchange.receipt.is_none()).or(only_offer);
+    let is_void =
+        exchange.receipt.is_none() && exchange.payment.as_ref().is_some_and(|it| it.why_void().is_some());
+    let vouched = signed.filter(|_| exchange.receipt.is_none()).or(only_offer).filter(|_| !is_void);
     let particulars = match (vouched, &exchange.receipt) {
         (Some(terms), _) => terms.particulars(),
         (None, receipt) => {
@@ -38,13 +42,14 @@ pub(super) fn of(exchange: &Exchange<'_>) -> Claim {
         }
     };
     let standing = match (&exchange.receipt, &exchange.payment) {
-        (Some(_), _) => "Seller's receipt",
-        (None, Some(_)) => "Permission to pay",
-        (None, None) => "Offer only",
+        (Some(_), _) => Standing::Plain("Seller's receipt"),
+        (None, Some(_)) if is_void => Standing::Bad("It can never be paid"),
+        (None, Some(_)) => Standing::Plain("Permission to pay"),
+        (None, None) => Standing::Plain("Offer only"),
     };
     Claim {
         clause: clause(exchange, &offers),
-        standing: Some(Standing::Plain(standing)),
+        standing: Some(standing),
         facts: facts(exchange, &offers),
         notes: notes(exchange, signed.or(only_offer)),
         particulars,
@@ -83,8 +88,8 @@ fn clause(exchange: &Exchange<'_>, offers: &[&Item]) -> String {
 fn facts(exchange: &Exchange<'_>, offers: &[&Item]) -> Vec<Fact> {
     let mut facts = vec![];
     if let Some(payment) = &exchange.payment {
-        let member = |name: &str| payment.authorization.json.get(name).map(|value| value.describe());
-        let end = if payment.is_permit { "deadline" } else { "validBefore" };
+        let [start, end] = payment.window();
+        let readable = |seconds: Units| u64::try_from(seconds.0).map_or_else(|_| seconds.to_string(), time);
         let asked =
             payment.terms.as_ref().filter(|terms| payment.signed.as_ref().is_some_and(|it| it != *terms));
         facts = Fact::present([
@@ -93,8 +98,9 @@ fn facts(exchange: &Exchange<'_>, offers: &[&Item]) -> Vec<Fact> {
             ("Seller asked", asked.map(Terms::price)),
             ("Payee", payment.signed.as_ref().map(|terms| terms.pay_to.clone())),
             ("Asset", payment.signed.as_ref().map(|terms| terms.asset.clone())),
-            ("Nonce", member("nonce")),
-            ("Valid until", member(end).map(|text| text.parse().map_or(text.clone(), time))),
+            ("Nonce", payment.authorization.json.get("nonce").map(|nonce| nonce.describe())),
+            ("Valid from", start.filter(|seconds| !seconds.0.is_zero()).map(readable)),
+            ("Valid until", end.map(readable)),
         ]);
     }
     for offer in offers.iter().take(MOST_OFFERS_SHOWN) {
@@ -127,7 +133,8 @@ fn facts(exchange: &Exchange<'_>, offers: &[&Item]) -> Vec<Fact> {
 }
 
 fn notes(exchange: &Exchange<'_>, terms: Option<&Terms>) -> Vec<String> {
-    let (has_payment, has_receipt) = (exchange.payment.is_some(), exchange.receipt.is_some());
+    let has_payment = exchange.payment.is_some();
+    let has_receipt = exchange.receipt.is_some();
     let stated = exchange
         .stated_transaction()
         .filter(|_| exchange.receipt.as_ref().and_then(Item::transaction).is_none());
@@ -161,5 +168,7 @@ fn notes(exchange: &Exchange<'_>, terms: Option<&Terms>) -> Vec<String> {
             "Nothing here shows that the seller's key belongs to the site that it names.",
         ),
     ];
-    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).chain(stated).collect()
+    let why_void = exchange.payment.as_ref().and_then(Payment::why_void);
+    let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note);
+    why_void.into_iter().chain(notes).map(String::from).chain(stated).collect()
 }

@@ -147,8 +147,8 @@ impl<'a> Exchange<'a> {
         if let (Some(payment), Some(offer), None) =
             (&self.payment, self.offers.first(), self.offers_with_payments_terms().next())
         {
-            let (offered, paid) =
-                (offer.terms().map(Terms::describe), payment.terms.as_ref().map(Terms::describe));
+            let offered = offer.terms().map(Terms::describe);
+            let paid = payment.terms.as_ref().map(Terms::describe);
             agreement.fail(NOT_OFFERED.broken(
                 &payment.authorization.path,
                 &offered.unwrap_or_default(),

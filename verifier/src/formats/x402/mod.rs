@@ -96,7 +96,8 @@ fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, 
             |message: Message<'f>| Message { path: format!("/supplied/{index}{}", message.path), ..message };
         messages.extend(messages::in_file(&part.json)?.into_iter().map(under));
     }
-    let (trust, mut signatures) = (context.trust, Progress::default());
+    let trust = context.trust;
+    let mut signatures = Progress::default();
     let mut exchange = Exchange::read(&messages, trust, &mut signatures)?;
     let agreement = exchange.check_agreement();
     let anchors = exchange.anchors(trust, &mut signatures);

@@ -32,8 +32,6 @@ const PERMIT: [Field; 5] = [
 const PERMITTED: [Field; 2] = [("address", "token"), ("uint256", "amount")];
 const EXACT_WITNESS: [Field; 2] = [("address", "to"), ("uint256", "validAfter")];
 const UP_TO_WITNESS: [Field; 3] = [("address", "to"), ("address", "facilitator"), ("uint256", "validAfter")];
-/// The name in USDC's domain on the chains where version 1 was used.
-const USUAL_USDC: [(u64, &str); 2] = [(8453, "USD Coin"), (84_532, "USDC")];
 
 const OTHER_TERMS: Requirement = Requirement(
     "x402.terms_mismatch",
@@ -69,6 +67,8 @@ pub(super) struct Payment<'a> {
     /// The same with the amount that was signed, which in version 1 may be larger.
     pub signed: Option<Terms>,
     pub signed_pointers: Vec<String>,
+    /// It is signed under a name or version that USDC's contract does not answer to.
+    is_misnamed: bool,
 }
 
 impl<'a> Payment<'a> {
@@ -96,6 +96,7 @@ impl<'a> Payment<'a> {
             terms: None,
             signed: None,
             signed_pointers: vec![],
+            is_misnamed: false,
             message,
             authorization,
             is_permit,
@@ -142,10 +143,41 @@ impl<'a> Payment<'a> {
             Ok(signed) => {
                 self.signed = signed;
                 self.terms = Terms::read(entry).ok();
+                self.is_misnamed = !self.is_permit && self.misnames_usdc(entry);
                 let domain = ["/extra/name", "/extra/version"].map(|member| entry.pointer(member));
                 self.signed_pointers.extend(domain.into_iter().filter(|_| !self.is_permit));
             }
             Err(fault) => signatures.fail(fault),
+        }
+    }
+
+    fn misnames_usdc(&self, entry: &Placed<'_>) -> bool {
+        let is_usdc = entry.child("/asset").model::<Address>().ok() == self.network.usdc();
+        is_usdc
+            && entry.json.text("/extra/name").zip(entry.json.text("/extra/version"))
+                != self.network.usdc_domain()
+    }
+
+    /// The seconds since 1970 between which it can be used.
+    pub fn window(&self) -> [Option<Units>; 2] {
+        let members = if self.is_permit {
+            ["/witness/validAfter", "/deadline"]
+        } else {
+            ["/validAfter", "/validBefore"]
+        };
+        members.map(|member| self.authorization.json.at(member).describe().parse().ok())
+    }
+
+    /// Why a genuine signature can never move money.
+    pub fn why_void(&self) -> Option<&'static str> {
+        match self.window() {
+            _ if self.is_misnamed => Some(
+                "The token would refuse this payment, because it is signed for another token's name or version.",
+            ),
+            [Some(start), Some(end)] if start > end || (start == end && !self.is_permit) => {
+                Some("The token would refuse this payment, because it ends before it starts.")
+            }
+            _ => None,
         }
     }
 
@@ -178,7 +210,7 @@ impl<'a> Payment<'a> {
     /// A signature that holds under a token's domain proves that token. One that does not may be for another.
     fn check_alone(&mut self, signature: Option<&[u8]>, signatures: &mut Progress) {
         let value = |pointer| self.authorization.json.at(pointer).clone();
-        let usual = USUAL_USDC.iter().find(|(id, _)| Some(*id) == self.network.id()).map(|(_, name)| *name);
+        let (name, version) = self.network.usdc_domain().unzip();
         let (asset, pay_to, amount) = match self.is_permit {
             true => (value("/permitted/token"), value("/witness/to"), value("/permitted/amount")),
             false => (self.network.usdc().map(|it| it.to_string()).into(), value("/to"), value("/value")),
@@ -189,7 +221,7 @@ impl<'a> Payment<'a> {
             "asset": asset,
             "payTo": pay_to,
             "amount": amount,
-            "extra": object! { "name": usual, "version": "2" },
+            "extra": object! { "name": name, "version": version },
         };
         let entry = Placed { path: "/assumed".into(), json: &entry };
         match self.try_entry(&entry, signature) {
@@ -211,8 +243,8 @@ impl<'a> Payment<'a> {
             let signer = recover_any_v(&digest, signature);
             let found =
                 signer.map_or("no valid signature".into(), |address| format!("a signature by {address}"));
-            let (path, expected) =
-                (self.message.pointer("/payload/signature"), format!("a signature by {}", self.payer));
+            let path = self.message.pointer("/payload/signature");
+            let expected = format!("a signature by {}", self.payer);
             NOT_BY_PAYER.require(signer == Some(self.payer), &path, &expected, &found)?;
         }
         Ok(Some(Terms { amount, ..terms }))
@@ -244,7 +276,8 @@ impl<'a> Payment<'a> {
     }
 
     fn permit_digest(&self, terms: &Terms) -> Result<Word, Fault> {
-        let (permit, (witness, proxy)) = (&self.authorization, self.witness());
+        let permit = &self.authorization;
+        let (witness, proxy) = self.witness();
         for (rule, member, expected) in [
             (OTHER_TERMS, "/permitted/token", &*terms.asset),
             (OTHER_TERMS, "/witness/to", &terms.pay_to),

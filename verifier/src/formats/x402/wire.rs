@@ -1,9 +1,11 @@
 //! Finds x402's headers in what people save of HTTP: a HAR file, `curl`'s output, or one header's value.
 
+use std::collections::BTreeMap;
+
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::de::IgnoredAny;
 
-use crate::{json::Json, key::any_base64};
+use crate::{crypto::Sha256, json::Json, key::any_base64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -76,7 +78,8 @@ pub(super) fn in_text(text: &str) -> Vec<Exchange> {
         return vec![vec![Header { kind: None, value: text.split_whitespace().collect(), path: None }]];
     }
     let mut headers = vec![];
-    let (mut offset, mut awaits_body) = (0, false);
+    let mut offset = 0;
+    let mut awaits_body = false;
     for whole_line in text.split_inclusive('\n') {
         let line = bare(whole_line);
         if line.starts_with("HTTP/") {
@@ -104,7 +107,21 @@ fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
     let mut paid = headers.iter().filter_map(|header| header.kind).filter(|kind| *kind != Kind::Challenge);
     let is_answer_first = paid.next() == Some(Kind::Settlement) && paid.next_back() == Some(Kind::Payment);
     let mut exchanges: Vec<Exchange> = vec![];
+    let mut challenges: BTreeMap<Choice, usize> = BTreeMap::new();
     for header in headers {
+        let choices = choices(&header).unwrap_or_default();
+        // Another address may have been asked for between a challenge and its payment.
+        if header.kind == Some(Kind::Payment)
+            && !is_answer_first
+            && let Some(place) = choices.first().and_then(|choice| challenges.remove(choice))
+            && let Some(unpaid @ [_]) = exchanges.get(place).map(Vec::as_slice)
+        {
+            exchanges.push(unpaid.to_vec());
+            exchanges[place].clear();
+        }
+        if header.kind == Some(Kind::Challenge) {
+            challenges.extend(choices.into_iter().map(|choice| (choice, exchanges.len())));
+        }
         let may_follow =
             |earlier: &Header| earlier.kind < header.kind || (is_answer_first && earlier.kind != header.kind);
         match exchanges.last_mut().filter(|open| open.iter().all(may_follow)) {
@@ -112,7 +129,20 @@ fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
             None => exchanges.push(vec![header]),
         }
     }
+    exchanges.retain(|exchange| !exchange.is_empty());
     exchanges
+}
+
+/// The hashes of an address and of one way to pay for it.
+type Choice = (Sha256, Sha256);
+
+/// Those that a challenge offers, or the one that a payment of version 2 takes.
+fn choices(header: &Header) -> Option<Vec<Choice>> {
+    let text = String::from_utf8(any_base64(&header.value)?).ok()?;
+    let message = Json::parse(&text).ok()?;
+    let url = message.at("/resource/url").hash();
+    let entries = message.get("accepted").into_iter().chain(message.at("/accepts").items());
+    Some(entries.map(|entry| (url, entry.hash())).collect())
 }
 
 /// The JSON that `text` starts with. It reads no further than the next answer, which keeps a long file cheap.
@@ -139,7 +169,7 @@ fn unwrapped(mut header: Header, rest: &str) -> Header {
 /// A payment goes with the latest earlier challenge for the same method and URL.
 pub(super) fn in_har(har: &Json<'_>) -> Vec<Exchange> {
     let mut exchanges: Vec<Exchange> = vec![];
-    let mut challenges = std::collections::BTreeMap::new();
+    let mut challenges = BTreeMap::new();
     let mut copied = 0;
     for (index, entry) in har.at("/log/entries").items().iter().enumerate() {
         let (challenge, paid): (Exchange, Exchange) =

@@ -27,7 +27,8 @@ fn run<'a>(lexer: &mut Lexer<'a>, joiner: &'static str, depth: usize) -> Parsed<
     if lexer.token != Token::Word(joiner) {
         return Ok(first);
     }
-    let (offset, mut terms) = (first.offset, vec![first]);
+    let offset = first.offset;
+    let mut terms = vec![first];
     while lexer.token == Token::Word(joiner) {
         lexer.advance()?;
         terms.push(term(lexer)?);

@@ -174,7 +174,8 @@ impl Execution {
     ) -> Result<(), Fault> {
         let state = self.state.name();
         if let Some(authorization) = &self.authorization {
-            let (path, expected) = ("/authorization_signature", format!("none while {state}"));
+            let path = "/authorization_signature";
+            let expected = format!("none while {state}");
             WRONG_EVIDENCE.require(self.state.is_ending(), path, &expected, "a signature")?;
             authorization.require_by_payer(terms, receipt_hash())?;
         }

@@ -1,0 +1,61 @@
+//! Holds a set to a hash that its issuer published elsewhere. A hash vouches only for what is linked to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    entry::{Entry, Hash},
+    findings::{Problem, Problems},
+    issuers::Member,
+};
+use crate::crypto::Sha256;
+
+const ABSENT: &str = "The published head is not among these events. Either it is from another time than they are, or \
+                      they are not from the ledger that it was published for. Ask for a statement that covers its time.";
+const UNLINKED: &str = "No unbroken run of events links these proofs to the published head, so it does not vouch for \
+                        them. Ask for a statement that covers the time from them to it.";
+
+/// The head's place in its ledger, if the set is linked to it.
+pub(super) fn place_of(head: Sha256, members: &[Member<'_>], problems: &mut Problems) -> Option<u64> {
+    let mut events = members.iter().flat_map(|(_, entry)| &entry.events);
+    let Some(place) = events.find(|event| event.hash == head.0).map(|event| event.place) else {
+        problems.add(Problem::HeadNotFound, ABSENT.into(), vec![]);
+        return None;
+    };
+    let links: BTreeSet<(Hash, Hash)> = members.iter().flat_map(|(_, entry)| links_of(entry)).collect();
+    let mut linked = reachable(head.0, links.iter().copied());
+    linked.extend(reachable(head.0, links.iter().map(|&(later, earlier)| (earlier, later))));
+    let is_unlinked = |entry: &Entry| {
+        let is_all_later = entry.events.iter().all(|event| event.place > place);
+        let is_statement = entry.stated.is_some() && !entry.events.is_empty();
+        (is_statement || !is_all_later) && !entry.events.iter().any(|event| linked.contains(&event.hash))
+    };
+    let rows: Vec<usize> =
+        members.iter().filter(|(_, entry)| is_unlinked(entry)).map(|(row, _)| *row).collect();
+    if rows.is_empty() {
+        return Some(place);
+    }
+    problems.add(Problem::HeadNotFound, UNLINKED.into(), rows);
+    None
+}
+
+/// Each event's hash, with that of an event which it names as the one before it.
+fn links_of(entry: &Entry) -> impl Iterator<Item = (Hash, Hash)> {
+    let in_ledger = entry.events.iter().filter_map(|event| Some((event.hash, event.ledger_prev?)));
+    // A capsule's events are a chain of their own, and a statement's are not.
+    let in_capsule = entry.events.windows(2).filter(|_| entry.stated.is_none());
+    in_ledger.chain(in_capsule.map(|pair| (pair[1].hash, pair[0].hash)))
+}
+
+fn reachable(start: Hash, steps: impl Iterator<Item = (Hash, Hash)>) -> BTreeSet<Hash> {
+    let mut next: BTreeMap<Hash, Vec<Hash>> = BTreeMap::new();
+    for (from, to) in steps {
+        next.entry(from).or_default().push(to);
+    }
+    let mut reached = BTreeSet::new();
+    let mut waiting = vec![start];
+    while let Some(hash) = waiting.pop() {
+        reached.insert(hash);
+        waiting.extend(next.remove(&hash).unwrap_or_default());
+    }
+    reached
+}
