@@ -326,7 +326,18 @@ test("a retry is the same payment when only an unused price has changed, and onP
   await failure(pay(prices()));
   price = "20000";
   await failure(pay(prices()));
-  price = "10000";
+  price = "0";
+  expect((await failure(pay(prices()))).code).toBe("refused");
+  price = "010000";
   expect((await pay(prices())).status).toBe(200);
   expect(signed.map(({ nonce }) => nonce === signed[0].nonce)).toEqual([true, false, true]);
+});
+
+test("a takeover while the wallet signs keeps the signature from the seller", async () => {
+  const signTypedData = (data) => {
+    desk.run("record", lastId(), "--tx", `0x${"ab".repeat(32)}`);
+    return market.wallet.signTypedData(data);
+  };
+  const error = await failure(client({ signer: { address: market.wallet.address, signTypedData } })(prices()));
+  expect([error.message, sent]).toEqual([expect.stringContaining("on record as sent"), []]);
 });

@@ -155,7 +155,7 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
 }
 
 /// Whether more is on record than the agent's own signature, so that signing again could pay twice.
-fn is_sent(books: &Books<'_>, stored: &Stored) -> Result<bool> {
+pub fn is_sent(books: &Books<'_>, stored: &Stored) -> Result<bool> {
     if stored.execution.is_none() {
         return Ok(false);
     }

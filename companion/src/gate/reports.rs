@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Gate,
-    payments::{NO_EXECUTOR, not_found, own_payment},
+    payments::{NO_EXECUTOR, is_sent, not_found, own_payment},
     reply::Reply,
 };
 
@@ -44,6 +44,8 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         return conflict("this payment has ended");
     } else if tx_hash.is_some() && latest.tx_hash.is_some() && tx_hash != latest.tx_hash {
         return conflict("another transaction is on record");
+    } else if report.authorization.is_some() && tx_hash.is_none() && is_sent(&books, &stored)? {
+        return conflict("this payment is on record as sent").map(Reply::held);
     }
     if let Some(authorization) = &report.authorization {
         allowed.booked.require_authorized(authorization)?;

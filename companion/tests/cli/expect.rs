@@ -62,6 +62,7 @@ fn x402_and_ap2_meet_what_they_sign_and_nothing_else() {
         ("edges/wrong-domain.json", "amount=5000", 4),
         ("edges/never-valid.json", "amount=5000", 4),
         ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "payee=m_117", 0),
+        ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "payee=M_117", 4),
         ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "amount=61.53", 4),
     ] {
         let any = if file.contains("--key-file") { "" } else { " --any-signer" };

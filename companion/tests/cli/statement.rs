@@ -129,6 +129,24 @@ fn a_head_vouches_only_for_what_is_linked_to_it() {
 }
 
 #[test]
+fn a_late_event_of_a_shared_payment_does_not_link_a_forked_statement_to_the_head() {
+    let desk = Desk::new();
+    desk.pay("1", "");
+    let start = boundary();
+    let shared = desk.pay("1", "").id();
+    let fork = Desk::restored(&desk.path("home"));
+    desk.pay("4", "");
+    let period = format!("--from {start} --to {}", boundary());
+    desk.run(&format!("record {shared} --state submitted --out later.json")).exits(0);
+    let head = desk.run("log verify --json").json()["head"].as_str().unwrap().to_owned();
+    statement(&fork, "s", &period);
+    desk.write("forked.zip", fs::read(fork.path("s.zip")).unwrap());
+    audit(&desk, &format!("forked.zip later.json --head {head}")).exits(3).says("set.head_not_found");
+    statement(&desk, "true", &period);
+    complete(&desk, &format!("true.zip later.json --head {head}"));
+}
+
+#[test]
 fn a_payees_list_shows_nothing_of_other_payments_and_is_only_a_claim() {
     let desk = Desk::new();
     desk.pay("1", "");

@@ -49,6 +49,8 @@ fn the_first_exact_entry_in_a_known_asset_is_taken_or_the_offers_are_named() {
     desk.write("c.json", offers.to_string());
     assert_eq!(emit(&desk, "c.json", URL, "").exits(0).json()["terms"]["amount_usd"], "0.000001");
     emit(&desk, "request.json", URL, "").exits(1).says("not an x402 challenge");
+    desk.write("c.json", format!("```json\n{offers}\n```"));
+    assert_eq!(emit(&desk, "c.json", URL, "").exits(1).err.matches("Markdown").count(), 1);
 }
 
 #[test]
@@ -84,7 +86,14 @@ fn a_log_pairs_a_payment_with_its_own_challenge() {
         header("x402/exchange-eip712.har", "PAYMENT-RESPONSE"),
     ];
     let desk = Desk::new();
-    desk.write("log.txt", log.concat());
     let keys = "--key-file FIXTURES/x402/seller-signing.txt --key-file FIXTURES/x402/payee.txt";
-    desk.run(&format!("verify log.txt {keys}")).exits(0).says("2 of 2 proofs verified");
+    let [asked, other, paid, settled] = log;
+    for (text, summary) in [
+        (format!("{asked}{other}{paid}{settled}"), "2 of 2"),
+        (format!("[10:02] HTTP/1.1 402\n{asked}{other}{paid}{settled}\n{{}}"), "2 of 2"),
+        (format!("{asked}{paid}{settled}{other}{paid}{settled}"), "3 of 3"),
+    ] {
+        desk.write("log.txt", text);
+        desk.run(&format!("verify log.txt {keys}")).exits(0).says(summary);
+    }
 }

@@ -21,7 +21,7 @@ class GatedClient extends x402Client {
   url = "";
   /** @type {{ id: string, capsule: string } | undefined} */
   sent;
-  /** @type {{ name: string, key: string } | undefined} */
+  /** @type {{ name: string, key: string, isRetry: boolean } | undefined} */
   attempt;
   /** @type {unknown} The official wrapper keeps only an error's message. */
   failure;
@@ -62,14 +62,13 @@ class GatedClient extends x402Client {
     const { forSeller: payload, forGate: authorization } = await authorize(allowed, options.signer);
     const offer = offerFor(challenge, allowed.entry);
     // The gate hears first, so that it never calls a payment failed while a signature that it does not know is live.
-    const {
-      status,
-      id = "",
-      capsule = "",
-      error,
-    } = await post(options, `/${answer.id}/report`, { authorization, offer });
-    if (status !== 200) throw new GateError("refused", `The gate did not take the signature: ${error}`, answer);
-    this.sent = { id, capsule };
+    const reported = await post(options, `/${answer.id}/report`, { authorization, offer });
+    if (reported.status !== 200)
+      throw new GateError("refused", `The gate did not take the signature: ${reported.error}`, {
+        ...answer,
+        held: reported.held,
+      });
+    this.sent = { id: reported.id ?? "", capsule: reported.capsule ?? "" };
     const { x402Version, resource, extensions } = challenge;
     const { entry } = allowed;
     const version1 = { scheme: entry.scheme, network: entry.network };
@@ -105,22 +104,32 @@ class GatedClient extends x402Client {
    */
   async ask(purchase) {
     const { options, request, unfinished } = this;
-    const name = JSON.stringify([purchase.task_id, purchase.method, purchase.url]);
-    const askWith = (/** @type {string} */ key) => {
-      this.attempt = { name, key };
+    const name = JSON.stringify([purchase.task_id, request.method, request.url]);
+    const askWith = (/** @type {string} */ key, isRetry = false) => {
+      this.attempt = { name, key, isRetry };
       return post(options, "", purchase, { "idempotency-key": key });
     };
-    const fixed = this.attempt?.key ?? options.idempotencyKey?.(request);
-    if (fixed) return askWith(fixed);
+    if (this.attempt) return askWith(this.attempt.key, this.attempt.isRetry);
+    const given = options.idempotencyKey?.(request);
+    if (given) return askWith(given);
     for (const key of [...(unfinished.get(name) ?? [])]) {
       // Another call may have taken it meanwhile.
       if (!unfinished.get(name)?.delete(key)) continue;
       if (unfinished.get(name)?.size === 0) unfinished.delete(name);
-      const answer = await askWith(key);
+      const answer = await askWith(key, true);
       if (!answer.isKeyTaken) return answer;
       this.keepForRetry();
     }
     return askWith(crypto.randomUUID());
+  }
+
+  /**
+   * The refusal of a new challenge does not end the earlier payment whose key was tried.
+   * @param {unknown} error
+   */
+  isEndedBy(error) {
+    if (!(error instanceof GateError) || error.canRetry) return false;
+    return !this.attempt?.isRetry || error.code === "ended" || (error.id !== undefined && error.code !== "untrusted");
   }
 
   /** Makes the next call for the same purchase a retry of this one. */
@@ -186,8 +195,7 @@ export function wrapFetchWithGate(fetch, options) {
       client,
     )(request).catch((wrapped) => {
       const error = client.failure ?? wrapped;
-      const isOver = error instanceof GateError && !error.canRetry;
-      if (!isOver) client.keepForRetry();
+      if (!client.isEndedBy(error)) client.keepForRetry();
       throw error;
     });
     await client.reportSettlement(response);

@@ -47,7 +47,7 @@ const hasTerms = (entry, version, terms) =>
   [`eip155:${terms.chain_id}`, terms.chain].includes(entry.network) &&
   isSameAddress(entry.asset, terms.asset) &&
   isSameAddress(entry.payTo, terms.recipient) &&
-  (version === 1 ? entry.maxAmountRequired : entry.amount) === terms.units;
+  `${version === 1 ? entry.maxAmountRequired : entry.amount}`.replace(/^0+/, "") === terms.units;
 
 /**
  * Verifies the capsule, and holds it to what was asked. Nothing else that the gate says is believed.

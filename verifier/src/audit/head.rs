@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    entry::{Entry, Hash},
+    entry::{Entry, Hash, PlacedEvent},
     findings::{Problem, Problems},
     issuers::Member,
 };
@@ -22,12 +22,21 @@ pub(super) fn place_of(head: Sha256, members: &[Member<'_>], problems: &mut Prob
         return None;
     };
     let links: BTreeSet<(Hash, Hash)> = members.iter().flat_map(|(_, entry)| links_of(entry)).collect();
-    let mut linked = reachable(head.0, links.iter().copied());
-    linked.extend(reachable(head.0, links.iter().map(|&(later, earlier)| (earlier, later))));
+    let earlier = reachable(head.0, links.iter().copied());
+    let later = reachable(head.0, links.iter().map(|&(from, to)| (to, from)));
+    let is_linked = |hash: &Hash| earlier.contains(hash) || later.contains(hash);
+    // A statement's capsules may have begun before its chain does.
+    let statements = members.iter().filter_map(|(_, entry)| entry.stated.as_ref());
+    let start = statements.map(|it| it.statement.before.map_or(0, |before| before.place)).min();
+    let start = start.filter(|start| *start <= place).unwrap_or(0);
     let is_unlinked = |entry: &Entry| {
-        let is_all_later = entry.events.iter().all(|event| event.place > place);
-        let is_statement = entry.stated.is_some() && !entry.events.is_empty();
-        (is_statement || !is_all_later) && !entry.events.iter().any(|event| linked.contains(&event.hash))
+        // Only an earlier event counts here, since whoever has the key can add a later one.
+        let is_adrift =
+            |event: &PlacedEvent| (start..=place).contains(&event.place) && !earlier.contains(&event.hash);
+        let is_too_early =
+            entry.events.last().is_some_and(|last| last.place < start && !is_linked(&last.hash));
+        let closing = entry.stated.as_ref().and_then(|stated| stated.statement.after);
+        entry.events.iter().any(is_adrift) || is_too_early || closing.is_some_and(|it| !is_linked(&it.hash.0))
     };
     let rows: Vec<usize> =
         members.iter().filter(|(_, entry)| is_unlinked(entry)).map(|(row, _)| *row).collect();

@@ -24,7 +24,16 @@ pub(crate) fn recover(digest: &Word, r_and_s: &[u8], odd: bool) -> Option<Addres
     let signature =
         Signature::from_slice(r_and_s).ok().filter(|signature| !bool::from(signature.s().is_high()))?;
     let key = VerifyingKey::recover_from_prehash(digest, &signature, RecoveryId::new(odd, false)).ok()?;
+    address_of(&key)
+}
+
+fn address_of(key: &VerifyingKey) -> Option<Address> {
     keccak(&[&key.to_sec1_point(false).as_bytes()[1..]]).last_chunk().copied().map(Address)
+}
+
+/// The address of a public key in SEC 1's form.
+pub(crate) fn address_of_point(point: &[u8]) -> Option<Address> {
+    address_of(&VerifyingKey::from_sec1_bytes(point).ok()?)
 }
 
 /// The signer of `digest`, from 65 bytes `r || s || v` in hex, where `v` is 27 or 28.

@@ -13,7 +13,7 @@ use crate::{
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum IssueError {
     #[error("the text is not valid JSON: {0}")]
-    NotJson(#[from] JsonError),
+    NotJson(JsonError),
     #[error(transparent)]
     Unreadable(#[from] Unreadable),
     /// A request or policy is invalid at this JSON pointer.
@@ -77,5 +77,12 @@ impl From<Fault> for IssueError {
 impl From<std::convert::Infallible> for IssueError {
     fn from(never: std::convert::Infallible) -> Self {
         match never {}
+    }
+}
+
+/// Not derived, since that would make it a source too, and it would be printed twice.
+impl From<JsonError> for IssueError {
+    fn from(error: JsonError) -> Self {
+        Self::NotJson(error)
     }
 }

@@ -111,7 +111,9 @@ fn payer(named: Option<Address>, policy: &Policy, chain: &Chain) -> Result<Optio
 
 fn read_challenge(text: &str) -> Result<Json<'static>, IssueError> {
     let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let file = if text.starts_with('{') { documents::parse(text)? } else { text.into() };
+    // A fence or a comment is named as such.
+    let is_meant_as_json = ["{", "```", "//", "/*"].iter().any(|start| text.starts_with(start));
+    let file = if is_meant_as_json { documents::parse(text)? } else { text.into() };
     let is_usable = |it: &Json<'_>| {
         matches!(it.at("/x402Version").as_u64(), Some(1 | 2)) && it.repeated_member().is_none()
     };

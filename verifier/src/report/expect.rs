@@ -84,7 +84,7 @@ impl FromStr for Expectation {
         let name_or_address =
             || match lower.starts_with("0x") && !lower.contains('.') && lower.parse::<Address>().is_err() {
                 true => Err(ExpectationError::Address),
-                false => Ok(lower.clone()),
+                false => Ok(value.to_owned()),
             };
         let wanted = match &*name {
             "payee" | "amount" | "task" | "agent" | "chain" | "asset" if value.is_empty() => {
@@ -109,6 +109,12 @@ fn amount(text: &str) -> Option<Wanted> {
     (currency.len() == 3).then(|| Wanted::Amount(number, currency.to_ascii_uppercase()))
 }
 
+/// Case means nothing in an Ethereum address or a host's name. In any other id it may.
+fn is_same_payee(signed: &str, wanted: &str) -> bool {
+    let has_no_case = signed.starts_with("0x") || signed.contains('.');
+    signed == wanted || (has_no_case && signed.eq_ignore_ascii_case(wanted))
+}
+
 impl Expectation {
     /// Reads several, apart by white space, as a person types them into one field.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, ExpectationError> {
@@ -119,12 +125,12 @@ impl Expectation {
     }
 
     pub(super) fn compare(&self, signed: &Particulars) -> Compared {
-        let among = |names: &[String], wanted: &str| {
-            (names.first().cloned(), names.iter().any(|name| name.eq_ignore_ascii_case(wanted)))
+        let among = |names: &[String], is_wanted: &dyn Fn(&str) -> bool| {
+            (names.first().cloned(), names.iter().any(|name| is_wanted(name)))
         };
         let (name, (found, is_met)) = match &self.wanted {
-            Wanted::Payee(payee) => ("payee", among(&signed.payee, payee)),
-            Wanted::Asset(asset) => ("asset", among(&signed.asset, asset)),
+            Wanted::Payee(payee) => ("payee", among(&signed.payee, &|name| is_same_payee(name, payee))),
+            Wanted::Asset(asset) => ("asset", among(&signed.asset, &|name| name.eq_ignore_ascii_case(asset))),
             Wanted::Task(task) => ("task", (signed.task.clone(), signed.task.as_ref() == Some(task))),
             Wanted::Agent(agent) => ("agent", (signed.agent.clone(), signed.agent.as_ref() == Some(agent))),
             Wanted::Chain(chain) => {

@@ -107,6 +107,11 @@ impl<'a> Link<'a> {
         if mandates.is_empty() {
             tally.disclosed.lack("A mandate is withheld whole. Ask for the chain with all its disclosures.");
         }
+        if is_root && ["sd_hash", "issuer_jwt_hash"].iter().any(|name| payload.get(name).is_some()) {
+            tally
+                .binding
+                .lack("The first mandate here follows one that is missing. Ask for the whole chain.");
+        }
         let may_hide = |name| withheld.iter().any(String::is_empty) && payload.at(name).is_null();
         // A credential names its type. A root with none may be an open mandate whose content is withheld.
         if is_root && may_hide("/delegate_payload") && may_hide("/vct") {
@@ -249,6 +254,15 @@ impl<'a> Chain<'a> {
     /// Each mandate, with its link.
     pub fn mandates(&self) -> impl Iterator<Item = (&Link<'a>, &Mandate)> {
         self.0.iter().flat_map(|link| link.mandates.iter().map(move |mandate| (link, mandate)))
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.with_role(role).next().is_some()
+    }
+
+    /// Whether it has this link, with any disclosures.
+    pub fn holds(&self, link: &Link<'_>) -> bool {
+        self.0.iter().any(|own| own.references[0] == link.references[0])
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = (&Link<'a>, &Mandate)> {

@@ -1,7 +1,7 @@
 //! What a purchase says, in words: who allowed whom to do what, and what cannot be known.
 
 use super::{
-    chain::Link,
+    chain::{Chain, Link},
     constraints::REFERENCE,
     mandate::{Mandate, Merchant, Money, Purpose, Role},
     purchase::{Checkout, Purchase, Receipt},
@@ -64,12 +64,9 @@ pub(super) fn of(purchase: &Purchase<'_>, trust: &Trust) -> Claim {
     let has_closed =
         !payments.is_empty() || purchase.with_role(Role::Closed(Purpose::Checkout)).next().is_some();
     let refusal = purchase.receipts.iter().find(|receipt| !receipt.is_success);
-    let approver = if purchase
-        .with_role(Role::Open(Purpose::Payment))
-        .chain(purchase.with_role(Role::Open(Purpose::Checkout)))
-        .next()
-        .is_some()
-    {
+    let purpose = if payments.is_empty() { Purpose::Checkout } else { Purpose::Payment };
+    let is_delegated = |chain: &Chain<'_>| chain.has(Role::Open(purpose)) && chain.has(Role::Closed(purpose));
+    let approver = if purchase.chains.iter().any(is_delegated) {
         "an agent, within a mandate from the user's side,"
     } else {
         "the user's side"
@@ -92,7 +89,7 @@ pub(super) fn of(purchase: &Purchase<'_>, trust: &Trust) -> Claim {
         _ => None,
     };
     let particulars = only_price.map(|(money, merchant)| Particulars {
-        payee: merchant.names(),
+        payee: Vec::from_iter(merchant.identity().map(String::from)),
         amount: Some((money.decimal(), money.currency.to_ascii_uppercase())),
         asset: vec![money.currency],
         ..Particulars::default()

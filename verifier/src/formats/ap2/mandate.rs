@@ -81,15 +81,14 @@ impl Merchant {
         }
     }
 
-    /// Whoever closes a mandate chooses the name beside an id, so a merchant with an id goes by that alone.
-    pub fn names(&self) -> Vec<String> {
-        let id = self.id.clone().filter(|id| !id.is_empty());
-        id.map_or_else(|| [&self.website, &self.name].into_iter().flatten().cloned().collect(), |id| vec![id])
+    /// Whoever closes a mandate chooses the name, so a merchant goes by its id, or else by its website.
+    pub fn identity(&self) -> Option<&str> {
+        filled(&self.id).or(filled(&self.website)).or(filled(&self.name))
     }
 
     pub fn describe(&self) -> String {
         let name = clip(self.name.as_deref().unwrap_or("a merchant"), 60);
-        self.names().first().map_or(name.clone(), |id| format!("{name} ({})", clip(id, 60)))
+        self.identity().map_or(name.clone(), |id| format!("{name} ({})", clip(id, 60)))
     }
 }
 

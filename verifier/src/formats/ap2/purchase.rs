@@ -169,11 +169,8 @@ impl<'a> Purchase<'a> {
                 false => LINKED.lacking("The payment depends on an open checkout mandate. Supply that too, with all its disclosures."),
             };
         };
-        let mut closed = self
-            .chains
-            .iter()
-            .filter(|chain| chain.with_role(Role::Closed(Purpose::Checkout)).next().is_some());
-        match closed.all(|chain| chain.0.iter().any(|link| link.references[0] == meant.references[0])) {
+        let mut closed = self.chains.iter().filter(|chain| chain.has(Role::Closed(Purpose::Checkout)));
+        match closed.all(|chain| chain.holds(meant)) {
             true => LINKED.passed("The open checkout mandate that the payment depends on is here."),
             false => other("a closed checkout under another open mandate"),
         }
@@ -185,14 +182,19 @@ impl<'a> Purchase<'a> {
     }
 
     fn is_one_purchase(&self) -> bool {
-        let agree_on = |purpose, member| {
-            let values =
-                self.with_role(Role::Closed(purpose)).map(|(_, mandate)| mandate.json.at(member).canonical());
-            values.collect::<BTreeSet<_>>().len() <= 1
-        };
-        let of_payments = ["/transaction_id", "/payment_amount", "/payee"];
-        agree_on(Purpose::Checkout, "/checkout_hash")
-            && of_payments.into_iter().all(|member| agree_on(Purpose::Payment, member))
+        let closed = |purpose| self.with_role(Role::Closed(purpose)).map(|(_, mandate)| &mandate.json);
+        let checkouts: BTreeSet<_> = closed(Purpose::Checkout).map(|it| it.text("/checkout_hash")).collect();
+        let payments: BTreeSet<_> = closed(Purpose::Payment).map(Json::hash).collect();
+        let successes = self.receipts.iter().filter(|receipt| receipt.is_success && !self.chains.is_empty());
+        let paid: BTreeSet<_> =
+            successes.filter_map(|receipt| receipt.jws.payload.text("/payment_id")).collect();
+        checkouts.len() <= 1 && payments.len() <= 1 && paid.len() <= 1
+    }
+
+    /// Whether an open mandate stands beside a closed one of its kind that was not made under it.
+    fn has_unused_permission(&self, purpose: Purpose) -> bool {
+        let closed = || self.chains.iter().filter(|chain| chain.has(Role::Closed(purpose)));
+        self.with_role(Role::Open(purpose)).any(|(link, _)| !closed().all(|chain| chain.holds(link)))
     }
 
     pub fn check_agreement(&self) -> Progress {
@@ -213,7 +215,15 @@ impl<'a> Purchase<'a> {
         }
         // Limits are tested for one purchase, so several could break a budget unseen.
         if !self.is_one_purchase() {
-            agreement.lack("These mandates are for several purchases. Check each purchase on its own.");
+            agreement.lack("These tokens are of several purchases. Check each purchase on its own.");
+        }
+        if [Purpose::Checkout, Purpose::Payment]
+            .into_iter()
+            .any(|purpose| self.has_unused_permission(purpose))
+        {
+            agreement.lack(
+                "The purchase was not made under the open mandate that is here. Ask for its own whole chain.",
+            );
         }
         for receipt in self.receipts.iter().filter(|_| !self.chains.is_empty()) {
             let references: Vec<&String> =

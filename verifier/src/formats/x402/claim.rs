@@ -32,8 +32,7 @@ pub(super) fn of(exchange: &Exchange<'_>) -> Claim {
     let mut offered = offers.iter().filter_map(|offer| offer.terms());
     let only_offer = offered.next().filter(|first| offered.all(|other| other == *first));
     // Beside a receipt only the seller need be trusted, so only its terms count.
-    let is_void =
-        exchange.receipt.is_none() && exchange.payment.as_ref().is_some_and(|it| it.why_void().is_some());
+    let is_void = exchange.payment.as_ref().is_some_and(|it| it.why_void().is_some());
     let vouched = signed.filter(|_| exchange.receipt.is_none()).or(only_offer).filter(|_| !is_void);
     let particulars = match (vouched, &exchange.receipt) {
         (Some(terms), _) => terms.particulars(),
@@ -42,8 +41,8 @@ pub(super) fn of(exchange: &Exchange<'_>) -> Claim {
         }
     };
     let standing = match (&exchange.receipt, &exchange.payment) {
+        _ if is_void => Standing::Bad("It can never be paid"),
         (Some(_), _) => Standing::Plain("Seller's receipt"),
-        (None, Some(_)) if is_void => Standing::Bad("It can never be paid"),
         (None, Some(_)) => Standing::Plain("Permission to pay"),
         (None, None) => Standing::Plain("Offer only"),
     };

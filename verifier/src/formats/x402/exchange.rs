@@ -1,7 +1,7 @@
 //! One exchange: its parts, whether they agree, and whose signatures it rests on.
 
 use super::{
-    item::{Item, Place, Signer},
+    item::{self, Item, Place, Signer},
     messages::{Message, OFFERS, RECEIPT, Sort},
     payment::Payment,
     terms::{self, Terms},
@@ -285,7 +285,8 @@ impl<'a> Exchange<'a> {
             let is_recognised = matches!(item.signer, Signer::Named(_))
                 || is_payee(&key)
                 || trust.holder_of(&[key]).is_some();
-            if Some(key.to_string()) == payer && !is_only_payee(&key) {
+            let wallet = item::as_wallet(key);
+            if Some(wallet.to_string()) == payer && !is_only_payee(&wallet) {
                 signatures.fail(BY_PAYER.broken(&path, "the seller's signature", "the payer's"));
             } else if !is_recognised && !trust.is_revoked(key) {
                 signatures.lack(

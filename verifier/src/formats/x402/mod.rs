@@ -50,11 +50,13 @@ impl Format for X402 {
     }
 
     fn extracts(&self, text: &str) -> Vec<String> {
-        let start = text.trim_start();
-        let file = match start.strip_prefix('{') {
-            Some(rest) if rest.contains("\"entries\"") => Json::parse(text).unwrap_or_default(),
-            None if !start.starts_with('[') => text.into(),
-            _ => return vec![],
+        let trimmed = text.trim();
+        let has_brackets = trimmed.starts_with(['{', '[']) && trimmed.ends_with(['}', ']']);
+        let file = match has_brackets {
+            true if text.contains("\"entries\"") => Json::parse(text).unwrap_or_else(|_| text.into()),
+            // A log may start with a time in brackets and end with a body.
+            true if !text.contains("HTTP/") => return vec![],
+            _ => text.into(),
         };
         messages::exchanges(&file).iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect()
     }

@@ -1,5 +1,6 @@
 //! The payer's signature: an EIP-3009 authorisation, or a Permit2 permit.
 
+use ruint::aliases::U256;
 use serde::Deserialize;
 
 use super::terms::{self, EXACT, Terms, UP_TO};
@@ -170,11 +171,13 @@ impl<'a> Payment<'a> {
 
     /// Why a genuine signature can never move money.
     pub fn why_void(&self) -> Option<&'static str> {
+        // EIP-3009 admits neither of the two seconds itself, and Permit2 admits both.
+        let shortest = U256::from(if self.is_permit { 0 } else { 2 });
         match self.window() {
             _ if self.is_misnamed => Some(
                 "The token would refuse this payment, because it is signed for another token's name or version.",
             ),
-            [Some(start), Some(end)] if start > end || (start == end && !self.is_permit) => {
+            [Some(start), Some(end)] if start.0.saturating_add(shortest) > end.0 => {
                 Some("The token would refuse this payment, because it ends before it starts.")
             }
             _ => None,

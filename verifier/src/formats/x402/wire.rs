@@ -1,6 +1,6 @@
 //! Finds x402's headers in what people save of HTTP: a HAR file, `curl`'s output, or one header's value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::de::IgnoredAny;
@@ -108,16 +108,19 @@ fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
     let is_answer_first = paid.next() == Some(Kind::Settlement) && paid.next_back() == Some(Kind::Payment);
     let mut exchanges: Vec<Exchange> = vec![];
     let mut challenges: BTreeMap<Choice, usize> = BTreeMap::new();
+    let mut replaced = BTreeSet::new();
+    let mut copied = 0;
     for header in headers {
         let choices = choices(&header).unwrap_or_default();
         // Another address may have been asked for between a challenge and its payment.
         if header.kind == Some(Kind::Payment)
             && !is_answer_first
-            && let Some(place) = choices.first().and_then(|choice| challenges.remove(choice))
-            && let Some(unpaid @ [_]) = exchanges.get(place).map(Vec::as_slice)
+            && let Some(&place) = choices.first().and_then(|choice| challenges.get(choice))
+            && let Some([challenge, rest @ ..]) = exchanges.get(place).map(Vec::as_slice)
         {
-            exchanges.push(unpaid.to_vec());
-            exchanges[place].clear();
+            copied += challenge.value.len();
+            replaced.extend(rest.is_empty().then_some(place).filter(|_| copied < MOST_COPIED_BYTES));
+            exchanges.push(Vec::from_iter((copied < MOST_COPIED_BYTES).then(|| challenge.clone())));
         }
         if header.kind == Some(Kind::Challenge) {
             challenges.extend(choices.into_iter().map(|choice| (choice, exchanges.len())));
@@ -129,8 +132,8 @@ fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
             None => exchanges.push(vec![header]),
         }
     }
-    exchanges.retain(|exchange| !exchange.is_empty());
-    exchanges
+    let kept = exchanges.into_iter().enumerate().filter(|(place, _)| !replaced.contains(place));
+    kept.map(|(_, exchange)| exchange).collect()
 }
 
 /// The hashes of an address and of one way to pay for it.
