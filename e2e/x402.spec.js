@@ -341,3 +341,12 @@ test("a takeover while the wallet signs keeps the signature from the seller", as
   const error = await failure(client({ signer: { address: market.wallet.address, signTypedData } })(prices()));
   expect([error.message, sent]).toEqual([expect.stringContaining("on record as sent"), []]);
 });
+
+test("a payment by hand is confirmed only once its authorisation is dead, and is never called failed", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const id = lastId();
+  const hash = await market.token.as(market.wallet.address).call("transfer", market.seller.address, 250_000n);
+  expect(record(id, "--tx", hash)).toMatchObject({ status: 5, stderr: expect.stringContaining("paid twice") });
+  await afterSeconds(400, () => expect([record(id).status, record(id, "--tx", hash).status]).toEqual([5, 0]));
+  expect(payment(id).execution).toMatchObject({ state: "confirmed", tx_hash: hash });
+});

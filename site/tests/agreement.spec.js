@@ -33,6 +33,13 @@ for (const folder of ["capsules", "sealed", "samples", "samples-v1", "acl", "x40
       await page.evaluate(() => (location.hash = ""));
       await expect(visitor.result).toHaveCount(0);
       await visitor.key.fill(keys.join(" ").replaceAll("\n", " "));
+      if (folder === "ap2" && name.endsWith(".jwt") && supplied.length > 0) {
+        // A receipt joins the mandate that it comes with, which then leads the report.
+        await visitor.choose(path(listed.file), ...supplied);
+        await expect(page.locator(".chip")).toHaveCount(supplied.length);
+        await visitor.sees(JSON.parse(ran.stdout).verdict);
+        continue;
+      }
       await visitor.choose(path(listed.file));
       await expect(page.locator(".file")).toHaveText(name);
       if (supplied.length > 0) await visitor.choose(...supplied);

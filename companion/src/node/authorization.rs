@@ -96,7 +96,7 @@ fn find_log(node: &Node, token: Account, awaited: &Awaited<'_>, latest: u64) -> 
         }
     }
     bail!(
-        "the authorisation is spent, but the node has no log of that. Ask another node. Nothing has changed"
+        "the authorisation is spent, but the node has no log of that. Ask another node, or give --tx HASH. Nothing has changed"
     )
 }
 

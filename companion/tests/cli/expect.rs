@@ -60,6 +60,8 @@ fn x402_and_ap2_meet_what_they_sign_and_nothing_else() {
         ("x402/payment.json", "amount=0.5", 4),
         ("x402/payment.json", "task=t", 4),
         ("edges/wrong-domain.json", "amount=5000", 4),
+        ("edges/test-money.json", "amount=5000", 4),
+        ("edges/test-money.json", "amount=5000 --expect chain=base-sepolia", 0),
         ("edges/never-valid.json", "amount=5000", 4),
         ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "payee=m_117", 0),
         ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "payee=M_117", 4),

@@ -111,9 +111,8 @@ fn a_forked_ledger_is_shown_by_a_published_head_or_by_the_capsule_that_it_drops(
 #[test]
 fn a_head_vouches_only_for_what_is_linked_to_it() {
     let desk = Desk::new();
-    for name in ["first", "second", "third"] {
-        desk.pay("1", &format!("--out {name}.json"));
-    }
+    let [first, ..] =
+        ["first", "second", "third"].map(|name| desk.pay("1", &format!("--out {name}.json")).id());
     let head = desk.run("log verify --json").json()["head"].as_str().unwrap().to_owned();
     let other = Desk::new();
     for _ in 0..4 {
@@ -126,6 +125,8 @@ fn a_head_vouches_only_for_what_is_linked_to_it() {
     held("first.json second.json").exits(0).says("as event 6");
     held("first.json").exits(3).says("No unbroken run");
     held("other.zip").exits(3).says("No unbroken run");
+    desk.run(&format!("record {first} --state submitted --out later.json")).exits(0);
+    held("later.json").exits(3).says("No unbroken run");
 }
 
 #[test]

@@ -86,12 +86,15 @@ fn a_log_pairs_a_payment_with_its_own_challenge() {
         header("x402/exchange-eip712.har", "PAYMENT-RESPONSE"),
     ];
     let desk = Desk::new();
-    let keys = "--key-file FIXTURES/x402/seller-signing.txt --key-file FIXTURES/x402/payee.txt";
+    let keys = ["seller-signing", "payee", "payer"]
+        .map(|name| format!("--key-file FIXTURES/x402/{name}.txt"))
+        .join(" ");
     let [asked, other, paid, settled] = log;
     for (text, summary) in [
         (format!("{asked}{other}{paid}{settled}"), "2 of 2"),
-        (format!("[10:02] HTTP/1.1 402\n{asked}{other}{paid}{settled}\n{{}}"), "2 of 2"),
+        (format!("[10:02] asked\n{asked}{other}{paid}{settled}\n{{}}"), "2 of 2"),
         (format!("{asked}{paid}{settled}{other}{paid}{settled}"), "3 of 3"),
+        (format!("{asked}{paid}{paid}{settled}{settled}"), "4 of 4"),
     ] {
         desk.write("log.txt", text);
         desk.run(&format!("verify log.txt {keys}")).exits(0).says(summary);

@@ -24,19 +24,12 @@ pub(super) fn place_of(head: Sha256, members: &[Member<'_>], problems: &mut Prob
     let links: BTreeSet<(Hash, Hash)> = members.iter().flat_map(|(_, entry)| links_of(entry)).collect();
     let earlier = reachable(head.0, links.iter().copied());
     let later = reachable(head.0, links.iter().map(|&(from, to)| (to, from)));
-    let is_linked = |hash: &Hash| earlier.contains(hash) || later.contains(hash);
-    // A statement's capsules may have begun before its chain does.
-    let statements = members.iter().filter_map(|(_, entry)| entry.stated.as_ref());
-    let start = statements.map(|it| it.statement.before.map_or(0, |before| before.place)).min();
-    let start = start.filter(|start| *start <= place).unwrap_or(0);
     let is_unlinked = |entry: &Entry| {
-        // Only an earlier event counts here, since whoever has the key can add a later one.
-        let is_adrift =
-            |event: &PlacedEvent| (start..=place).contains(&event.place) && !earlier.contains(&event.hash);
-        let is_too_early =
-            entry.events.last().is_some_and(|last| last.place < start && !is_linked(&last.hash));
-        let closing = entry.stated.as_ref().and_then(|stated| stated.statement.after);
-        entry.events.iter().any(is_adrift) || is_too_early || closing.is_some_and(|it| !is_linked(&it.hash.0))
+        // A later event excuses no earlier one, since whoever has the key can add it.
+        let is_adrift = |event: &PlacedEvent| event.place <= place && !earlier.contains(&event.hash);
+        let closing = entry.stated.as_ref().and_then(|stated| Some(stated.statement.after?.hash.0));
+        entry.events.iter().any(is_adrift)
+            || closing.is_some_and(|it| !earlier.contains(&it) && !later.contains(&it))
     };
     let rows: Vec<usize> =
         members.iter().filter(|(_, entry)| is_unlinked(entry)).map(|(row, _)| *row).collect();

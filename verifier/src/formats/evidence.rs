@@ -59,6 +59,8 @@ pub(crate) struct Particulars {
     pub payee: Vec<String>,
     /// With its currency's code.
     pub amount: Option<(Decimal, String)>,
+    /// The amount is in test money, and no other check of the proof would say so.
+    pub is_test_money: bool,
     pub task: Option<String>,
     pub agent: Option<String>,
     pub chain: Option<Chain>,

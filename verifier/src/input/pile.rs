@@ -113,10 +113,11 @@ impl Pile {
             used.extend(chosen.iter().copied());
             paired.proofs.push((proof, chosen.into_iter().map(|index| pool.files[index].clone()).collect()));
         }
+        let mut beside = lesser_parts(&pool, &also_proofs, &mut used);
         for (index, (part, as_proof)) in pool.files.iter().zip(also_proofs).enumerate() {
             match as_proof {
                 _ if used.contains(&index) => {}
-                Some(proof) => paired.proofs.push((proof, vec![])),
+                Some(proof) => paired.proofs.push((proof, beside.remove(&index).unwrap_or_default())),
                 None => {
                     let what = format!("{} that none of these proofs needs", part.kind().name);
                     paired.passed_over.push(PassedOver { file: part.name().into(), what });
@@ -137,6 +138,30 @@ fn select(proof: &Held, pool: &Pool, stand_ins: &StandIns<'_>) -> Vec<usize> {
     proof.with_source(|source| {
         open(source).map(|opened| pool.select(&proof.name, &opened, stand_in)).unwrap_or_default()
     })
+}
+
+/// A proof that completes no other may still have parts of its own, as a checkout has its receipt.
+fn lesser_parts(
+    pool: &Pool,
+    also_proofs: &[Option<Held>],
+    used: &mut BTreeSet<usize>,
+) -> BTreeMap<usize, Vec<Supplied>> {
+    let mut beside = BTreeMap::new();
+    let has_several_kinds = pool.files.windows(2).any(|pair| pair[0].kind() != pair[1].kind());
+    for (index, proof) in also_proofs.iter().enumerate().filter(|_| has_several_kinds) {
+        let Some(proof) = proof.as_ref().filter(|_| !used.contains(&index)) else { continue };
+        let chosen =
+            proof.with_source(|source| open(source).map(|it| pool.select(&proof.name, &it, |_| None)));
+        // A file that has gathered others would take them with it.
+        let is_free =
+            |part: &usize| *part != index && also_proofs[*part].is_some() && !beside.contains_key(part);
+        let chosen: Vec<usize> = chosen.unwrap_or_default().into_iter().filter(is_free).collect();
+        if !chosen.is_empty() {
+            beside.insert(index, chosen.iter().map(|part| pool.files[*part].clone()).collect());
+            used.extend(chosen);
+        }
+    }
+    beside
 }
 
 struct StandIns<'a> {

@@ -13,6 +13,7 @@ use crate::{
 };
 
 const DOLLARS: &str = "USD";
+const LONGEST_SYMBOL: usize = 16;
 
 /// One thing that a payment should be. It is read from `NAME=VALUE`.
 #[derive(Clone, Debug, PartialEq)]
@@ -109,10 +110,14 @@ fn amount(text: &str) -> Option<Wanted> {
     (currency.len() == 3).then(|| Wanted::Amount(number, currency.to_ascii_uppercase()))
 }
 
-/// Case means nothing in an Ethereum address or a host's name. In any other id it may.
+/// Case means nothing in an Ethereum address, or in a host's name, which is signed in lower case. In other ids it may.
 fn is_same_payee(signed: &str, wanted: &str) -> bool {
-    let has_no_case = signed.starts_with("0x") || signed.contains('.');
-    signed == wanted || (has_no_case && signed.eq_ignore_ascii_case(wanted))
+    let is_host = signed.contains('.') && !signed.contains(char::is_uppercase);
+    signed == wanted || ((is_host || signed.starts_with("0x")) && signed.eq_ignore_ascii_case(wanted))
+}
+
+fn is_same_asset(signed: &str, wanted: &str) -> bool {
+    is_same_payee(signed, wanted) || (signed.len() <= LONGEST_SYMBOL && signed.eq_ignore_ascii_case(wanted))
 }
 
 impl Expectation {
@@ -124,21 +129,26 @@ impl Expectation {
         words.chunk_by(|_, next| !is_name(next)).map(|words| words.join(" ").parse()).collect()
     }
 
-    pub(super) fn compare(&self, signed: &Particulars) -> Compared {
+    pub(super) fn compare(&self, signed: &Particulars, all: &[Self]) -> Compared {
         let among = |names: &[String], is_wanted: &dyn Fn(&str) -> bool| {
             (names.first().cloned(), names.iter().any(|name| is_wanted(name)))
         };
         let (name, (found, is_met)) = match &self.wanted {
             Wanted::Payee(payee) => ("payee", among(&signed.payee, &|name| is_same_payee(name, payee))),
-            Wanted::Asset(asset) => ("asset", among(&signed.asset, &|name| name.eq_ignore_ascii_case(asset))),
+            Wanted::Asset(asset) => ("asset", among(&signed.asset, &|name| is_same_asset(name, asset))),
             Wanted::Task(task) => ("task", (signed.task.clone(), signed.task.as_ref() == Some(task))),
             Wanted::Agent(agent) => ("agent", (signed.agent.clone(), signed.agent.as_ref() == Some(agent))),
             Wanted::Chain(chain) => {
                 ("chain", (signed.chain.as_ref().map(Chain::to_string), signed.chain.as_ref() == Some(chain)))
             }
             Wanted::Amount(number, currency) => {
-                let found = signed.amount.as_ref().map(|(number, currency)| format!("{number} {currency}"));
-                ("amount", (found, signed.amount == Some((*number, currency.clone()))))
+                let money = if signed.is_test_money { MoneyKind::TestNetwork } else { MoneyKind::Real };
+                let found = signed
+                    .amount
+                    .as_ref()
+                    .map(|(number, currency)| format!("{number} {currency}{}", money.label()));
+                let is_equal = signed.amount == Some((*number, currency.clone()));
+                ("amount", (found, is_equal && Self::accept(all, money, false)))
             }
         };
         Compared {

@@ -122,7 +122,8 @@ impl Derived for Report {
                 of_payment.as_ref().or(evidence.and_then(|it| it.claim()).map(|claim| &claim.particulars));
             let nothing = Particulars::default();
             let signed = stated.filter(|_| fields.is_authentic()).unwrap_or(&nothing);
-            let compared: Vec<Compared> = checked.expectations.iter().map(|it| it.compare(signed)).collect();
+            let compared: Vec<Compared> =
+                checked.expectations.iter().map(|it| it.compare(signed, checked.expectations)).collect();
             fields.as_expected = Some(compared.iter().all(|it| it.is_met));
             fields.expected = Some(compared);
         }

@@ -158,6 +158,8 @@ impl Payment {
         Particulars {
             payee: Vec::from_iter(self.payee.clone()),
             amount: usd.and_then(|usd| Some((Decimal::from_str_exact(usd).ok()?, "USD".into()))),
+            // `is_paid` tells the kinds of money apart.
+            is_test_money: false,
             task: self.task.clone(),
             agent: Some(self.agent.clone()),
             chain: self.chain.as_deref().map(Chain::of),

@@ -92,7 +92,7 @@ impl Question<'_> {
         }))
     }
 
-    /// The hash that the agent reported plays no part here.
+    /// A hash that the agent reported can neither confirm nor fail the payment.
     fn ask_about_authorization(&self, chain: u64, terms: &Terms, payer: Address) -> Result<Option<Answer>> {
         let Allowed { stored, booked, .. } = self.allowed;
         let authorization = self.books.authorization(stored)?;
@@ -103,26 +103,87 @@ impl Question<'_> {
         let confirmations = self.confirmations();
         let awaited =
             Awaited { chain, terms, payer, nonce, allowed_at: booked.time, valid_before, confirmations };
-        let (settlement, transaction) = match authorization::look_up(self.node, &awaited) {
-            Ok(Fate::UsedIn(hash)) => {
-                let payers = [payer];
-                let expected = Expected { nonce: Some(nonce), ..self.expected(hash, chain, terms, &payers) };
-                (settlement::look_up(self.node, &expected)?, Some(hash))
+        let payers = [payer];
+        let authorized = |hash| Expected { nonce: Some(nonce), ..self.expected(hash, chain, terms, &payers) };
+        let named = self.transaction()?;
+        // The search for the log starts from the issuer's clock, which may have been wrong.
+        let fate = authorization::look_up(self.node, &awaited).or_else(|error| {
+            named
+                .filter(|hash| !self.mined_transfers(authorized(*hash)).is_empty())
+                .map(Fate::UsedIn)
+                .ok_or(error)
+        });
+        let by_hand = match named.filter(|hash| !matches!(&fate, Ok(Fate::UsedIn(used)) if used == hash)) {
+            Some(hash) => self.is_paid_by_hand(self.expected(hash, chain, terms, &payers))?.then_some(hash),
+            None => None,
+        };
+        let (settlement, transaction) = match (fate, by_hand) {
+            (Ok(Fate::UsedIn(hash)), _) => {
+                if let Some(other) = by_hand {
+                    let id = &stored.id;
+                    terminal::complain(
+                        "warning",
+                        &format!("{id} was paid twice: also by {other}, which no total counts"),
+                    );
+                }
+                (settlement::look_up(self.node, &authorized(hash))?, Some(hash))
+            }
+            (Ok(Fate::Open), Some(hash)) if authorization.is_some() => {
+                let why = format!(
+                    "the seller can still use its authorisation until {}, and it would then be paid twice. Cancel that, or wait",
+                    valid_before.readable()
+                );
+                (Settlement::Unsettled(why), Some(hash))
             }
             // The operator says that it was paid in another way.
             _ if self.args.tx.is_some() => return self.ask_about_transaction(chain),
-            Ok(Fate::CancelledIn { block }) => (Settlement::Cancelled { block }, None),
-            Ok(Fate::Lapsed { block }) => (Settlement::Lapsed { block }, None),
-            Ok(Fate::Open) => {
+            (_, Some(_)) if self.books.gated(stored)?.is_none() => return self.ask_about_transaction(chain),
+            (_, Some(hash)) => {
+                let why = format!(
+                    "has a plain transfer on record that fits. If it is this payment's, give --tx {hash}"
+                );
+                return Ok(self.still_waits(&why));
+            }
+            (Ok(Fate::CancelledIn { block }), None) => (Settlement::Cancelled { block }, None),
+            (Ok(Fate::Lapsed { block }), None) => (Settlement::Lapsed { block }, None),
+            (Ok(Fate::Open), None) => {
                 let why = format!(
                     "is not paid so far. It fails at a final block after {}",
                     valid_before.readable()
                 );
                 return Ok(self.still_waits(&why));
             }
-            Err(error) => return Err(error),
+            (Err(error), None) => return Err(error),
         };
         Ok(Some(Answer { settlement, transaction, is_of_authorization: true, authorization }))
+    }
+
+    /// Those that fit, final or not. A transaction that does not fit has none.
+    fn mined_transfers(&self, expected: Expected<'_>) -> Vec<Found> {
+        match settlement::look_up(self.node, &Expected { confirmations: Some(1), ..expected }) {
+            Ok(Settlement::Paid { transfers, .. }) => transfers,
+            _ => vec![],
+        }
+    }
+
+    /// Whether the wallet paid these terms with no authorisation, by a transfer that confirms no other payment.
+    fn is_paid_by_hand(&self, expected: Expected<'_>) -> Result<bool> {
+        let tx_hash = Some(expected.hash.to_string());
+        let chain_id = Some(expected.chain);
+        for Found { transfer, nonce } in self.mined_transfers(expected) {
+            let paid = Execution {
+                tx_hash: tx_hash.clone(),
+                chain_id,
+                transfer: Some(transfer),
+                ..Execution::default()
+            };
+            if nonce.is_none()
+                && self.books.payment_with_transfer(&paid.transfer_id().unwrap_or_default())?.is_none()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn ask_about_transaction(&self, chain: u64) -> Result<Option<Answer>> {

@@ -54,17 +54,20 @@ fn named(key: Option<Key>, trust: &Trust) -> String {
 }
 
 pub(super) fn of(purchase: &Purchase<'_>, trust: &Trust) -> Claim {
-    let payments: Vec<Option<Price>> = purchase
-        .with_role(Role::Closed(Purpose::Payment))
-        .map(|(_, it)| it.amount().zip(it.payee()))
-        .collect();
-    let checkouts: Vec<Option<Price>> = purchase.checkouts.iter().map(Checkout::price).collect();
+    let mut paying: Vec<&Mandate> =
+        purchase.with_role(Role::Closed(Purpose::Payment)).map(|(_, it)| it).collect();
+    paying.dedup_by_key(|mandate| mandate.json.hash());
+    let payments: Vec<Option<Price>> = paying.iter().map(|it| it.amount().zip(it.payee())).collect();
+    let mut ordered: Vec<&Checkout> = purchase.checkouts.iter().collect();
+    ordered.dedup_by_key(|checkout| checkout.payload.hash());
+    let checkouts: Vec<Option<Price>> = ordered.into_iter().map(Checkout::price).collect();
     let payment = payments.first().cloned().flatten();
     let checkout = checkouts.first().cloned().flatten();
     let has_closed =
         !payments.is_empty() || purchase.with_role(Role::Closed(Purpose::Checkout)).next().is_some();
     let refusal = purchase.receipts.iter().find(|receipt| !receipt.is_success);
-    let purpose = if payments.is_empty() { Purpose::Checkout } else { Purpose::Payment };
+    let speaks_of_checkout = payment.is_none() && (checkout.is_some() || payments.is_empty());
+    let purpose = if speaks_of_checkout { Purpose::Checkout } else { Purpose::Payment };
     let is_delegated = |chain: &Chain<'_>| chain.has(Role::Open(purpose)) && chain.has(Role::Closed(purpose));
     let approver = if purchase.chains.iter().any(is_delegated) {
         "an agent, within a mandate from the user's side,"
@@ -108,7 +111,7 @@ pub(super) fn of(purchase: &Purchase<'_>, trust: &Trust) -> Claim {
             refusal.map_or(Standing::Plain(standing), |_| Standing::Bad("The receipt reports an error")),
         ),
         facts: facts(purchase, payment.as_ref(), checkout.as_ref()),
-        notes: notes(purchase, &payments, checkout.as_ref(), has_closed),
+        notes: notes(purchase, &payments, checkout.as_ref()),
         particulars: particulars.unwrap_or_default(),
         clause,
         steps,
@@ -205,18 +208,15 @@ fn facts(purchase: &Purchase<'_>, payment: Option<&Price>, checkout: Option<&Pri
     facts
 }
 
-fn notes(
-    purchase: &Purchase<'_>,
-    payments: &[Option<Price>],
-    checkout: Option<&Price>,
-    has_closed: bool,
-) -> Vec<String> {
+fn notes(purchase: &Purchase<'_>, payments: &[Option<Price>], checkout: Option<&Price>) -> Vec<String> {
     let payment = payments.first().and_then(Option::as_ref);
     let differs =
         payment.zip(checkout).is_some_and(|(paid, asked)| paid.0 != asked.0 || !paid.1.is(&asked.1));
     let lacks_reference = |(_, open): (_, &Mandate)| {
         open.json.at("/constraints").items().iter().all(|it| it.text("/type") != Some(REFERENCE))
     };
+    let has = |role| purchase.with_role(role).next().is_some();
+    let is_untested = |purpose| has(Role::Open(purpose)) && !has(Role::Closed(purpose));
     let has_chain = !purchase.chains.is_empty();
     let notes = [
         (differs, "The payment's amount or payee is not the checkout's. AP2 allows that."),
@@ -225,8 +225,12 @@ fn notes(
             "The credential withholds some of its values, so any limit among those was not tested.",
         ),
         (
-            has_chain && !has_closed,
-            "An open mandate is a permission and no purchase, so no limit was tested.",
+            is_untested(Purpose::Checkout),
+            "The open checkout mandate is a permission and no purchase, so none of its limits was tested.",
+        ),
+        (
+            is_untested(Purpose::Payment),
+            "The open payment mandate is a permission and no purchase, so none of its limits was tested.",
         ),
         (
             !payments.is_empty() && purchase.checkouts.is_empty(),

@@ -84,20 +84,23 @@ impl Format for Ap2 {
             .collect()
     }
 
-    /// Among several files, a closed payment mandate gathers its checkout and their receipts.
+    /// Among several files, a closed payment mandate gathers its checkout, and each closed mandate its receipt.
     fn wants(&self, content: &Content<'_>, found: &[Part<'_>]) -> Vec<Want> {
         let Some(file) = content.as_json() else { return vec![] };
         let own = unchecked(&file);
-        let Some((_, payment)) = own.with_role(Role::Closed(Purpose::Payment)).next() else { return vec![] };
-        let is_lacking = own.with_role(Role::Closed(Purpose::Checkout)).next().is_none();
+        let payment = own.with_role(Role::Closed(Purpose::Payment)).next().map(|(_, mandate)| &mandate.json);
+        let is_lacking = payment.is_some() && own.with_role(Role::Closed(Purpose::Checkout)).next().is_none();
         let limits = own
             .with_role(Role::Open(Purpose::Payment))
             .flat_map(|(_, open)| open.json.at("/constraints").items());
         let depended_on = limits
             .filter(|it| it.text("/type") == Some(REFERENCE))
             .filter_map(|it| it.text("/conditional_transaction_id"));
-        let checkouts =
-            payment.json.text("/transaction_id").into_iter().chain(depended_on).filter(|_| is_lacking);
+        let checkouts = payment
+            .and_then(|it| it.text("/transaction_id"))
+            .into_iter()
+            .chain(depended_on)
+            .filter(|_| is_lacking);
         let mut wants: Vec<Want> =
             checkouts.map(|hash| Want { kind: CHECKOUT, id: Some(id(hash)), is_lacking }).collect();
         let others: Vec<Purchase<'_>> = found.iter().map(|part| unchecked(&part.json)).collect();
@@ -173,6 +176,7 @@ fn all_of(constraints: &[Check]) -> Option<Check> {
             None => {}
         }
     }
-    (!constraints.is_empty())
-        .then(|| all.finish(CONSTRAINTS, "The purchase keeps every limit of its open mandates."))
+    (!constraints.is_empty()).then(|| {
+        all.finish(CONSTRAINTS, "Each closed mandate keeps every limit of the open mandates before it.")
+    })
 }

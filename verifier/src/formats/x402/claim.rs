@@ -33,8 +33,9 @@ pub(super) fn of(exchange: &Exchange<'_>) -> Claim {
     let only_offer = offered.next().filter(|first| offered.all(|other| other == *first));
     // Beside a receipt only the seller need be trusted, so only its terms count.
     let is_void = exchange.payment.as_ref().is_some_and(|it| it.why_void().is_some());
-    let vouched = signed.filter(|_| exchange.receipt.is_none()).or(only_offer).filter(|_| !is_void);
+    let vouched = signed.filter(|_| exchange.receipt.is_none()).or(only_offer);
     let particulars = match (vouched, &exchange.receipt) {
+        _ if is_void => Particulars::default(),
         (Some(terms), _) => terms.particulars(),
         (None, receipt) => {
             Particulars { chain: receipt.as_ref().map(|it| it.network.clone()), ..Particulars::default() }

@@ -288,6 +288,8 @@ impl<'a> Exchange<'a> {
             let wallet = item::as_wallet(key);
             if Some(wallet.to_string()) == payer && !is_only_payee(&wallet) {
                 signatures.fail(BY_PAYER.broken(&path, "the seller's signature", "the payer's"));
+            } else if Some(wallet.to_string()) == payer && self.offers.is_empty() {
+                signatures.lack("The payer signed this receipt, and no offer shows that it is also the seller. Ask for the seller's 402 answer.");
             } else if !is_recognised && !trust.is_revoked(key) {
                 signatures.lack(
                     "Nothing here names the address that signed for the seller, and an edited offer or receipt would \

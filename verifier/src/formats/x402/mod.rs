@@ -50,14 +50,10 @@ impl Format for X402 {
     }
 
     fn extracts(&self, text: &str) -> Vec<String> {
-        let trimmed = text.trim();
-        let has_brackets = trimmed.starts_with(['{', '[']) && trimmed.ends_with(['}', ']']);
-        let file = match has_brackets {
-            true if text.contains("\"entries\"") => Json::parse(text).unwrap_or_else(|_| text.into()),
-            // A log may start with a time in brackets and end with a body.
-            true if !text.contains("HTTP/") => return vec![],
-            _ => text.into(),
-        };
+        let start = text.trim_start();
+        // Other JSON holds nothing but the proof, and is not worth parsing twice.
+        let may_wrap = start.starts_with('"') || (start.starts_with('{') && text.contains("\"entries\""));
+        let file = may_wrap.then(|| Json::parse(text).ok()).flatten().unwrap_or_else(|| text.into());
         messages::exchanges(&file).iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect()
     }
 

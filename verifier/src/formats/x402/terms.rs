@@ -102,6 +102,7 @@ impl Terms {
         Particulars {
             payee: vec![self.pay_to.clone()],
             amount: usd.map(|usd| (usd, "USD".into())),
+            is_test_money: self.network.is_test(),
             chain: Some(self.network.clone()),
             asset: [self.asset.clone()].into_iter().chain(known.map(|asset| asset.symbol)).collect(),
             ..Particulars::default()

@@ -82,22 +82,27 @@ pub(super) fn in_text(text: &str) -> Vec<Exchange> {
     let mut awaits_body = false;
     for whole_line in text.split_inclusive('\n') {
         let line = bare(whole_line);
+        let start = offset;
+        offset += whole_line.len();
+        // So are most lines of any JSON file.
+        if line.starts_with('"') {
+            continue;
+        }
         if line.starts_with("HTTP/") {
             awaits_body = line.split_whitespace().nth(1) == Some("402");
         }
         let found = match line.split_once(':').and_then(|(name, value)| header(name, value, None)) {
             None if awaits_body && line.starts_with('{') && !line.starts_with("{ [") => {
                 awaits_body = false;
-                body_at(&text[offset..]).and_then(|body| body_as_challenge(body, None))
+                body_at(&text[start..]).and_then(|body| body_as_challenge(body, None))
             }
-            Some(header) => Some(unwrapped(header, &text[offset + whole_line.len()..])),
+            Some(header) => Some(unwrapped(header, &text[offset..])),
             None => None,
         };
         if let Some(found) = found {
             awaits_body &= found.kind != Some(Kind::Challenge);
             headers.push(found);
         }
-        offset += whole_line.len();
     }
     grouped(headers)
 }
@@ -110,6 +115,8 @@ fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
     let mut challenges: BTreeMap<Choice, usize> = BTreeMap::new();
     let mut replaced = BTreeSet::new();
     let mut copied = 0;
+    let mut previous = None;
+    let mut are_in_parallel = false;
     for header in headers {
         let choices = choices(&header).unwrap_or_default();
         // Another address may have been asked for between a challenge and its payment.
@@ -125,9 +132,15 @@ fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
         if header.kind == Some(Kind::Challenge) {
             challenges.extend(choices.into_iter().map(|choice| (choice, exchanges.len())));
         }
+        if header.kind == Some(Kind::Payment) {
+            are_in_parallel = previous == header.kind;
+        }
+        previous = header.kind;
+        // Nothing says which of two payments in flight an answer is for.
+        let is_alone = are_in_parallel && header.kind == Some(Kind::Settlement);
         let may_follow =
             |earlier: &Header| earlier.kind < header.kind || (is_answer_first && earlier.kind != header.kind);
-        match exchanges.last_mut().filter(|open| open.iter().all(may_follow)) {
+        match exchanges.last_mut().filter(|open| !is_alone && open.iter().all(may_follow)) {
             Some(open) => open.push(header),
             None => exchanges.push(vec![header]),
         }
@@ -136,13 +149,21 @@ fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
     kept.map(|(_, exchange)| exchange).collect()
 }
 
-/// The hashes of an address and of one way to pay for it.
+/// The hashes of what is paid for, and of the price.
 type Choice = (Sha256, Sha256);
 
-/// Those that a challenge offers, or the one that a payment of version 2 takes.
+/// Those that a challenge offers, or the one that a payment takes. One of version 1 names only its payee and amount.
 fn choices(header: &Header) -> Option<Vec<Choice>> {
     let text = String::from_utf8(any_base64(&header.value)?).ok()?;
     let message = Json::parse(&text).ok()?;
+    if message.at("/x402Version").as_u64() == Some(1) {
+        let price = |it: &Json<'_>, payee, amount| {
+            Some((Sha256::of(it.text(payee)?.to_ascii_lowercase().as_bytes()), it.at(amount).hash()))
+        };
+        let asked =
+            message.at("/accepts").items().iter().filter_map(|it| price(it, "/payTo", "/maxAmountRequired"));
+        return Some(asked.chain(price(message.at("/payload/authorization"), "/to", "/value")).collect());
+    }
     let url = message.at("/resource/url").hash();
     let entries = message.get("accepted").into_iter().chain(message.at("/accepts").items());
     Some(entries.map(|entry| (url, entry.hash())).collect())
