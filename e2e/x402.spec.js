@@ -350,3 +350,11 @@ test("a payment by hand is confirmed only once its authorisation is dead, and is
   await afterSeconds(400, () => expect([record(id).status, record(id, "--tx", hash).status]).toEqual([5, 0]));
   expect(payment(id).execution).toMatchObject({ state: "confirmed", tx_hash: hash });
 });
+
+test("a transfer of another amount that is on record keeps the payment from failing", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const id = lastId();
+  const hash = await market.token.as(market.wallet.address).call("transfer", market.seller.address, 900_000n);
+  expect(desk.run("record", id, "--tx", hash).status).toBe(0);
+  await afterSeconds(400, () => expect(record(id)).toMatchObject({ status: 5, stderr: expect.stringContaining(hash) }));
+});

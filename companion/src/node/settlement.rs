@@ -156,6 +156,26 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
     })
 }
 
+/// What a transaction moves from the payer to the recipient, in any amount. `None` while it waits for a block.
+pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Option<Vec<Found>>> {
+    let hash = json!([expected.hash]);
+    let Some(transaction) = node.ask::<Option<Transaction>>("eth_getTransactionByHash", hash.clone())? else {
+        return Ok(Some(vec![]));
+    };
+    let receipt: Option<Receipt> = node.ask("eth_getTransactionReceipt", hash)?;
+    let Some((block, receipt)) = receipt.and_then(|receipt| Some((receipt.block_number?, receipt))) else {
+        return Ok(None);
+    };
+    let is_later = time_of_block(node, block.to())? >= expected.allowed_at.plus_seconds(-CLOCK_SKEW);
+    let is_between_them = |it: &Paid| {
+        Some(it.paid_to) == expected.terms.recipient
+            && it.paid_from.is_some_and(|wallet| expected.payers.contains(&wallet))
+    };
+    let moved = transfers(&transaction, &receipt).into_iter().filter(is_between_them);
+    let found = moved.map(|transfer| Found { nonce: nonce_before(&receipt.logs, &transfer), transfer });
+    Ok(Some(found.filter(|it| is_later || (it.nonce.is_some() && it.nonce == expected.nonce)).collect()))
+}
+
 pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {
     let Some(depth) = confirmations else {
         let finalized = node.ask::<Option<Block>>("eth_getBlockByNumber", json!(["finalized", false]));

@@ -5,6 +5,7 @@ pub mod report;
 
 use std::io::{self, Write};
 
+use anstream::{AutoStream, ColorChoice, adapter::strip_str};
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use capsule_verifier::{Verdict, text::visible};
@@ -89,6 +90,10 @@ impl Screen {
     }
 
     pub fn print(&self) -> Result<()> {
+        // The stream would strip the styles too, but with one write for each line.
+        if AutoStream::choice(&io::stdout()) == ColorChoice::Never {
+            return print_raw(&strip_str(&self.0).to_string());
+        }
         forgive_closed_pipe(anstream::stdout().lock().write_all(self.0.as_bytes()))
     }
 }

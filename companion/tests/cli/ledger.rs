@@ -149,3 +149,25 @@ fn a_home_of_the_first_format_opens_whole() {
     desk.run(&format!("approve {} --by Finance", ids[3])).exits(0);
     desk.run("log verify").exits(0);
 }
+
+#[test]
+fn a_payment_that_is_finished_again_after_a_restore_is_no_fork() {
+    let desk = Desk::new();
+    let id = desk.pay("1", "").id();
+    desk.run("log backup old.sqlite").exits(0);
+    desk.run(&format!("record {id} --state failed --out first.json")).exits(0);
+    desk.run("log restore old.sqlite").exits(0);
+    desk.run(&format!("record {id} --state failed --out second.json")).exits(0);
+    desk.run("audit first.json second.json").exits(0).says("counts once");
+}
+
+#[test]
+fn a_restore_names_a_deleted_key_that_an_open_payment_needs() {
+    let desk = Desk::new();
+    let id = desk.pay("7", "").id();
+    let key = desk.run("key").out;
+    desk.run("log backup old.sqlite").exits(0);
+    desk.run(&format!("reject {id} --by Finance")).exits(4);
+    desk.run("key rotate").exits(0);
+    desk.run("log restore old.sqlite").exits(0).says(&format!("retired-{}.pem", key.trim()));
+}

@@ -148,9 +148,9 @@ class GatedClient extends x402Client {
     if (!transaction && !response.ok) this.keepForRetry();
     try {
       const report = { tx_hash: transaction, receipt };
-      const answer = (transaction || receipt) && (await post(this.options, `/${payment.id}/report`, report));
+      const answer = transaction || receipt ? await post(this.options, `/${payment.id}/report`, report) : undefined;
       if (answer && !answer.capsule) throw new Error(answer.error);
-      if (answer && answer.capsule) payment.capsule = answer.capsule;
+      payment.capsule = answer?.capsule ?? payment.capsule;
     } catch (error) {
       // The seller has been paid, so the caller must still get what it paid for.
       payment.unreported = /** @type {Error} */ (error);

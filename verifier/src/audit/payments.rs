@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
     budgets::{Budgets, Series},
-    entry::Requested,
+    entry::{Entry, Requested},
     findings::{Problem, Problems},
     issuers::{LogId, Member, log_id, logs_of},
     log::Log,
@@ -70,7 +70,8 @@ fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsu
     let mut capsules = vec![];
     for same in sorted.chunk_by(|(.., a), (.., b)| a.receipt == b.receipt) {
         let rows = || same.iter().map(|(row, ..)| *row).collect();
-        if !same.iter().all(|(.., version)| same[0].2.continues(version)) {
+        let (_, longest, latest) = same[0];
+        if !same.iter().all(|(_, entry, version)| latest.continues(version) || is_retold(entry, longest)) {
             let detail = "One payment has two versions, and neither continues the other, so the issuer told it in two ways.";
             problems.add(Problem::Fork, detail.into(), rows());
         } else if same.len() > 1 {
@@ -84,6 +85,12 @@ fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsu
             .extend(same.iter().find_map(|&(row, entry, _)| Some(((row, entry), entry.requested.as_ref()?))));
     }
     capsules
+}
+
+/// A ledger that was restored under a new name signs again how a payment ended, since it knows nothing of that.
+fn is_retold(one: &Entry, other: &Entry) -> bool {
+    let paid = |entry: &Entry| Some(entry.requested.as_ref()?.amounts.paid.map(|(_, paid)| paid));
+    one.ledgers.last() != other.ledgers.last() && paid(one) == paid(other)
 }
 
 fn find_replayed_nonces(capsules: &Capsules<'_>, problems: &mut Problems) {

@@ -31,9 +31,22 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
                 .map(|name| format!(" The ledger that was there is now {name}."));
             say(format!("Restored {}.{}", file.display(), kept.unwrap_or_default()))?;
             say("It knows nothing that was paid since it was made. Lower the caps by that much.".into())?;
+            warn_of_lost_keys(home)?;
         }
     }
     Ok(Exit::Success)
+}
+
+/// A rotation deletes the old secret once the ledger of that day has no open payment under it.
+fn warn_of_lost_keys(home: &Home) -> Result<()> {
+    let signers = Ledger::open_to_read(home)?.read()?.signers_of_open_payments()?;
+    for key in signers.iter().filter(|key| home.issuer_with(key).is_err()) {
+        let advice = format!(
+            "some payments in this backup are open under the earlier key {key}. To finish them, copy that key's backup into CAPSULE_HOME as retired-{key}.pem"
+        );
+        terminal::complain("warning", &advice);
+    }
+    Ok(())
 }
 
 fn correct_clock(books: Books<'_>, home: &Home) -> Result<()> {

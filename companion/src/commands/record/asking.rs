@@ -105,45 +105,37 @@ impl Question<'_> {
             Awaited { chain, terms, payer, nonce, allowed_at: booked.time, valid_before, confirmations };
         let payers = [payer];
         let authorized = |hash| Expected { nonce: Some(nonce), ..self.expected(hash, chain, terms, &payers) };
-        let named = self.transaction()?;
-        // The search for the log starts from the issuer's clock, which may have been wrong.
-        let fate = authorization::look_up(self.node, &awaited).or_else(|error| {
-            named
-                .filter(|hash| !self.mined_transfers(authorized(*hash)).is_empty())
-                .map(Fate::UsedIn)
-                .ok_or(error)
-        });
-        let by_hand = match named.filter(|hash| !matches!(&fate, Ok(Fate::UsedIn(used)) if used == hash)) {
-            Some(hash) => self.is_paid_by_hand(self.expected(hash, chain, terms, &payers))?.then_some(hash),
-            None => None,
+        let named = self.transaction()?.map(authorized);
+        let fate = match (authorization::look_up(self.node, &awaited), &named) {
+            // The search for the log starts from the issuer's clock, which may have been wrong.
+            (Err(_), Some(named)) if self.has_used(named)? => Ok(Fate::UsedIn(named.hash)),
+            (fate, _) => fate,
         };
-        let (settlement, transaction) = match (fate, by_hand) {
+        let other_way = match named.filter(|it| !matches!(fate, Ok(Fate::UsedIn(used)) if used == it.hash)) {
+            Some(named) if self.args.tx.is_some() || self.may_have_paid(&named)? => Some(named.hash),
+            _ => None,
+        };
+        let (settlement, transaction) = match (fate, other_way) {
             (Ok(Fate::UsedIn(hash)), _) => {
-                if let Some(other) = by_hand {
-                    let id = &stored.id;
-                    terminal::complain(
-                        "warning",
-                        &format!("{id} was paid twice: also by {other}, which no total counts"),
+                if let Some(other) = other_way {
+                    let doubt = format!(
+                        "{} was paid by its authorisation. If {other} paid it too, no total counts that",
+                        stored.id
                     );
+                    terminal::complain("warning", &doubt);
                 }
                 (settlement::look_up(self.node, &authorized(hash))?, Some(hash))
             }
-            (Ok(Fate::Open), Some(hash)) if authorization.is_some() => {
-                let why = format!(
-                    "the seller can still use its authorisation until {}, and it would then be paid twice. Cancel that, or wait",
-                    valid_before.readable()
-                );
-                (Settlement::Unsettled(why), Some(hash))
+            (Err(error), _) if authorization.is_some() => return Err(error),
+            (Ok(Fate::Open), Some(_)) if authorization.is_some() => {
+                return self.hold_until(valid_before, chain);
             }
-            // The operator says that it was paid in another way.
-            _ if self.args.tx.is_some() => return self.ask_about_transaction(chain),
-            (_, Some(_)) if self.books.gated(stored)?.is_none() => return self.ask_about_transaction(chain),
-            (_, Some(hash)) => {
-                let why = format!(
-                    "has a plain transfer on record that fits. If it is this payment's, give --tx {hash}"
-                );
+            (_, Some(hash)) if self.args.tx.is_none() && self.books.gated(stored)?.is_some() => {
+                let why =
+                    format!("may have been paid by {hash}. If that is this payment's, give it with --tx");
                 return Ok(self.still_waits(&why));
             }
+            (_, Some(_)) => return self.ask_about_transaction(chain),
             (Ok(Fate::CancelledIn { block }), None) => (Settlement::Cancelled { block }, None),
             (Ok(Fate::Lapsed { block }), None) => (Settlement::Lapsed { block }, None),
             (Ok(Fate::Open), None) => {
@@ -158,32 +150,41 @@ impl Question<'_> {
         Ok(Some(Answer { settlement, transaction, is_of_authorization: true, authorization }))
     }
 
-    /// Those that fit, final or not. A transaction that does not fit has none.
-    fn mined_transfers(&self, expected: Expected<'_>) -> Vec<Found> {
-        match settlement::look_up(self.node, &Expected { confirmations: Some(1), ..expected }) {
-            Ok(Settlement::Paid { transfers, .. }) => transfers,
-            _ => vec![],
-        }
+    fn has_used(&self, expected: &Expected<'_>) -> Result<bool> {
+        Ok(settlement::moved_by(self.node, expected)?
+            .iter()
+            .flatten()
+            .any(|found| found.nonce == expected.nonce))
     }
 
-    /// Whether the wallet paid these terms with no authorisation, by a transfer that confirms no other payment.
-    fn is_paid_by_hand(&self, expected: Expected<'_>) -> Result<bool> {
-        let tx_hash = Some(expected.hash.to_string());
-        let chain_id = Some(expected.chain);
-        for Found { transfer, nonce } in self.mined_transfers(expected) {
+    /// Whether the transaction is still to be mined, or pays the recipient by a transfer that is no other payment's.
+    fn may_have_paid(&self, expected: &Expected<'_>) -> Result<bool> {
+        let Some(moved) = settlement::moved_by(self.node, expected)? else { return Ok(true) };
+        for Found { transfer, nonce } in moved {
             let paid = Execution {
-                tx_hash: tx_hash.clone(),
-                chain_id,
+                tx_hash: Some(expected.hash.to_string()),
+                chain_id: Some(expected.chain),
                 transfer: Some(transfer),
                 ..Execution::default()
             };
-            if nonce.is_none()
-                && self.books.payment_with_transfer(&paid.transfer_id().unwrap_or_default())?.is_none()
-            {
+            let confirmed = self.books.payment_with_transfer(&paid.transfer_id().unwrap_or_default())?;
+            let authorized =
+                nonce.map(|nonce| self.books.payment_authorized_with(nonce)).transpose()?.flatten();
+            if confirmed.or(authorized).is_none() {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Another transfer confirms nothing while the seller holds a signature that it can use.
+    fn hold_until(&self, valid_before: Time, chain: u64) -> Result<Option<Answer>> {
+        let why = format!(
+            "the seller can still use its authorisation until {}, and would then be paid twice. Cancel that, or wait",
+            valid_before.readable()
+        );
+        let answer = self.ask_about_transaction(chain)?;
+        Ok(answer.map(|answer| Answer { settlement: Settlement::Unsettled(why), ..answer }))
     }
 
     fn ask_about_transaction(&self, chain: u64) -> Result<Option<Answer>> {

@@ -2,9 +2,10 @@
 
 use super::{
     item::{self, Item, Place, Signer},
-    messages::{Message, OFFERS, RECEIPT, Sort},
+    messages::{Message, OFFERS, Sort},
     payment::Payment,
     terms::{self, Terms},
+    wire::RECEIPT,
 };
 use crate::{
     check::{Fault, Requirement},

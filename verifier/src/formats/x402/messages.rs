@@ -2,7 +2,10 @@
 
 use std::ops::Deref;
 
-use super::wire::{self, Header, Kind};
+use super::{
+    pairing,
+    wire::{self, Header, Kind, RECEIPT},
+};
 use crate::{
     check::Fault,
     formats::{jws, placed::Placed},
@@ -11,7 +14,6 @@ use crate::{
 };
 
 pub(super) const OFFERS: &str = "/extensions/offer-receipt/info/offers";
-pub(super) const RECEIPT: &str = "/extensions/offer-receipt/info/receipt";
 /// Where A2A and MCP keep them, below whichever object carries the message.
 const CARRIERS: [(&str, &str); 6] = [
     ("metadata", "x402.payment.required"),
@@ -93,7 +95,7 @@ fn sort_of(json: &Json<'_>) -> Option<Sort> {
 /// The exchanges of a file that is text, which stands as a JSON string here, or that is a HAR.
 pub(super) fn exchanges(file: &Json<'_>) -> Vec<wire::Exchange> {
     match file {
-        Json::String(text) => wire::in_text(text),
+        Json::String(text) => pairing::exchanges(wire::in_text(text)),
         _ if file.is_har() => wire::in_har(file),
         _ => vec![],
     }

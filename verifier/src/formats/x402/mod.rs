@@ -5,6 +5,7 @@ mod claim;
 mod exchange;
 mod item;
 mod messages;
+mod pairing;
 mod payment;
 mod terms;
 mod wire;

@@ -1,11 +1,11 @@
 //! Finds x402's headers in what people save of HTTP: a HAR file, `curl`'s output, or one header's value.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::de::IgnoredAny;
 
-use crate::{crypto::Sha256, json::Json, key::any_base64};
+use crate::{json::Json, key::any_base64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -14,6 +14,7 @@ pub(super) enum Kind {
     Settlement,
 }
 
+pub(super) const RECEIPT: &str = "/extensions/offer-receipt/info/receipt";
 /// The first of each kind is version 2's.
 const HEADERS: [(&str, Kind); 5] = [
     ("PAYMENT-REQUIRED", Kind::Challenge),
@@ -25,7 +26,7 @@ const HEADERS: [(&str, Kind); 5] = [
 /// How `{"` and `{` with white space start in base64.
 const ENCODED_STARTS: [&str; 4] = ["eyJ", "ewo", "ew0", "eyA"];
 /// Each payment gets a copy of its challenge. Past this many bytes of copies, payments are checked alone.
-const MOST_COPIED_BYTES: usize = 16 << 20;
+pub(super) const MOST_COPIED_BYTES: usize = 16 << 20;
 
 /// One message, as a header's value.
 #[derive(Clone)]
@@ -71,11 +72,11 @@ fn has(exchange: &[Header], kind: Kind) -> bool {
     exchange.iter().any(|header| header.kind == Some(kind))
 }
 
-pub(super) fn in_text(text: &str) -> Vec<Exchange> {
+pub(super) fn in_text(text: &str) -> Vec<Header> {
     let text = text.trim();
     if is_encoded(text) && !text.contains(['.', ':']) {
         // `base64` and mail programs wrap long lines.
-        return vec![vec![Header { kind: None, value: text.split_whitespace().collect(), path: None }]];
+        return vec![Header { kind: None, value: text.split_whitespace().collect(), path: None }];
     }
     let mut headers = vec![];
     let mut offset = 0;
@@ -104,69 +105,7 @@ pub(super) fn in_text(text: &str) -> Vec<Exchange> {
             headers.push(found);
         }
     }
-    grouped(headers)
-}
-
-fn grouped(headers: Vec<Header>) -> Vec<Exchange> {
-    // A browser's tools list an answer's headers before its request's.
-    let mut paid = headers.iter().filter_map(|header| header.kind).filter(|kind| *kind != Kind::Challenge);
-    let is_answer_first = paid.next() == Some(Kind::Settlement) && paid.next_back() == Some(Kind::Payment);
-    let mut exchanges: Vec<Exchange> = vec![];
-    let mut challenges: BTreeMap<Choice, usize> = BTreeMap::new();
-    let mut replaced = BTreeSet::new();
-    let mut copied = 0;
-    let mut previous = None;
-    let mut are_in_parallel = false;
-    for header in headers {
-        let choices = choices(&header).unwrap_or_default();
-        // Another address may have been asked for between a challenge and its payment.
-        if header.kind == Some(Kind::Payment)
-            && !is_answer_first
-            && let Some(&place) = choices.first().and_then(|choice| challenges.get(choice))
-            && let Some([challenge, rest @ ..]) = exchanges.get(place).map(Vec::as_slice)
-        {
-            copied += challenge.value.len();
-            replaced.extend(rest.is_empty().then_some(place).filter(|_| copied < MOST_COPIED_BYTES));
-            exchanges.push(Vec::from_iter((copied < MOST_COPIED_BYTES).then(|| challenge.clone())));
-        }
-        if header.kind == Some(Kind::Challenge) {
-            challenges.extend(choices.into_iter().map(|choice| (choice, exchanges.len())));
-        }
-        if header.kind == Some(Kind::Payment) {
-            are_in_parallel = previous == header.kind;
-        }
-        previous = header.kind;
-        // Nothing says which of two payments in flight an answer is for.
-        let is_alone = are_in_parallel && header.kind == Some(Kind::Settlement);
-        let may_follow =
-            |earlier: &Header| earlier.kind < header.kind || (is_answer_first && earlier.kind != header.kind);
-        match exchanges.last_mut().filter(|open| !is_alone && open.iter().all(may_follow)) {
-            Some(open) => open.push(header),
-            None => exchanges.push(vec![header]),
-        }
-    }
-    let kept = exchanges.into_iter().enumerate().filter(|(place, _)| !replaced.contains(place));
-    kept.map(|(_, exchange)| exchange).collect()
-}
-
-/// The hashes of what is paid for, and of the price.
-type Choice = (Sha256, Sha256);
-
-/// Those that a challenge offers, or the one that a payment takes. One of version 1 names only its payee and amount.
-fn choices(header: &Header) -> Option<Vec<Choice>> {
-    let text = String::from_utf8(any_base64(&header.value)?).ok()?;
-    let message = Json::parse(&text).ok()?;
-    if message.at("/x402Version").as_u64() == Some(1) {
-        let price = |it: &Json<'_>, payee, amount| {
-            Some((Sha256::of(it.text(payee)?.to_ascii_lowercase().as_bytes()), it.at(amount).hash()))
-        };
-        let asked =
-            message.at("/accepts").items().iter().filter_map(|it| price(it, "/payTo", "/maxAmountRequired"));
-        return Some(asked.chain(price(message.at("/payload/authorization"), "/to", "/value")).collect());
-    }
-    let url = message.at("/resource/url").hash();
-    let entries = message.get("accepted").into_iter().chain(message.at("/accepts").items());
-    Some(entries.map(|entry| (url, entry.hash())).collect())
+    headers
 }
 
 /// The JSON that `text` starts with. It reads no further than the next answer, which keeps a long file cheap.
