@@ -358,3 +358,27 @@ test("a transfer of another amount that is on record keeps the payment from fail
   expect(desk.run("record", id, "--tx", hash).status).toBe(0);
   await afterSeconds(400, () => expect(record(id)).toMatchObject({ status: 5, stderr: expect.stringContaining(hash) }));
 });
+
+test("after a restore, a second confirmation is a fork only if it names another transfer", async () => {
+  gate.stop();
+  desk.write("challenge.txt", (await fetch(prices())).headers.get("payment-required"));
+  const { id } = desk.json(
+    "emit",
+    "--x402",
+    "challenge.txt",
+    "--url",
+    prices(),
+    "--agent",
+    "research-agent",
+    "--task",
+    "t",
+  );
+  const transfer = () => market.token.as(market.wallet.address).call("transfer", market.seller.address, 250_000n);
+  const hash = await transfer();
+  desk.run("log", "backup", "backup.sqlite");
+  for (const [name, paid] of Object.entries({ first: hash, same: hash, other: await transfer() })) {
+    expect(record(id, "--tx", paid, "--out", `${name}.json`).status).toBe(0);
+    expect(desk.run("log", "restore", "backup.sqlite").status).toBe(0);
+  }
+  expect(["same", "other"].map((name) => desk.run("audit", "first.json", `${name}.json`).status)).toEqual([0, 2]);
+});

@@ -2,7 +2,7 @@
 
 use alloy_primitives::{Address as Account, B256, U64};
 use alloy_sol_types::{SolEvent, sol};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use capsule_verifier::{Address, Terms, Time};
 use serde::Deserialize;
 use serde_json::json;
@@ -34,6 +34,8 @@ pub struct Awaited<'a> {
 pub enum Fate {
     /// It can still be used, or the block that says otherwise is not final.
     Open,
+    /// The contract takes no EIP-3009 authorisations.
+    NoSuchToken,
     UsedIn(B256),
     CancelledIn {
         block: u64,
@@ -60,8 +62,10 @@ pub fn look_up(node: &Node, awaited: &Awaited<'_>) -> Result<Fate> {
     // By number, because behind one URL "latest" may come from a node that lags behind the final block.
     let latest = node.number("eth_blockNumber")?.max(settled.unwrap_or_default());
     let state = authorizationStateCall { authorizer: awaited.payer.0.into(), nonce: awaited.nonce };
-    let is_spent = node.call_at(json!(U64::from(latest)), token, &state)?.value();
-    if !is_spent.with_context(|| format!("the contract {token} is no EIP-3009 token. Give --tx HASH"))? {
+    let Some(is_spent) = node.call_at(json!(U64::from(latest)), token, &state)?.value() else {
+        return Ok(Fate::NoSuchToken);
+    };
+    if !is_spent {
         return Ok(match settled {
             Some(block) if time_of_block(node, block)? >= awaited.valid_before => Fate::Lapsed { block },
             _ => Fate::Open,

@@ -11,6 +11,7 @@ use crate::{
         sbo3l::{
             SignedDecision,
             bundle::{Bundle, CLOCK_CORRECTED, Event, POLICY_DECIDED, REQUEST_RECEIVED},
+            execution::Execution,
             metadata::accepted_total,
             structure::Capsule,
             version::Version,
@@ -70,6 +71,8 @@ pub(super) struct Requested {
     pub receipt_hash: Sha256,
     pub amounts: Amounts,
     pub nonce: String,
+    /// The one that confirms it.
+    pub transfer: Option<String>,
     /// Of an allow. An amount that is too large for a decimal stands as the largest.
     pub spend: Option<Spend>,
     /// The caps that add up, each with the total that a person accepted beyond it.
@@ -136,7 +139,6 @@ impl Entry {
         // Only a seal makes a statement's two hashes fix the whole capsule.
         let successors = || if bundle.is_sealed() { trust.successors(receipt_key) } else { vec![] };
         let decided = PlacedEvent::of(&bundle.audit_event.event, bundle.audit_event.event_hash);
-        let amounts = |capsule| Amounts::of(capsule, bundle.audit_event.event.ts, decision.history.last());
         Some(Self {
             holder: decision.voucher.clone().or_else(|| trust.holder_of(&decision.keys)),
             successors: is_revoked.then(successors),
@@ -146,7 +148,10 @@ impl Entry {
                 .map(|signed| PlacedEvent::of(&signed.event, signed.event_hash))
                 .collect(),
             decided: Some((decided, Version::of(bundle))),
-            requested: decision.capsule.as_ref().and_then(|it| Requested::of(it, bundle, amounts(it))),
+            requested: decision
+                .capsule
+                .as_ref()
+                .and_then(|it| Requested::of(it, bundle, decision.history.last())),
             stated: None,
             receipt_key,
             audit_key,
@@ -188,7 +193,8 @@ impl Entry {
 }
 
 impl Requested {
-    fn of(capsule: &Capsule<'_>, bundle: &Bundle<'_>, amounts: Amounts) -> Option<Self> {
+    fn of(capsule: &Capsule<'_>, bundle: &Bundle<'_>, latest: Option<&(Time, Execution)>) -> Option<Self> {
+        let amounts = Amounts::of(capsule, bundle.audit_event.event.ts, latest);
         let review = capsule.review()?;
         let request = &capsule.request;
         let time = bundle.receipt.issued_at;
@@ -203,6 +209,7 @@ impl Requested {
             receipt_hash: bundle.receipt.hash(),
             amounts,
             nonce: request.nonce.to_string(),
+            transfer: latest.and_then(|(_, execution)| execution.transfer_id()),
             spend: is_allowed.then(|| review.spend(amounts.usd, time)),
             caps: caps.map(with_accepted).collect(),
             excess: amounts

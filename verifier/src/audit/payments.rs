@@ -89,8 +89,11 @@ fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsu
 
 /// A ledger that was restored under a new name signs again how a payment ended, since it knows nothing of that.
 fn is_retold(one: &Entry, other: &Entry) -> bool {
-    let paid = |entry: &Entry| Some(entry.requested.as_ref()?.amounts.paid.map(|(_, paid)| paid));
-    one.ledgers.last() != other.ledgers.last() && paid(one) == paid(other)
+    let Some((first, second)) = one.requested.as_ref().zip(other.requested.as_ref()) else { return false };
+    let paid = |it: &Requested| it.amounts.paid.map(|(_, paid)| paid);
+    one.ledgers.last() != other.ledgers.last()
+        && first.transfer == second.transfer
+        && paid(first) == paid(second)
 }
 
 fn find_replayed_nonces(capsules: &Capsules<'_>, problems: &mut Problems) {

@@ -1,7 +1,7 @@
 //! Asks a node what became of an allowed payment.
 
 use alloy_primitives::B256;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
     Address, Authorization, Execution, ExecutionState, Terms, Time, internals::Booked, issue::Policy,
 };
@@ -108,15 +108,15 @@ impl Question<'_> {
         let named = self.transaction()?.map(authorized);
         let fate = match (authorization::look_up(self.node, &awaited), &named) {
             // The search for the log starts from the issuer's clock, which may have been wrong.
-            (Err(_), Some(named)) if self.has_used(named)? => Ok(Fate::UsedIn(named.hash)),
-            (fate, _) => fate,
+            (Err(_), Some(named)) if self.has_used(named)? => Fate::UsedIn(named.hash),
+            (fate, _) => fate?,
         };
-        let other_way = match named.filter(|it| !matches!(fate, Ok(Fate::UsedIn(used)) if used == it.hash)) {
+        let other_way = match named.filter(|it| !matches!(fate, Fate::UsedIn(used) if used == it.hash)) {
             Some(named) if self.args.tx.is_some() || self.may_have_paid(&named)? => Some(named.hash),
             _ => None,
         };
         let (settlement, transaction) = match (fate, other_way) {
-            (Ok(Fate::UsedIn(hash)), _) => {
+            (Fate::UsedIn(hash), _) => {
                 if let Some(other) = other_way {
                     let doubt = format!(
                         "{} was paid by its authorisation. If {other} paid it too, no total counts that",
@@ -126,8 +126,7 @@ impl Question<'_> {
                 }
                 (settlement::look_up(self.node, &authorized(hash))?, Some(hash))
             }
-            (Err(error), _) if authorization.is_some() => return Err(error),
-            (Ok(Fate::Open), Some(_)) if authorization.is_some() => {
+            (Fate::Open, Some(_)) if authorization.is_some() => {
                 return self.hold_until(valid_before, chain);
             }
             (_, Some(hash)) if self.args.tx.is_none() && self.books.gated(stored)?.is_some() => {
@@ -136,16 +135,18 @@ impl Question<'_> {
                 return Ok(self.still_waits(&why));
             }
             (_, Some(_)) => return self.ask_about_transaction(chain),
-            (Ok(Fate::CancelledIn { block }), None) => (Settlement::Cancelled { block }, None),
-            (Ok(Fate::Lapsed { block }), None) => (Settlement::Lapsed { block }, None),
-            (Ok(Fate::Open), None) => {
+            (Fate::CancelledIn { block }, None) => (Settlement::Cancelled { block }, None),
+            (Fate::Lapsed { block }, None) => (Settlement::Lapsed { block }, None),
+            (Fate::Open, None) => {
                 let why = format!(
                     "is not paid so far. It fails at a final block after {}",
                     valid_before.readable()
                 );
                 return Ok(self.still_waits(&why));
             }
-            (Err(error), None) => return Err(error),
+            (Fate::NoSuchToken, None) => {
+                bail!("the contract {} is no EIP-3009 token. Give --tx HASH", terms.asset)
+            }
         };
         Ok(Some(Answer { settlement, transaction, is_of_authorization: true, authorization }))
     }

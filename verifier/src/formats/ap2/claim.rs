@@ -21,8 +21,10 @@ type Price = (Money, Merchant);
 
 impl Checkout {
     fn price(&self) -> Option<Price> {
+        let mut totals =
+            self.payload.at("/totals").items().iter().filter(|total| total.text("/type") == Some("total"));
         let total =
-            self.payload.at("/totals").items().iter().find(|total| total.text("/type") == Some("total"))?;
+            totals.next().filter(|first| totals.all(|other| other.at("/amount") == first.at("/amount")))?;
         let money =
             Money { amount: total.at("/amount").as_u64()?, currency: self.payload.text("/currency")?.into() };
         Some((money, self.payload.typed("/merchant").ok()?))

@@ -111,6 +111,7 @@ impl<'a> Purchase<'a> {
             // AP2 does not fix a checkout's shape. One that is no JWT meets no constraint.
             if jws::peek(text, 1).is_some() {
                 let jws = Jws::read(text, &mandate.placed().pointer("/checkout_jwt"), &mut tally.values)?;
+                jws.algorithm()?;
                 let merchant_key = keys.check_merchant(&jws);
                 checkouts.push(Checkout {
                     mandate_path: mandate.path.clone(),
@@ -233,6 +234,13 @@ impl<'a> Purchase<'a> {
                     "The {0} receipt is about a closed {0} mandate. Supply that too.",
                     receipt.purpose.name()
                 )),
+                // The JWT alone does not fix which disclosures the receipt's signer saw.
+                Some(_)
+                    if closed(receipt.purpose)
+                        .any(|(link, _)| link.withholds && link.references[0] == receipt.reference()) =>
+                {
+                    agreement.lack("The receipt may be for something that the mandate withholds. Ask for the mandate with all its disclosures.");
+                }
                 Some(_) if references.iter().any(|hash| *hash == receipt.reference()) => {}
                 Some(expected) => {
                     agreement.fail(OTHER_MANDATE.broken(
