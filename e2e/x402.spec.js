@@ -70,6 +70,13 @@ const submit = ({ from, to, value, validAfter, validBefore, nonce, signature }) 
   return market.token.call("transferWithAuthorization", from, to, value, validAfter, validBefore, nonce, v, r, s);
 };
 
+async function payByHand(units) {
+  const { address } = market.wallet;
+  await market.chain.client.setBalance({ address, value: 10n ** 18n });
+  await market.chain.client.impersonateAccount({ address });
+  return market.token.as(address).call("transfer", market.seller.address, units);
+}
+
 async function afterSeconds(seconds, act) {
   const id = await market.chain.client.snapshot();
   await market.chain.client.increaseTime({ seconds });
@@ -345,7 +352,7 @@ test("a takeover while the wallet signs keeps the signature from the seller", as
 test("a payment by hand is confirmed only once its authorisation is dead, and is never called failed", async () => {
   await failure(client({}, undelivered)(prices()));
   const id = lastId();
-  const hash = await market.token.as(market.wallet.address).call("transfer", market.seller.address, 250_000n);
+  const hash = await payByHand(250_000n);
   expect(record(id, "--tx", hash)).toMatchObject({ status: 5, stderr: expect.stringContaining("paid twice") });
   await afterSeconds(400, () => expect([record(id).status, record(id, "--tx", hash).status]).toEqual([5, 0]));
   expect(payment(id).execution).toMatchObject({ state: "confirmed", tx_hash: hash });
@@ -354,7 +361,7 @@ test("a payment by hand is confirmed only once its authorisation is dead, and is
 test("a transfer of another amount that is on record keeps the payment from failing", async () => {
   await failure(client({}, undelivered)(prices()));
   const id = lastId();
-  const hash = await market.token.as(market.wallet.address).call("transfer", market.seller.address, 900_000n);
+  const hash = await payByHand(900_000n);
   expect(desk.run("record", id, "--tx", hash).status).toBe(0);
   await afterSeconds(400, () => expect(record(id)).toMatchObject({ status: 5, stderr: expect.stringContaining(hash) }));
 });
@@ -373,7 +380,7 @@ test("after a restore, a second confirmation is a fork only if it names another 
     "--task",
     "t",
   );
-  const transfer = () => market.token.as(market.wallet.address).call("transfer", market.seller.address, 250_000n);
+  const transfer = () => payByHand(250_000n);
   const hash = await transfer();
   desk.run("log", "backup", "backup.sqlite");
   for (const [name, paid] of Object.entries({ first: hash, same: hash, other: await transfer() })) {
