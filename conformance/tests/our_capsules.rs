@@ -48,12 +48,7 @@ fn executed_in_each_state() {
     for state in ExecutionState::ALL.into_iter().filter(|state| *state != ExecutionState::Confirmed) {
         for executor in ["keeperhub", "uniswap", "another"] {
             let reference = Some("job-1".into());
-            let execution = Execution {
-                state,
-                executor: executor.into(),
-                reference,
-                ..Execution::default()
-            };
+            let execution = Execution { state, executor: executor.into(), reference, ..Execution::default() };
             let mut head = Head::new("ledger");
             head.index = 2;
             assert_six_of_six(

@@ -43,6 +43,8 @@ pub struct ExpectedKey {
     valid_until: Option<Time>,
     /// The revoked keys of its signer, where it comes from a `signers.json`.
     pub(crate) replaces: Vec<Key>,
+    /// Those that the list revokes for a signer which has no key left.
+    pub(crate) also_revoked: Vec<Key>,
 }
 
 /// Text that is no public key.
@@ -110,9 +112,22 @@ impl ExpectedKey {
     }
 }
 
+impl Key {
+    /// A secp256k1 key and its Ethereum address stand for one secret, so they compare as the address.
+    pub(crate) fn as_wallet(self) -> Self {
+        #[cfg(feature = "ethereum")]
+        if let Self::Secp256k1(point) = self
+            && let Some(address) = crate::crypto::ethereum::address_of_point(&point)
+        {
+            return Self::Address(address.0);
+        }
+        self
+    }
+}
+
 impl From<Key> for ExpectedKey {
     fn from(key: Key) -> Self {
-        Self { key, kid: None, valid_from: None, valid_until: None, replaces: vec![] }
+        Self { key, kid: None, valid_from: None, valid_until: None, replaces: vec![], also_revoked: vec![] }
     }
 }
 
@@ -150,6 +165,7 @@ impl Jwk<'_> {
             valid_from: self.valid_from,
             valid_until: self.valid_until,
             replaces: vec![],
+            also_revoked: vec![],
         })
     }
 }
@@ -185,10 +201,16 @@ impl KeyDocument<'_> {
         let (lone, document): (Jwk<'_>, KeyDocument<'_>) =
             json.typed("").ok().zip(json.typed("").ok()).ok_or(KeyError::Unknown)?;
         if let Some(signers) = document.signers {
+            let keyless = signers.iter().filter(|signer| signer.keys.is_empty());
+            let mut also_revoked: Vec<Key> = keyless.flat_map(|signer| signer.revoked.clone()).collect();
             let keys = signers.iter().flat_map(|signer| signer.keys.iter().map(|key| (key, &signer.revoked)));
             return keys
                 .map(|(key, revoked)| {
-                    Ok(ExpectedKey { replaces: revoked.clone(), ..key.parse::<Key>()?.into() })
+                    Ok(ExpectedKey {
+                        replaces: revoked.clone(),
+                        also_revoked: std::mem::take(&mut also_revoked),
+                        ..key.parse::<Key>()?.into()
+                    })
                 })
                 .collect();
         }

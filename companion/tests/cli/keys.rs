@@ -155,3 +155,18 @@ fn a_leak_revokes_every_key_whose_secret_was_in_the_folder() {
     desk.run("key rotate --leaked").exits(0);
     desk.run("verify first.json").exits(3).says("revoked");
 }
+
+#[test]
+fn a_list_revokes_the_key_of_a_signer_that_has_no_other() {
+    let issuer = Desk::new();
+    let key = issuer.run("key").out.trim().to_owned();
+    let reader = Desk::new();
+    issuer.pay("1", "--out paid.json");
+    reader.write("paid.json", issuer.text("paid.json"));
+    reader.run(&format!("trust add Acme {key}")).exits(0);
+    reader.run(&format!("trust add Other {}", reader.run("key").out.trim())).exits(0);
+    reader.run(&format!("trust revoke {key}")).exits(0);
+    reader.write("list.json", reader.run("trust list --json").out);
+    std::fs::remove_dir_all(reader.path("home")).unwrap();
+    reader.run(&format!("verify paid.json --key {key} --key-file list.json")).exits(3).says("revoked");
+}

@@ -101,3 +101,35 @@ fn a_log_pairs_a_payment_with_its_own_challenge() {
         desk.run(&format!("verify log.txt {keys}")).exits(0).says(summary);
     }
 }
+
+#[test]
+fn no_respelling_of_an_address_gets_past_a_denial() {
+    let desk = Desk::new();
+    let policy = json!({
+        "version": 1, "policy_id": "p", "default_decision": "deny",
+        "agents": [{ "agent_id": "research-agent", "status": "active" }],
+        "providers": [
+            { "id": "vip", "url": "https://shop.example/vip", "status": "denied" },
+            { "id": "six", "url": "https://[2001:0db8::0001]", "status": "denied" },
+            { "id": "four", "url": "https://192.0.2.1", "status": "denied" },
+        ],
+        "rules": [
+            { "id": "no", "effect": "deny", "deny_code": "policy.no", "when": "input.provider_url == \"https://shop.example/premium\"" },
+            { "id": "small", "effect": "allow", "when": "input.amount_usd <= 5" },
+        ],
+    });
+    desk.write("home/policy.json", policy.to_string());
+    desk.write("c.json", challenge("10000").to_string());
+    for (address, code) in [
+        ("shop.example/Basic/a%2Fb", 0),
+        ("shop.example/premium/r", 4),
+        ("shop.example/PREMIUM/r", 1),
+        ("shop.example/premium;x/r", 1),
+        ("shop.example/x/..%2Fpremium/r", 1),
+        ("shop.example/VIP/r/..%2F..", 1),
+        ("[2001:db8::1]/r", 1),
+        ("[::ffff:192.0.2.1]/r", 1),
+    ] {
+        emit(&desk, "c.json", &format!("https://{address}"), "").exits(code);
+    }
+}

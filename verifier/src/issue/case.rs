@@ -155,6 +155,7 @@ impl Case {
             return Ok(ruling.denied(BUDGET_EXCEEDED));
         }
         review.require_real_payment()?;
+        review.require_one_reading()?;
         review.require_own_challenge()?;
         ruling.terms = Some(self.policy.model.terms(request, self.request.payer)?);
         match (exceeded().next(), reply) {

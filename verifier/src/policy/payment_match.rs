@@ -5,6 +5,7 @@ use super::{
     Rules,
     asset::{Asset, is_dollar_token},
     chain::Chain,
+    expression::{Expression, Value},
     request::Challenge,
     review::Review,
     terms::units_and_dollars,
@@ -23,6 +24,10 @@ const OTHER_ENDPOINT: Requirement = Requirement(
 const AMBIGUOUS_ENDPOINT: Requirement = Requirement(
     OTHER_ENDPOINT.0,
     "Some servers would read this web address as that of another provider than the one that the policy judged.",
+);
+const AMBIGUOUS_PATH: Requirement = Requirement(
+    OTHER_ENDPOINT.0,
+    "Some servers would read this web address as another than the one that the policy judged.",
 );
 const OTHER_CHALLENGE: Requirement = Requirement(
     "replay.challenge_mismatch",
@@ -93,6 +98,22 @@ impl Review<'_> {
             "the address as the policy spells its provider",
             url,
         )
+    }
+
+    /// An issuer asks this too, so that no respelling of an address gets past a rule that names it.
+    pub fn require_one_reading(&self) -> Result<(), Fault> {
+        let Some(address) = &self.address else { return Ok(()) };
+        let lenient = address.leniently();
+        let is_clear = |base: WebAddress| address.is_under(&base) == lenient.is_under(&base.leniently());
+        let rules = self.policy.rules.iter().filter(|rule| rule.when.contains("://"));
+        let expressions: Vec<_> = rules.filter_map(|rule| Expression::parse(&rule.when).ok()).collect();
+        let literals = expressions.iter().flat_map(Expression::literal_tests);
+        let mut named = literals.filter_map(|test| {
+            if let Value::Text(text) = test.literal { WebAddress::parse(text) } else { None }
+        });
+        let path = if self.request.to.endpoint.is_some() { "/destination/url" } else { "/provider_url" };
+        let holds = !address.hides_a_step_up() && named.all(is_clear);
+        AMBIGUOUS_PATH.require(holds, path, "the address as the policy spells it", self.request.url())
     }
 
     /// An issuer asks this too. Replay does not, since the format puts no rule on a challenge's address.

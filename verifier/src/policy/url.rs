@@ -1,6 +1,9 @@
 //! Web addresses, as far as replay must understand them. An issuer first brings each into plain form.
 
-use std::{fmt, net::Ipv4Addr};
+use std::{
+    fmt,
+    net::{Ipv4Addr, Ipv6Addr},
+};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
@@ -50,20 +53,43 @@ impl WebAddress {
             && self.segments.starts_with(&base.segments)
     }
 
-    /// The address as the most forgiving server reads it: over either scheme, in any letter case, decoded twice,
-    /// and without `;` parameters.
+    /// The segments as the most forgiving server reads them: decoded twice, in any letter case, and without `;`
+    /// parameters.
+    fn lenient_segments(&self) -> Vec<Vec<u8>> {
+        let decoded: Vec<u8> = percent_encoding::percent_decode(&self.segments.join(&b'/')).collect();
+        let name = |segment: &[u8]| {
+            segment
+                .split(|byte| b";\0".contains(byte))
+                .next()
+                .unwrap_or_default()
+                .trim_ascii()
+                .to_ascii_lowercase()
+        };
+        decoded.split(|byte| b"/\\".contains(byte)).map(name).collect()
+    }
+
+    /// Whether some servers would find a `..` in it, and others not.
+    pub fn hides_a_step_up(&self) -> bool {
+        self.lenient_segments().iter().any(|segment| segment == b"..")
+    }
+
+    /// The address as that server reads it, over either scheme and with one spelling of an IP address.
     pub fn leniently(&self) -> Self {
         let mut segments: Vec<Vec<u8>> = vec![];
-        let decoded: Vec<u8> = percent_encoding::percent_decode(&self.segments.join(&b'/')).collect();
-        for segment in decoded.split(|byte| b"/\\".contains(byte)) {
-            match segment.split(|byte| b";\0".contains(byte)).next().unwrap_or_default().trim_ascii() {
+        for segment in self.lenient_segments() {
+            match &segment[..] {
                 b"" | b"." => {}
                 b".." => drop(segments.pop()),
-                name => segments.push(name.to_ascii_lowercase()),
+                _ => segments.push(segment),
             }
         }
         let scheme = if self.scheme == "http" { "https" } else { &self.scheme };
-        Self { scheme: scheme.into(), authority: self.authority.clone(), segments }
+        let (host, _) = split_port(&self.authority);
+        let authority = match host.trim_matches(['[', ']']).parse::<Ipv6Addr>() {
+            Ok(address) => format!("{}{}", address.to_canonical(), &self.authority[host.len()..]),
+            Err(_) => self.authority.clone(),
+        };
+        Self { scheme: scheme.into(), authority, segments }
     }
 }
 

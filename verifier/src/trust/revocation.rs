@@ -23,12 +23,15 @@ impl Trust {
     }
 
     pub(crate) fn revoked_keys(&self) -> impl Iterator<Item = Key> {
-        let replaced = self.expected.iter().flat_map(|expected| expected.replaces.iter().copied());
+        let replaced = self
+            .expected
+            .iter()
+            .flat_map(|expected| expected.replaces.iter().chain(&expected.also_revoked).copied());
         self.lists().flat_map(|list| list.revoked().map(|(_, key)| key)).chain(replaced)
     }
 
     pub(crate) fn is_revoked(&self, key: Key) -> bool {
-        self.revoked_keys().any(|revoked| revoked == key)
+        self.revoked_keys().any(|revoked| revoked.as_wallet() == key.as_wallet())
     }
 
     /// The keys that the signer of a revoked key holds now.

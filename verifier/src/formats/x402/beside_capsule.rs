@@ -1,6 +1,6 @@
 //! Compares the offer and the receipt that a capsule keeps with the capsule's own terms.
 
-use super::item::{Item, Place, as_wallet};
+use super::item::{Item, Place};
 use crate::{
     Execution, Key, Time, Trust,
     formats::{
@@ -101,7 +101,7 @@ fn evidence(
     let is_payee = signer.is_some() && signer == terms.recipient.map(|address| Key::Address(address.0));
     let payer = terms.payer.map(|address| Key::Address(address.0));
     let is_buyers =
-        |key: &Key| Some(as_wallet(*key)) == payer || issuer.iter().any(|signing| signing.key == *key);
+        |key: &Key| Some(key.as_wallet()) == payer || issuer.iter().any(|signing| signing.key == *key);
     let holder = signer.filter(|key| !is_buyers(key)).and_then(|key| trust.holder_of(&[key]));
     let who = match (signer, &holder) {
         (Some(key), _) if trust.is_revoked(key) => "It is signed by a key that has been revoked".into(),

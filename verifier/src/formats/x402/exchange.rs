@@ -1,7 +1,7 @@
 //! One exchange: its parts, whether they agree, and whose signatures it rests on.
 
 use super::{
-    item::{self, Item, Place, Signer},
+    item::{Item, Place, Signer},
     messages::{Message, OFFERS, Sort},
     payment::Payment,
     terms::{self, Terms},
@@ -286,7 +286,7 @@ impl<'a> Exchange<'a> {
             let is_recognised = matches!(item.signer, Signer::Named(_))
                 || is_payee(&key)
                 || trust.holder_of(&[key]).is_some();
-            let wallet = item::as_wallet(key);
+            let wallet = key.as_wallet();
             if Some(wallet.to_string()) == payer && !is_only_payee(&wallet) {
                 signatures.fail(BY_PAYER.broken(&path, "the seller's signature", "the payer's"));
             } else if Some(wallet.to_string()) == payer && self.offers.is_empty() {

@@ -5,7 +5,6 @@ use serde::Deserialize;
 use super::terms::{self, Terms};
 use crate::{
     check::Fault,
-    crypto::ethereum::address_of_point,
     crypto::{address::bytes_from_0x, ethereum::recover_any_v},
     formats::{
         eip712::{self, Field},
@@ -192,14 +191,6 @@ fn recover(
             text,
         )),
     })
-}
-
-/// A wallet's key signs a JWS too, and is still that wallet.
-pub(super) fn as_wallet(key: Key) -> Key {
-    match key {
-        Key::Secp256k1(point) => address_of_point(&point).map_or(key, |address| Key::Address(address.0)),
-        other => other,
-    }
 }
 
 fn signer_of_jws(jws: &Jws<'_>, trust: &Trust) -> Result<Signer, Fault> {
