@@ -113,9 +113,11 @@ export async function ledger() {
   const capsule = `CAPSULE_HOME=${large}/home ${CAPSULE}`;
   const zip = `${FOLDER}/statement.zip`;
   timeCommand(`${capsule} log list --last 1`);
-  for (const command of ["log list --last 20", "log list", "log verify", `statement --force --out ${zip}`]) {
-    print(`${command}, 100000 payments`, "ms", timeCommand(`${capsule} ${command}`));
+  // A median, since the first round reads the ledger from the disk.
+  for (const command of ["log list --last 20", "log list", "log verify"]) {
+    print(`${command}, 100000 payments`, "ms", ...(await inTurns(3, [() => timeCommand(`${capsule} ${command}`)])));
   }
+  print("statement, 100000 payments", "ms", timeCommand(`${capsule} statement --force --out ${zip}`));
   const start = performance.now();
   const memory = await peakMemory(`env ${capsule} audit --require-complete ${zip}`);
   print("audit of that statement", "ms", performance.now() - start);

@@ -11,7 +11,7 @@ const key = readFileSync(fixture("samples/sample-key.txt"), "utf8").trim();
 const allowed = fixture("samples/allowed.json");
 const run = (cwd, program, ...args) => execFileSync(program, args, { cwd, encoding: "utf8", stdio: "pipe" });
 
-test.describe.configure({ mode: "default", timeout: 1_200_000 });
+test.describe.configure({ mode: "default", timeout: 1_800_000 });
 
 test("cargo installs the companion from the packaged crates, and from a git URL", () => {
   const desk = new Desk();

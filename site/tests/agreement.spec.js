@@ -36,14 +36,16 @@ for (const folder of ["capsules", "sealed", "samples", "samples-v1", "acl", "x40
       if (folder === "ap2" && name.endsWith(".jwt") && supplied.length > 0) {
         // A receipt joins the mandate that it comes with, which then leads the report.
         await visitor.choose(path(listed.file), ...supplied);
-        await expect(page.locator(".chip")).toHaveCount(supplied.length);
+        await expect(page.locator(".supplied")).toContainText(name);
         await visitor.sees(JSON.parse(ran.stdout).verdict);
         continue;
       }
       await visitor.choose(path(listed.file));
       await expect(page.locator(".file")).toHaveText(name);
-      if (supplied.length > 0) await visitor.choose(...supplied);
-      await expect(page.locator(".chip")).toHaveCount(supplied.length);
+      // A malformed mandate waits for nothing, so a checkout that follows it is a proof of its own.
+      const added = folder === "ap2" && JSON.parse(ran.stdout).checks[0]?.status === "failed" ? [] : supplied;
+      if (added.length > 0) await visitor.choose(...added);
+      await expect(page.locator(".chip")).toHaveCount(added.length);
       if (listed.root || (await page.getByLabel("ACL root").isVisible()))
         await page.getByLabel("ACL root").fill(listed.root ?? "");
       await visitor.sees(JSON.parse(ran.stdout).verdict);
