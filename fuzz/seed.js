@@ -18,7 +18,7 @@ const decoded = (chain) =>
   joined(`${chain}`.split(/([.~])/).map((part) => Buffer.from(part, /^(eyJ|WyJ)/.test(part) ? "base64url" : "utf8")));
 
 const capsules = [
-  ...files("samples"),
+  ...files("samples", /\.json$/),
   ...files("sealed"),
   ...["allow", "v1", "v1-bundle"].map((name) => read(`capsules/emitted/${name}.json`)),
 ];
