@@ -96,6 +96,11 @@ impl ExpectedKey {
         &self.replaces
     }
 
+    /// The keys that its list revokes for signers which have no key left.
+    pub fn also_revoked(&self) -> &[Key] {
+        &self.also_revoked
+    }
+
     /// A window's start counts, and its end does not.
     pub(crate) fn is_valid_at(&self, time: Option<Time>) -> bool {
         self.valid_from.is_none_or(|from| time >= Some(from))

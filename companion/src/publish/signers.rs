@@ -16,6 +16,11 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
         true => own_keys_to_list(home.own_keys()?, is_listed, is_new && signers.iter().len() == 0),
         false => given.iter().map(|given| given.key).collect(),
     };
+    let also_revoked: Vec<Key> = given.iter().flat_map(|given| given.also_revoked()).copied().collect();
+    ensure!(
+        !keys.iter().any(|key| also_revoked.contains(key)),
+        "the list revokes a key that you gave. Leave that key out"
+    );
     let replaced: Vec<Key> = given.iter().flat_map(|given| given.revoked_keys()).copied().collect();
     let present = name_of_issuer(&signers, &[&keys[..], &replaced].concat());
     let name = args.name.clone().or(present.clone()).unwrap_or(DEFAULT_NAME.into());
@@ -29,7 +34,9 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
         }
     }
     replaced.into_iter().for_each(|key| signers.revoke_of(&name, key));
-    for (_, key) in home.listed_signers()?.revoked().chain(own.revoked()) {
+    let listed = home.listed_signers()?;
+    let revoked_at_home = listed.revoked().chain(own.revoked()).map(|(_, key)| key);
+    for key in revoked_at_home.chain(also_revoked) {
         if signers.name_of(&[key]).is_some() {
             signers.revoke(key);
         }

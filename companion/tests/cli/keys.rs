@@ -169,4 +169,7 @@ fn a_list_revokes_the_key_of_a_signer_that_has_no_other() {
     reader.write("list.json", reader.run("trust list --json").out);
     std::fs::remove_dir_all(reader.path("home")).unwrap();
     reader.run(&format!("verify paid.json --key {key} --key-file list.json")).exits(3).says("revoked");
+    reader.run(&format!("trust add Acme {key}")).exits(0);
+    reader.run("trust add Other --key-file list.json").exits(0);
+    reader.run("verify paid.json").exits(3).says("revoked");
 }

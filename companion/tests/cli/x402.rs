@@ -113,6 +113,7 @@ fn no_respelling_of_an_address_gets_past_a_denial() {
             { "id": "six", "url": "https://[2001:0db8::0001]", "status": "denied" },
             { "id": "four", "url": "https://192.0.2.1", "status": "denied" },
         ],
+        "budgets": [{ "agent_id": "research-agent", "scope": "per_provider", "scope_key": "https://capped.example", "cap_usd": "1" }],
         "rules": [
             { "id": "no", "effect": "deny", "deny_code": "policy.no", "when": "input.provider_url == \"https://shop.example/premium\"" },
             { "id": "small", "effect": "allow", "when": "input.amount_usd <= 5" },
@@ -132,4 +133,6 @@ fn no_respelling_of_an_address_gets_past_a_denial() {
     ] {
         emit(&desk, "c.json", &format!("https://{address}"), "").exits(code);
     }
+    emit(&desk, "c.json", "https://capped.example/r", "").exits(0);
+    emit(&desk, "c.json", "http://capped.example/r", "").exits(1).says("Some servers");
 }

@@ -100,17 +100,19 @@ impl Review<'_> {
         )
     }
 
-    /// An issuer asks this too, so that no respelling of an address gets past a rule that names it.
+    /// An issuer asks this too, so that no respelling of an address gets past a rule or a cap that names it.
     pub fn require_one_reading(&self) -> Result<(), Fault> {
         let Some(address) = &self.address else { return Ok(()) };
         let lenient = address.leniently();
         let is_clear = |base: WebAddress| address.is_under(&base) == lenient.is_under(&base.leniently());
-        let rules = self.policy.rules.iter().filter(|rule| rule.when.contains("://"));
+        let rules = self.policy.rules.iter();
         let expressions: Vec<_> = rules.filter_map(|rule| Expression::parse(&rule.when).ok()).collect();
         let literals = expressions.iter().flat_map(Expression::literal_tests);
-        let mut named = literals.filter_map(|test| {
+        let in_rules = literals.filter_map(|test| {
             if let Value::Text(text) = test.literal { WebAddress::parse(text) } else { None }
         });
+        let scope_keys = self.policy.budgets.iter().filter_map(|budget| budget.scope_key.as_deref());
+        let mut named = in_rules.chain(scope_keys.filter_map(WebAddress::parse));
         let path = if self.request.to.endpoint.is_some() { "/destination/url" } else { "/provider_url" };
         let holds = !address.hides_a_step_up() && named.all(is_clear);
         AMBIGUOUS_PATH.require(holds, path, "the address as the policy spells it", self.request.url())
