@@ -70,6 +70,11 @@ const submit = ({ from, to, value, validAfter, validBefore, nonce, signature }) 
   return market.token.call("transferWithAuthorization", from, to, value, validAfter, validBefore, nonce, v, r, s);
 };
 
+async function emitForPrices() {
+  desk.write("challenge.txt", (await fetch(prices())).headers.get("payment-required"));
+  return desk.json("emit", "--x402", "challenge.txt", "--url", prices(), "--agent", "research-agent", "--task", "t");
+}
+
 async function payByHand(units) {
   const { address } = market.wallet;
   await market.chain.client.setBalance({ address, value: 10n ** 18n });
@@ -217,18 +222,7 @@ test("a cancelled authorisation fails, and a forged report is refused", async ()
 });
 
 test("an allow that was never reported is found on the chain, and no other payment can claim its transfer", async () => {
-  desk.write("challenge.txt", (await fetch(prices())).headers.get("payment-required"));
-  const { id, terms, receipt_hash } = desk.json(
-    "emit",
-    "--x402",
-    "challenge.txt",
-    "--url",
-    prices(),
-    "--agent",
-    "research-agent",
-    "--task",
-    "t",
-  );
+  const { id, terms, receipt_hash } = await emitForPrices();
   expect(record(id).status).toBe(5);
   const { authorizationTypes: types } = await import("@x402/evm");
   const message = {
@@ -368,18 +362,7 @@ test("a transfer of another amount that is on record keeps the payment from fail
 
 test("after a restore, a second confirmation is a fork only if it names another transfer", async () => {
   gate.stop();
-  desk.write("challenge.txt", (await fetch(prices())).headers.get("payment-required"));
-  const { id } = desk.json(
-    "emit",
-    "--x402",
-    "challenge.txt",
-    "--url",
-    prices(),
-    "--agent",
-    "research-agent",
-    "--task",
-    "t",
-  );
+  const { id } = await emitForPrices();
   const transfer = () => payByHand(250_000n);
   const hash = await transfer();
   desk.run("log", "backup", "backup.sqlite");

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use axum::http::StatusCode;
 use capsule_verifier::{
-    Address, Decision, ExecutionState, Time,
+    Address, Decision, Execution, ExecutionState, Time,
     issue::{Case, IssueError, Moment, Policy, Purchase, Request},
 };
 use serde::Deserialize;
@@ -119,7 +119,8 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
     if gated.has_go_ahead {
         let reply = with_capsule(StatusCode::CONFLICT)?;
         let stop = policy.stops(&request).or(is_revoked.then_some("its key is revoked"));
-        let stop = stop.or(is_sent(books, stored)?.then_some("it is on record as sent"));
+        let latest = if state.is_some() { books.allowed(&stored.id)?.booked.execution } else { None };
+        let stop = stop.or(is_sent(books, stored, latest.as_ref())?.then_some("it is on record as sent"));
         // A wallet may sign again from this answer, and whatever stops the payment must stop that too.
         return Ok(match stop.filter(|_| !state.is_some_and(ExecutionState::is_ending)) {
             Some(why) => {
@@ -155,11 +156,8 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
 }
 
 /// Whether more is on record than the agent's own signature, so that signing again could pay twice.
-pub fn is_sent(books: &Books<'_>, stored: &Stored) -> Result<bool> {
-    if stored.execution.is_none() {
-        return Ok(false);
-    }
-    let execution = books.allowed(&stored.id)?.booked.execution.unwrap_or_default();
+pub fn is_sent(books: &Books<'_>, stored: &Stored, latest: Option<&Execution>) -> Result<bool> {
+    let Some(execution) = latest else { return Ok(false) };
     let is_only_signed = books.authorization(stored)?.is_some()
         && execution.tx_hash.is_none()
         && execution.reference.is_none()

@@ -44,7 +44,10 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         return conflict("this payment has ended");
     } else if tx_hash.is_some() && latest.tx_hash.is_some() && tx_hash != latest.tx_hash {
         return conflict("another transaction is on record");
-    } else if report.authorization.is_some() && tx_hash.is_none() && is_sent(&books, &stored)? {
+    } else if report.authorization.is_some()
+        && tx_hash.is_none()
+        && is_sent(&books, &stored, allowed.booked.execution.as_ref())?
+    {
         return conflict("this payment is on record as sent").map(Reply::held);
     }
     if let Some(authorization) = &report.authorization {

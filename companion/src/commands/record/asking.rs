@@ -168,10 +168,7 @@ impl Question<'_> {
                 transfer: Some(transfer),
                 ..Execution::default()
             };
-            let confirmed = self.books.payment_with_transfer(&paid.transfer_id().unwrap_or_default())?;
-            let authorized =
-                nonce.map(|nonce| self.books.payment_authorized_with(nonce)).transpose()?.flatten();
-            if confirmed.or(authorized).is_none() {
+            if self.books.payment_claiming(paid.transfer_id().as_deref(), nonce)?.is_none() {
                 return Ok(true);
             }
         }

@@ -153,9 +153,7 @@ fn claim_transfer(
     for Found { transfer, nonce } in found {
         execution.transfer = Some(transfer);
         let id = execution.transfer_id();
-        let confirmed = books.payment_with_transfer(id.as_deref().unwrap_or_default())?;
-        let authorized = nonce.map(|nonce| books.payment_authorized_with(nonce)).transpose()?.flatten();
-        match confirmed.or(authorized) {
+        match books.payment_claiming(id.as_deref(), nonce)? {
             Some(other) if other.number != stored.number => claimant = other.id,
             _ if stored.transfer.is_none() || stored.transfer == id => return Ok(()),
             _ => {}
