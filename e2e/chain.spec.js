@@ -175,6 +175,34 @@ test("one transfer confirms one payment, also in a batch", async () => {
   expectRefusal(third, record(third, hash), "already confirms");
 });
 
+test("money that reached the recipient beside the payment is signed into the capsule", async () => {
+  const [batched, replaced, plain] = [desk.emit().id, desk.emit().id, desk.emit().id];
+  record(batched, await final(usdc.call("transferEach", PAYEE, [250_000n, 90_000_000n])));
+  expect(desk.run("verify", `${batched}.json`).stdout).toMatch(/1\s+more\s+transfer/);
+  const first = await pay(250_000n);
+  desk.run("record", replaced, "--tx", first);
+  record(replaced, await pay(250_000n), "--state", "confirmed");
+  expect(execution(replaced).evidence).toBe(`The transaction ${first} may have paid this too.`);
+  record(plain, await pay(250_000n));
+  expect(execution(plain)).toMatchObject({ state: "confirmed", evidence: null });
+});
+
+test("an agent's report does not take the transfer that is on record for another payment", async () => {
+  const [{ id: own }, hash] = [desk.emit(), await pay(250_000n)];
+  const gate = await desk.serve();
+  const headers = { authorization: `Bearer ${desk.run("token", "add", "research-agent").stdout.trim()}` };
+  const post = async (path, body) => {
+    const request = { method: "POST", headers: { ...headers, "idempotency-key": "a" }, body: JSON.stringify(body) };
+    return (await fetch(`${gate.url}/v1/payments${path}`, request)).json();
+  };
+  const { id } = await post("", desk.read("request.json"));
+  await post(`/${id}/report`, { tx_hash: hash });
+  gate.stop();
+  desk.run("record", own, "--tx", hash);
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({ status: 5, stderr: expect.stringContaining(own) });
+  expect(desk.run("record", own, "--rpc", chain.url).status).toBe(0);
+});
+
 test("an allow from before terms were signed is confirmed by the same rules", async () => {
   desk = new Desk();
   cpSync(fixture("home-v1"), desk.path("home"), { recursive: true });

@@ -167,7 +167,7 @@ test("a seller that states a listed URL is judged by its own, and a raised price
 test("after a lost answer it signs again, and the token still pays once", async () => {
   const before = await balance();
   let isLost = true;
-  const pay = client({}, async (request) => {
+  const pay = client({ idempotencyKey: () => undefined }, async (request) => {
     const response = await fetch(request);
     if (isLost && isPaying(request)) throw new Error("lost");
     return response;
@@ -178,7 +178,7 @@ test("after a lost answer it signs again, and the token still pays once", async 
   await submit(signed[0]);
   expect([signed.length, signed[1].nonce, (await balance()) - before]).toEqual([2, signed[0].nonce, 250_000n]);
   expect(desk.run("record", "--submitted", "--rpc", market.chain.url).status).toBe(0);
-  expect(await failure(pay(prices()))).toMatchObject({ code: "ended" });
+  expect(await failure(pay(prices()))).toMatchObject({ code: "ended", canRetry: false });
   expect(desk.json("log", "list").payments).toMatchObject([{ execution: "confirmed" }]);
 });
 
@@ -358,6 +358,13 @@ test("a transfer of another amount that is on record keeps the payment from fail
   const hash = await payByHand(900_000n);
   expect(desk.run("record", id, "--tx", hash).status).toBe(0);
   await afterSeconds(400, () => expect(record(id)).toMatchObject({ status: 5, stderr: expect.stringContaining(hash) }));
+});
+
+test("the operator's transaction that the node has not seen keeps the payment waiting until it is given up", async () => {
+  const { id } = await emitForPrices();
+  desk.run("record", id, "--tx", `0x${"ab".repeat(32)}`);
+  expect(record(id, "--from", market.seller.address).stderr).toContain("Leave --from out");
+  await afterSeconds(90_000, () => expect([record(id).status, record(id, "--state", "failed").status]).toEqual([5, 4]));
 });
 
 test("after a restore, a second confirmation is a fork only if it names another transfer", async () => {

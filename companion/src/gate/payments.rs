@@ -17,8 +17,6 @@ use crate::{
     terminal,
 };
 
-pub const NO_EXECUTOR: &str = "none";
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Challenged {
@@ -119,10 +117,8 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
     if gated.has_go_ahead {
         let reply = with_capsule(StatusCode::CONFLICT)?;
         let stop = policy.stops(&request).or(is_revoked.then_some("its key is revoked"));
-        let latest = if state.is_some() { books.allowed(&stored.id)?.booked.execution } else { None };
-        let stop = stop.or(is_sent(books, stored, latest.as_ref())?.then_some("it is on record as sent"));
         // A wallet may sign again from this answer, and whatever stops the payment must stop that too.
-        return Ok(match stop.filter(|_| !state.is_some_and(ExecutionState::is_ending)) {
+        return Ok(match stop.or(why_not_again(books, stored)?) {
             Some(why) => {
                 reply.because(format!("the go-ahead was given before, and is now stopped ({why})")).held()
             }
@@ -155,13 +151,28 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
     with_capsule(StatusCode::OK)
 }
 
+/// Why a second signature could pay twice, or pay what is on record as failed.
+fn why_not_again(books: &Books<'_>, stored: &Stored) -> Result<Option<&'static str>> {
+    let booked = books.allowed(&stored.id)?.booked;
+    let latest = booked.execution.as_ref();
+    Ok(if latest.is_some_and(|it| it.state.is_ending()) {
+        Some("it has ended")
+    } else if is_sent(books, stored, latest)? {
+        Some("it is on record as sent")
+    } else if booked.terms.is_none_or(|terms| terms.payer.is_none()) {
+        Some("its terms name no payer, so nothing would refuse a second transfer")
+    } else {
+        None
+    })
+}
+
 /// Whether more is on record than the agent's own signature, so that signing again could pay twice.
 pub fn is_sent(books: &Books<'_>, stored: &Stored, latest: Option<&Execution>) -> Result<bool> {
     let Some(execution) = latest else { return Ok(false) };
     let is_only_signed = books.authorization(stored)?.is_some()
         && execution.tx_hash.is_none()
         && execution.reference.is_none()
-        && execution.executor == NO_EXECUTOR;
+        && execution.executor == Execution::NO_EXECUTOR;
     Ok(execution.state != ExecutionState::Simulated && !is_only_signed)
 }
 

@@ -20,7 +20,7 @@ pub struct Reply {
     execution: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
-    /// Nothing may be signed now, but the same payment may go on later.
+    /// Nothing may be signed now. Unless it has ended, the same payment may go on later.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     held: bool,
     /// The Idempotency-Key is that of another payment.

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Gate,
-    payments::{NO_EXECUTOR, is_sent, not_found, own_payment},
+    payments::{is_sent, not_found, own_payment},
     reply::Reply,
 };
 
@@ -61,7 +61,9 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
     };
     let execution = Execution {
         state: ExecutionState::Submitted,
-        executor: Some(latest.executor.clone()).filter(|name| !name.is_empty()).unwrap_or(NO_EXECUTOR.into()),
+        executor: Some(latest.executor.clone())
+            .filter(|name| !name.is_empty())
+            .unwrap_or(Execution::NO_EXECUTOR.into()),
         chain_id: allowed.booked.request.chain().id().filter(|_| tx_hash.is_some()),
         seller_offer: first(&latest.seller_offer, report.offer),
         seller_receipt: first(&latest.seller_receipt, report.receipt),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use alloy_primitives::B256;
 use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
     Decision, Execution, Key, Time,
@@ -96,6 +97,14 @@ impl Books<'_> {
 
     pub fn payment_with_transfer(&self, transfer: &str) -> Result<Option<Stored>> {
         self.payment_where("transfer", transfer)
+    }
+
+    /// The id of another submitted payment that has this transaction on record.
+    pub fn other_payment_waiting_for(&self, transaction: B256, own: &Stored) -> Result<Option<String>> {
+        let query = "SELECT id FROM payments WHERE execution = 'submitted' AND number <> ?1
+            AND instr(capsule, ?2) AND capsule ->> '$.execution.executor_evidence.tx_hash' = ?2";
+        let values = params![own.number, transaction.to_string()];
+        Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
     }
 
     pub fn capsule(&self, stored: &Stored) -> Result<String> {

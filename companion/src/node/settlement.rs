@@ -43,10 +43,12 @@ pub enum Settlement {
     Reverted {
         block: u64,
     },
-    /// The transfers that could be this payment, the likeliest first.
     Paid {
         block: u64,
-        transfers: Vec<Found>,
+        /// The transfers that could be this payment, the likeliest first.
+        fitting: Vec<Found>,
+        /// All that the transaction moves from the payer to the recipient.
+        moved: Vec<Found>,
     },
     /// Its authorisation was cancelled in this block.
     Cancelled {
@@ -63,6 +65,32 @@ pub enum Settlement {
 pub struct Found {
     pub transfer: Paid,
     pub nonce: Option<B256>,
+}
+
+/// How far the node has seen a transaction come.
+pub enum Seen<T> {
+    Unknown,
+    Waiting,
+    Mined(T),
+}
+
+struct Mined {
+    block: u64,
+    time: Time,
+    status: Option<u64>,
+    /// Everything that moved, in tokens and in the chain's own coin.
+    transfers: Vec<Found>,
+}
+
+impl Expected<'_> {
+    fn is_after_decision(&self, mined: &Mined) -> bool {
+        mined.time >= self.allowed_at.plus_seconds(-CLOCK_SKEW)
+    }
+
+    fn is_from_payer_to_recipient(&self, found: &Found) -> bool {
+        Some(found.transfer.paid_to) == self.terms.recipient
+            && found.transfer.paid_from.is_some_and(|wallet| self.payers.contains(&wallet))
+    }
 }
 
 #[derive(Deserialize)]
@@ -107,39 +135,55 @@ pub(super) fn require_chain(node: &Node, chain: u64, terms: &Terms) -> Result<()
     Ok(())
 }
 
+fn fetch(node: &Node, hash: B256) -> Result<Seen<Mined>> {
+    let Some(transaction) = node.ask::<Option<Transaction>>("eth_getTransactionByHash", json!([hash]))?
+    else {
+        return Ok(Seen::Unknown);
+    };
+    let receipt: Option<Receipt> = node.ask("eth_getTransactionReceipt", json!([hash]))?;
+    let Some(receipt @ Receipt { block_number: Some(block), .. }) = receipt else { return Ok(Seen::Waiting) };
+    ensure!(
+        receipt.transaction_hash == hash,
+        "the node answered about another transaction. Nothing has changed"
+    );
+    let with_nonce = |transfer| Found { nonce: nonce_before(&receipt.logs, &transfer), transfer };
+    Ok(Seen::Mined(Mined {
+        block: block.to(),
+        time: time_of_block(node, block.to())?,
+        status: receipt.status.map(|status| status.to()),
+        transfers: transfers(&transaction, &receipt).into_iter().map(with_nonce).collect(),
+    }))
+}
+
 pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
     let Expected { hash, chain, terms, .. } = *expected;
     require_chain(node, chain, terms)?;
     // Before the receipt, so that a reorganisation in between cannot make a lost block look settled.
     let settled = last_settled_block(node, expected.confirmations)?;
-    let Some(transaction) = node.ask::<Option<Transaction>>("eth_getTransactionByHash", json!([hash]))?
-    else {
-        ensure!(expected.is_on_record, "the node does not know the transaction {hash}. Nothing has changed");
-        return Ok(Settlement::Unsettled("the node does not know the transaction".into()));
+    let mined = match fetch(node, hash)? {
+        Seen::Unknown => {
+            ensure!(
+                expected.is_on_record,
+                "the node does not know the transaction {hash}. Nothing has changed"
+            );
+            return Ok(Settlement::Unsettled("the node does not know the transaction".into()));
+        }
+        Seen::Waiting => {
+            ensure!(!expected.payers.is_empty(), NO_PAYER);
+            return Ok(Settlement::Unsettled("the transaction is in no block so far".into()));
+        }
+        Seen::Mined(mined) => mined,
     };
-    let receipt: Option<Receipt> = node.ask("eth_getTransactionReceipt", json!([hash]))?;
-    let Some((block, receipt)) =
-        receipt.and_then(|receipt| Some((receipt.block_number?.to::<u64>(), receipt)))
-    else {
-        ensure!(!expected.payers.is_empty(), NO_PAYER);
-        return Ok(Settlement::Unsettled("the transaction is in no block so far".into()));
-    };
-    ensure!(
-        receipt.transaction_hash == hash,
-        "the node answered about another transaction. Nothing has changed"
-    );
-    let mined = time_of_block(node, block)?;
     // A nonce that is the receipt's hash shows the order better than any clock.
-    let is_later = expected.nonce.is_some() || mined >= expected.allowed_at.plus_seconds(-CLOCK_SKEW);
-    ensure!(is_later, "the transaction is from {}, before this payment was allowed", mined.readable());
+    let is_later = expected.nonce.is_some() || expected.is_after_decision(&mined);
+    ensure!(is_later, "the transaction is from {}, before this payment was allowed", mined.time.readable());
 
-    let settlement = match receipt.status.map(|status| status.to::<u64>()) {
+    let Mined { block, status, transfers: mut moved, .. } = mined;
+    let settlement = match status {
         Some(1) => {
-            let nonce_of = |transfer: &Paid| nonce_before(&receipt.logs, transfer);
-            let mut moved = transfers(&transaction, &receipt);
-            moved.retain(|transfer| expected.nonce.is_none() || nonce_of(transfer) == expected.nonce);
-            let found = |transfer| Found { nonce: nonce_of(&transfer), transfer };
-            Settlement::Paid { block, transfers: fitting(moved, expected)?.into_iter().map(found).collect() }
+            let fitting = fitting(moved.clone(), expected)?;
+            moved.retain(|found| expected.is_from_payer_to_recipient(found));
+            Settlement::Paid { block, fitting, moved }
         }
         Some(0) if expected.is_on_record => Settlement::Reverted { block },
         Some(0) => bail!(
@@ -156,24 +200,18 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
     })
 }
 
-/// What a transaction moves from the payer to the recipient, in any amount. `None` while it waits for a block.
-pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Option<Vec<Found>>> {
-    let hash = json!([expected.hash]);
-    let Some(transaction) = node.ask::<Option<Transaction>>("eth_getTransactionByHash", hash.clone())? else {
-        return Ok(Some(vec![]));
+/// What a transaction moves from the payer to the recipient after the decision, in any asset and amount.
+pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Vec<Found>>> {
+    let mined = match fetch(node, expected.hash)? {
+        Seen::Unknown => return Ok(Seen::Unknown),
+        Seen::Waiting => return Ok(Seen::Waiting),
+        Seen::Mined(mined) => mined,
     };
-    let receipt: Option<Receipt> = node.ask("eth_getTransactionReceipt", hash)?;
-    let Some((block, receipt)) = receipt.and_then(|receipt| Some((receipt.block_number?, receipt))) else {
-        return Ok(None);
-    };
-    let is_later = time_of_block(node, block.to())? >= expected.allowed_at.plus_seconds(-CLOCK_SKEW);
-    let is_between_them = |it: &Paid| {
-        Some(it.paid_to) == expected.terms.recipient
-            && it.paid_from.is_some_and(|wallet| expected.payers.contains(&wallet))
-    };
-    let moved = transfers(&transaction, &receipt).into_iter().filter(is_between_them);
-    let found = moved.map(|transfer| Found { nonce: nonce_before(&receipt.logs, &transfer), transfer });
-    Ok(Some(found.filter(|it| is_later || (it.nonce.is_some() && it.nonce == expected.nonce)).collect()))
+    let is_later = expected.is_after_decision(&mined);
+    let mut moved = mined.transfers;
+    moved.retain(|found| expected.is_from_payer_to_recipient(found));
+    moved.retain(|found| is_later || (found.nonce.is_some() && found.nonce == expected.nonce));
+    Ok(Seen::Mined(moved))
 }
 
 pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {
@@ -195,7 +233,6 @@ fn nonce_before(logs: &[Log], transfer: &Paid) -> Option<B256> {
     is_its_own.then_some(used.nonce)
 }
 
-/// Everything that moved, in tokens and in the chain's own coin.
 fn transfers(transaction: &Transaction, receipt: &Receipt) -> Vec<Paid> {
     let address = |account: Account| Address(account.into_array());
     let paid = |from, to, units| Paid {
@@ -225,21 +262,22 @@ fn transfers(transaction: &Transaction, receipt: &Receipt) -> Vec<Paid> {
 }
 
 /// Narrows the transfers down by one term after another, and names the term that none keeps.
-fn fitting(mut found: Vec<Paid>, expected: &Expected<'_>) -> Result<Vec<Paid>> {
+fn fitting(mut found: Vec<Found>, expected: &Expected<'_>) -> Result<Vec<Found>> {
     let Expected { terms, payers, .. } = expected;
     ensure!(!payers.is_empty(), NO_PAYER);
     let recipient =
         terms.recipient.context("the request names no recipient's address, so no transfer can confirm it")?;
-    found.retain(|it| it.paid_to == recipient);
-    let Some(first) = found.first() else {
+    found.retain(|it| expected.nonce.is_none() || it.nonce == expected.nonce);
+    found.retain(|it| it.transfer.paid_to == recipient);
+    let Some(Found { transfer: first, .. }) = found.first() else {
         bail!("the transaction pays nothing to the authorised recipient {recipient}")
     };
 
     let other_asset = first
         .token_contract
         .map_or("the chain's own coin".into(), |contract| format!("the token {contract}"));
-    found.retain(|it| it.token_contract == terms.asset.parse().ok());
-    let Some(first) = found.first() else {
+    found.retain(|it| it.transfer.token_contract == terms.asset.parse().ok());
+    let Some(Found { transfer: first, .. }) = found.first() else {
         bail!(
             "the transaction pays in {other_asset}, and the terms are for {} ({})",
             terms.symbol,
@@ -248,23 +286,22 @@ fn fitting(mut found: Vec<Paid>, expected: &Expected<'_>) -> Result<Vec<Paid>> {
     };
 
     let other_wallet = first.paid_from.map(|wallet| wallet.to_string()).unwrap_or_default();
-    found.retain(|it| it.paid_from.is_some_and(|wallet| payers.contains(&wallet)));
-    found.sort_by_key(|it| (it.units_paid != terms.units, Reverse(it.units_paid)));
-    let Some(first) = found.first() else {
+    found.retain(|it| expected.is_from_payer_to_recipient(it));
+    found.sort_by_key(|it| (it.transfer.units_paid != terms.units, Reverse(it.transfer.units_paid)));
+    let Some(Found { transfer: first, .. }) = found.first() else {
         bail!("the transfer comes from {other_wallet}, which is not your wallet")
     };
 
     let other_amount = first.units_paid;
-    found.retain(|it| it.units_paid == terms.units || expected.takes_other_amount);
+    found.retain(|it| it.transfer.units_paid == terms.units || expected.takes_other_amount);
     ensure!(
         !found.is_empty(),
         "the transfer is of {other_amount} units, and the terms are for {}. To record what was really paid, add --state confirmed",
         terms.units
     );
-    let named = |it: Paid| Paid {
-        token_symbol: Some(terms.symbol.clone()),
-        token_decimals: Some(terms.decimals),
-        ..it
-    };
-    Ok(found.into_iter().map(named).collect())
+    for Found { transfer, .. } in &mut found {
+        transfer.token_symbol = Some(terms.symbol.clone());
+        transfer.token_decimals = Some(terms.decimals);
+    }
+    Ok(found)
 }

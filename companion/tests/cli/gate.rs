@@ -67,6 +67,15 @@ pub fn challenge(units: &str) -> Value {
     }] })
 }
 
+fn with_payer() -> Desk {
+    let desk = Desk::new();
+    desk.change_policy(&[(
+        "/payers",
+        json!([{ "chain": "base", "address": format!("0x{}", "12".repeat(20)) }]),
+    )]);
+    desk
+}
+
 fn purchase(units: &str) -> Value {
     json!({ "task_id": "t", "url": "https://data.example.com/v1/prices", "x402": challenge(units) })
 }
@@ -221,7 +230,7 @@ fn an_agent_that_asks_too_often_and_a_silent_connection_are_turned_away() {
 
 #[test]
 fn a_freeze_holds_back_a_second_signature_and_a_simulation_uses_up_no_go_ahead() {
-    let desk = Desk::new();
+    let desk = with_payer();
     let gate = Gate::start(&desk, "");
     let id = gate.ask("a", &purchase("6000000")).1["id"].as_str().unwrap().to_owned();
     desk.run(&format!("approve {id} --by Finance")).exits(6);
@@ -259,7 +268,7 @@ fn a_payment_that_the_operator_took_over_gives_the_agent_no_capsule() {
 
 #[test]
 fn nothing_is_signed_again_once_the_operator_has_sent_the_payment() {
-    let desk = Desk::new();
+    let desk = with_payer();
     let gate = Gate::start(&desk, "");
     let by_hand = [
         format!("--tx 0x{}", "ab".repeat(32)),
@@ -273,4 +282,18 @@ fn nothing_is_signed_again_once_the_operator_has_sent_the_payment() {
         let (status, answer) = gate.ask(flags, &purchase("10000"));
         assert_eq!((status, &answer["held"]), (409, &json!(true)));
     }
+}
+
+#[test]
+fn nothing_is_signed_again_without_a_payer_or_after_the_end() {
+    let desk = Desk::new();
+    let gate = Gate::start(&desk, "");
+    let id = gate.ask("a", &purchase("10000")).1["id"].as_str().unwrap().to_owned();
+    let is_held_as = |why: &str| {
+        let (status, answer) = gate.ask("a", &purchase("10000"));
+        status == 409 && answer["held"] == true && answer["error"].as_str().unwrap().contains(why)
+    };
+    assert!(is_held_as("no payer"));
+    desk.run(&format!("record {id} --state failed")).exits(0);
+    assert!(is_held_as("has ended"));
 }

@@ -3,7 +3,7 @@
 const TIMEOUT = 15_000;
 const PAUSES = [200, 1000];
 
-/** @typedef {{ status: number, id?: string, error?: string, held?: boolean, isKeyTaken?: boolean, capsule?: string }} Answer */
+/** @typedef {{ status: number, id?: string, execution?: string, error?: string, held?: boolean, isKeyTaken?: boolean, capsule?: string }} Answer */
 
 export class GateError extends Error {
   name = "GateError";
@@ -18,7 +18,7 @@ export class GateError extends Error {
     this.code = code;
     this.id = id;
     this.capsule = capsule;
-    this.canRetry = held || code === "pending" || code === "unreachable";
+    this.canRetry = (held && code !== "ended") || code === "pending" || code === "unreachable";
   }
 }
 
@@ -54,12 +54,13 @@ async function postOnce({ gate, token }, path, body, headers) {
     redirect: "error",
     signal: AbortSignal.timeout(TIMEOUT),
   });
-  const { id, error, held, capsule, key_is_taken: isKeyTaken } = await response.json();
+  const { id, execution, error, held, capsule, key_is_taken: isKeyTaken } = await response.json();
   if (response.status === 429 || response.status >= 500) throw new Error(error);
   const text = capsule ? `${JSON.stringify(capsule, null, 2)}\n` : undefined;
   return {
     status: response.status,
     id: id ?? undefined,
+    execution,
     error,
     held: held || response.status === 401,
     isKeyTaken,

@@ -21,7 +21,7 @@ class GatedClient extends x402Client {
   url = "";
   /** @type {{ id: string, capsule: string } | undefined} */
   sent;
-  /** @type {{ name: string, key: string, isRetry: boolean } | undefined} */
+  /** @type {{ name: string, key: string, isRetry: boolean, isGiven: boolean } | undefined} */
   attempt;
   /** @type {unknown} The official wrapper keeps only an error's message. */
   failure;
@@ -83,7 +83,9 @@ class GatedClient extends x402Client {
     for (;;) {
       request.signal.throwIfAborted();
       const answer = await this.ask(purchase);
-      const { status, id, error } = answer;
+      const { status, id, execution, error } = answer;
+      if (status === 409 && (execution === "confirmed" || execution === "failed"))
+        throw new GateError("ended", `This payment is already ${execution}.`, answer);
       // After a lost answer it is safe to sign again: the token takes one payment for one nonce.
       if (status === 200 || (status === 409 && !answer.held)) return answer;
       if (status === 403 || status === 409)
@@ -105,18 +107,19 @@ class GatedClient extends x402Client {
   async ask(purchase) {
     const { options, request, unfinished } = this;
     const name = JSON.stringify([purchase.task_id, request.method, request.url]);
-    const askWith = (/** @type {string} */ key, isRetry = false) => {
-      this.attempt = { name, key, isRetry };
-      return post(options, "", purchase, { "idempotency-key": key });
+    const askAgain = () => post(options, "", purchase, { "idempotency-key": this.attempt?.key ?? "" });
+    const askWith = (/** @type {string} */ key, { isRetry = false, isGiven = false } = {}) => {
+      this.attempt = { name, key, isRetry, isGiven };
+      return askAgain();
     };
-    if (this.attempt) return askWith(this.attempt.key, this.attempt.isRetry);
+    if (this.attempt) return askAgain();
     const given = options.idempotencyKey?.(request);
-    if (given) return askWith(given);
+    if (given) return askWith(given, { isGiven: true });
     for (const key of [...(unfinished.get(name) ?? [])]) {
       // Another call may have taken it meanwhile.
       if (!unfinished.get(name)?.delete(key)) continue;
       if (unfinished.get(name)?.size === 0) unfinished.delete(name);
-      const answer = await askWith(key, true);
+      const answer = await askWith(key, { isRetry: true });
       if (!answer.isKeyTaken) return answer;
       this.keepForRetry();
     }
@@ -134,7 +137,7 @@ class GatedClient extends x402Client {
 
   /** Makes the next call for the same purchase a retry of this one. */
   keepForRetry() {
-    if (!this.attempt || this.options.idempotencyKey) return;
+    if (!this.attempt || this.attempt.isGiven) return;
     const { name, key } = this.attempt;
     this.unfinished.set(name, (this.unfinished.get(name) ?? new Set()).add(key));
   }

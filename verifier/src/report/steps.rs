@@ -110,7 +110,8 @@ fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {
     };
     let parts = [
         Some(meaning),
-        Some(format!("through {}", clip(&execution.executor, 60))).filter(|_| execution.executor != "none"),
+        Some(format!("through {}", clip(&execution.executor, 60)))
+            .filter(|_| execution.executor != Execution::NO_EXECUTOR),
         execution.reference.as_ref().map(|reference| format!("reference {}", clip(reference, 80))),
         execution.tx_hash.as_ref().map(|hash| format!("transaction {}", abbreviate(hash))),
         execution.block_number.map(|block| format!("block {block}")),
@@ -118,6 +119,9 @@ fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {
     let mut detail = clip(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "), 600);
     if execution.state == ExecutionState::Confirmed {
         detail += ". The issuer signed this claim, and the verifier has not looked it up on the blockchain";
+    }
+    if let Some(evidence) = &execution.evidence {
+        detail += &format!(". The issuer's note: {}", clip(evidence.trim_end_matches('.'), 300));
     }
     let link = execution
         .chain_id

@@ -6,7 +6,7 @@ use capsule_verifier::{
     Address, Authorization, Execution, ExecutionState, Terms, Time, internals::Booked, issue::Policy,
 };
 
-use super::stated;
+use super::{claims, stated};
 use crate::{
     args::Record,
     files,
@@ -15,7 +15,7 @@ use crate::{
     node::{
         Node,
         authorization::{self, Awaited, Fate},
-        settlement::{self, Expected, Found, Settlement},
+        settlement::{self, Expected, Found, Seen, Settlement},
     },
     terminal,
 };
@@ -35,6 +35,14 @@ pub struct Answer {
     pub is_of_authorization: bool,
     /// The reported signature that was reckoned with.
     pub authorization: Option<Authorization>,
+    /// Another transaction that was named for this payment, and may have paid it too.
+    pub rival: Option<B256>,
+}
+
+impl Answer {
+    fn about(transaction: Option<B256>, settlement: Settlement) -> Self {
+        Self { settlement, transaction, is_of_authorization: false, authorization: None, rival: None }
+    }
 }
 
 impl Question<'_> {
@@ -54,10 +62,20 @@ impl Question<'_> {
         if let Some(answer) = self.answer_on_record()? {
             return Ok(Some(answer));
         }
-        match booked.terms.as_ref().and_then(|terms| Some((terms, terms.payer?))) {
-            Some((terms, payer)) => self.ask_about_authorization(chain, terms, payer),
-            None => self.ask_about_transaction(chain),
-        }
+        let Some(terms @ &Terms { payer: Some(payer), .. }) = booked.terms.as_ref() else {
+            return self.ask_about_transaction(chain);
+        };
+        ensure!(
+            args.from.is_none_or(|wallet| wallet == payer),
+            "this payment's terms name the wallet {payer}, so no other can pay it. Leave --from out"
+        );
+        self.ask_about_authorization(chain, terms, payer)
+    }
+
+    /// An agent could report anyone's transaction.
+    fn is_agents_word(&self) -> Result<bool> {
+        let gated = self.books.gated(&self.allowed.stored)?;
+        Ok(self.args.tx.is_none() && gated.is_some_and(|gated| gated.has_go_ahead))
     }
 
     fn still_waits(&self, why: &str) -> Option<Answer> {
@@ -84,12 +102,9 @@ impl Question<'_> {
         };
         let is_same = stated::transaction(self.args, booked) == tx_hash;
         ensure!(is_same, "{} is already confirmed by another transfer", stored.id);
-        Ok(Some(Answer {
-            settlement: Settlement::Paid { block, transfers: vec![Found { transfer, nonce: None }] },
-            transaction: self.transaction()?,
-            is_of_authorization: false,
-            authorization,
-        }))
+        let fitting = vec![Found { transfer, nonce: None }];
+        let paid = Settlement::Paid { block, fitting, moved: vec![] };
+        Ok(Some(Answer { authorization, ..Answer::about(self.transaction()?, paid) }))
     }
 
     /// A hash that the agent reported can neither confirm nor fail the payment.
@@ -111,25 +126,18 @@ impl Question<'_> {
             (Err(_), Some(named)) if self.has_used(named)? => Fate::UsedIn(named.hash),
             (fate, _) => fate?,
         };
+        let is_used = matches!(fate, Fate::UsedIn(_));
         let other_way = match named.filter(|it| !matches!(fate, Fate::UsedIn(used) if used == it.hash)) {
-            Some(named) if self.args.tx.is_some() || self.may_have_paid(&named)? => Some(named.hash),
+            Some(named) if self.args.tx.is_some() && !is_used => Some(named.hash),
+            Some(named) if self.may_have_paid(&named, !is_used)? => Some(named.hash),
             _ => None,
         };
         let (settlement, transaction) = match (fate, other_way) {
-            (Fate::UsedIn(hash), _) => {
-                if let Some(other) = other_way {
-                    let doubt = format!(
-                        "{} was paid by its authorisation. If {other} paid it too, no total counts that",
-                        stored.id
-                    );
-                    terminal::complain("warning", &doubt);
-                }
-                (settlement::look_up(self.node, &authorized(hash))?, Some(hash))
-            }
+            (Fate::UsedIn(hash), _) => (settlement::look_up(self.node, &authorized(hash))?, Some(hash)),
             (Fate::Open, Some(_)) if authorization.is_some() => {
                 return self.hold_until(valid_before, chain);
             }
-            (_, Some(hash)) if self.args.tx.is_none() && self.books.gated(stored)?.is_some() => {
+            (_, Some(hash)) if self.is_agents_word()? => {
                 let why =
                     format!("may have been paid by {hash}. If that is this payment's, give it with --tx");
                 return Ok(self.still_waits(&why));
@@ -148,31 +156,33 @@ impl Question<'_> {
                 bail!("the contract {} is no EIP-3009 token. Give --tx HASH", terms.asset)
             }
         };
-        Ok(Some(Answer { settlement, transaction, is_of_authorization: true, authorization }))
+        Ok(Some(Answer {
+            settlement,
+            transaction,
+            is_of_authorization: true,
+            authorization,
+            rival: other_way,
+        }))
     }
 
     fn has_used(&self, expected: &Expected<'_>) -> Result<bool> {
-        Ok(settlement::moved_by(self.node, expected)?
-            .iter()
-            .flatten()
-            .any(|found| found.nonce == expected.nonce))
+        let Seen::Mined(moved) = settlement::moved_by(self.node, expected)? else { return Ok(false) };
+        Ok(moved.iter().any(|found| found.nonce == expected.nonce))
     }
 
     /// Whether the transaction is still to be mined, or pays the recipient by a transfer that is no other payment's.
-    fn may_have_paid(&self, expected: &Expected<'_>) -> Result<bool> {
-        let Some(moved) = settlement::moved_by(self.node, expected)? else { return Ok(true) };
-        for Found { transfer, nonce } in moved {
-            let paid = Execution {
-                tx_hash: Some(expected.hash.to_string()),
-                chain_id: Some(expected.chain),
-                transfer: Some(transfer),
-                ..Execution::default()
-            };
-            if self.books.payment_claiming(paid.transfer_id().as_deref(), nonce)?.is_none() {
-                return Ok(true);
+    fn may_have_paid(&self, expected: &Expected<'_>, is_about_to_fail: bool) -> Result<bool> {
+        Ok(match settlement::moved_by(self.node, expected)? {
+            // A private relay hides a transaction until it is mined, so only the operator can give its own up.
+            Seen::Unknown => {
+                let is_given_up = self.args.state == Some(ExecutionState::Failed);
+                is_about_to_fail && !is_given_up && !self.is_agents_word()?
             }
-        }
-        Ok(false)
+            Seen::Waiting => true,
+            Seen::Mined(moved) => {
+                !claims::unclaimed(moved, expected.hash, expected.chain, self.books)?.is_empty()
+            }
+        })
     }
 
     /// Another transfer confirms nothing while the seller holds a signature that it can use.
@@ -207,19 +217,33 @@ impl Question<'_> {
                 self.still_waits("has a transaction that reverted, but its authorisation may still be used")
             );
         }
-        // An agent could report anyone's transaction.
-        if has_reverted && self.args.tx.is_none() && self.books.gated(stored)?.is_some() {
-            let why = format!(
-                "has a reported transaction that reverted. If it is this payment's, give --tx {hash}"
-            );
-            return Ok(self.still_waits(&why));
+        if self.is_agents_word()? {
+            if has_reverted {
+                let why = format!(
+                    "has a reported transaction that reverted. If it is this payment's, give --tx {hash}"
+                );
+                return Ok(self.still_waits(&why));
+            }
+            if let Some(other) = self.books.other_payment_waiting_for(hash, stored)? {
+                let why = format!(
+                    "has a reported transaction that is also on record for {other}. If it is this payment's, give --tx {hash}"
+                );
+                return Ok(self.still_waits(&why));
+            }
         }
-        Ok(Some(Answer {
-            settlement,
-            transaction: Some(hash),
-            is_of_authorization: false,
-            authorization: None,
-        }))
+        let rival = match self.on_record().filter(|recorded| *recorded != hash) {
+            Some(replaced)
+                if self.may_have_paid(&self.expected(replaced, chain, &terms, &payers), false)? =>
+            {
+                Some(replaced)
+            }
+            _ => None,
+        };
+        Ok(Some(Answer { rival, ..Answer::about(Some(hash), settlement) }))
+    }
+
+    fn on_record(&self) -> Option<B256> {
+        self.allowed.booked.execution.as_ref()?.tx_hash.as_ref()?.parse().ok()
     }
 
     fn confirmations(&self) -> Option<u64> {
@@ -227,15 +251,13 @@ impl Question<'_> {
     }
 
     fn expected<'t>(&self, hash: B256, chain: u64, terms: &'t Terms, payers: &'t [Address]) -> Expected<'t> {
-        let booked = &self.allowed.booked;
-        let on_record = booked.execution.as_ref().and_then(|latest| latest.tx_hash.clone());
         Expected {
             hash,
             chain,
             terms,
             payers,
-            allowed_at: booked.time,
-            is_on_record: on_record == Some(hash.to_string()),
+            allowed_at: self.allowed.booked.time,
+            is_on_record: self.on_record() == Some(hash),
             takes_other_amount: self.args.state == Some(ExecutionState::Confirmed),
             nonce: None,
             confirmations: self.confirmations(),

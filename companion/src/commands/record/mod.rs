@@ -1,6 +1,7 @@
 //! `capsule record`.
 
 mod asking;
+mod claims;
 mod stated;
 
 use anyhow::{Result, bail, ensure};
@@ -14,10 +15,7 @@ use crate::{
     exit::Exit,
     home::Home,
     ledger::{Allowed, Books, Ledger, Stored, Which},
-    node::{
-        Node,
-        settlement::{Found, Settlement},
-    },
+    node::{Node, settlement::Settlement},
     terminal::{self, PLAIN, Screen},
 };
 
@@ -132,8 +130,14 @@ impl Recorder<'_> {
             Settlement::Reverted { block } => (ExecutionState::Failed, Some(block), Exit::Denied),
             Settlement::Cancelled { block } => fail_because("The payer cancelled the authorisation.", block),
             Settlement::Lapsed { block } => fail_because("The authorisation expired unused.", block),
-            Settlement::Paid { block, transfers } => {
-                claim_transfer(&mut execution, transfers, books, &allowed.stored)?;
+            Settlement::Paid { block, fitting, moved } => {
+                claims::take_first(&mut execution, fitting, books, &allowed.stored)?;
+                let on_others = claims::remark_on_others(&execution, moved, books)?;
+                let on_rival =
+                    answer.rival.map(|hash| format!("The transaction {hash} may have paid this too."));
+                for remark in on_others.into_iter().chain(on_rival) {
+                    add_remark(&mut execution, &remark, &allowed.stored);
+                }
                 (ExecutionState::Confirmed, Some(block), Exit::Success)
             }
         };
@@ -142,23 +146,11 @@ impl Recorder<'_> {
     }
 }
 
-/// Takes the first transfer that neither confirms another payment nor was authorised for one.
-fn claim_transfer(
-    execution: &mut Execution,
-    found: Vec<Found>,
-    books: &Books<'_>,
-    stored: &Stored,
-) -> Result<()> {
-    let mut claimant = String::new();
-    for Found { transfer, nonce } in found {
-        execution.transfer = Some(transfer);
-        let id = execution.transfer_id();
-        match books.payment_claiming(id.as_deref(), nonce)? {
-            Some(other) if other.number != stored.number => claimant = other.id,
-            _ if stored.transfer.is_none() || stored.transfer == id => return Ok(()),
-            _ => {}
-        }
-    }
-    ensure!(stored.transfer.is_none(), "{} is already confirmed by another transfer", stored.id);
-    bail!("this transfer already confirms {claimant}, and one transfer confirms one payment")
+/// Money that no total counts is signed into the capsule, so that its readers hear of it as well as the operator.
+fn add_remark(execution: &mut Execution, remark: &str, stored: &Stored) {
+    terminal::complain("warning", &format!("{}: {remark} No total counts that", stored.id));
+    execution.evidence = Some(match &execution.evidence {
+        Some(given) => format!("{remark} {given}"),
+        None => remark.into(),
+    });
 }

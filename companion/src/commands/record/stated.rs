@@ -30,7 +30,7 @@ pub fn execution(args: &Record, booked: &Booked) -> Result<Execution> {
     let tx_hash = transaction(args, booked);
     Ok(Execution {
         state: args.state.unwrap_or(ExecutionState::Submitted),
-        executor: executor.unwrap_or("none".into()),
+        executor: executor.unwrap_or(Execution::NO_EXECUTOR.into()),
         reference: args.reference.clone().or_else(|| real?.reference.clone()),
         evidence: args.evidence.clone(),
         chain_id: chain_id(args, booked)?.filter(|_| tx_hash.is_some()),

@@ -108,6 +108,9 @@ pub struct Execution {
 }
 
 impl Execution {
+    /// The `executor` of a payment that went through none.
+    pub const NO_EXECUTOR: &str = "none";
+
     /// What the set audit and the ledger know a confirmed transfer by.
     pub fn transfer_id(&self) -> Option<String> {
         let place =
@@ -258,7 +261,7 @@ pub(crate) fn history(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Result<Vec<
 /// The capsule's `execution` member. The schema knows few executors and outcomes, so the whole account goes in `executor_evidence`.
 pub(crate) fn block(execution: Option<&Execution>) -> Json<'static> {
     let Some(execution) = execution else {
-        return object! { "executor": "none", "mode": "mock", "status": "not_called" };
+        return object! { "executor": Execution::NO_EXECUTOR, "mode": "mock", "status": "not_called" };
     };
     let (mode, status) = execution.mode_and_status();
     let executor = ["keeperhub", "uniswap"].into_iter().find(|known| *known == execution.executor);
@@ -268,7 +271,7 @@ pub(crate) fn block(execution: Option<&Execution>) -> Json<'static> {
         "block_ref": execution.chain_id.zip(execution.block_number).map(|(chain, block)| format!("eip155:{chain}:{block}")),
     };
     let block = object! {
-        "executor": executor.unwrap_or("none"),
+        "executor": executor.unwrap_or(Execution::NO_EXECUTOR),
         "mode": mode,
         "status": status,
         "execution_ref": execution.reference.clone().or_else(|| execution.tx_hash.clone()),
