@@ -101,6 +101,6 @@ fn list(results: &[(Report, Outline)]) -> Screen {
     if reports.iter().any(|report| report.verdict == Verdict::Intact) {
         screen.line(DIM, "Intact means that nothing confirms who signed. Give the issuer's key with --key.");
     }
-    screen.line(DIM, "Each was checked on its own. `capsule audit` also checks them against each other.");
+    screen.line(DIM, "Each was checked on its own. `capsule audit` also checks capsules against each other.");
     screen
 }

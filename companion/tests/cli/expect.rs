@@ -44,9 +44,9 @@ fn test_money_counts_as_paid_only_where_its_chain_or_contract_is_named() {
 }
 
 #[test]
-fn beside_a_receipt_only_the_sellers_price_is_met() {
+fn beside_a_receipt_a_payment_for_more_than_the_price_meets_no_amount() {
     let desk = Desk::new();
-    for (amount, code) in [("0.05", 0), ("1000", 4)] {
+    for (amount, code) in [("0.05", 4), ("1000", 4)] {
         desk.run(&format!("verify FIXTURES/edges/overpaid-v1.txt --any-signer --expect amount={amount}"))
             .exits(code);
     }
@@ -63,6 +63,9 @@ fn x402_and_ap2_meet_what_they_sign_and_nothing_else() {
         ("edges/test-money.json", "amount=5000", 4),
         ("edges/test-money.json", "amount=5000 --expect chain=base-sepolia", 0),
         ("edges/never-valid.json", "amount=5000", 4),
+        ("edges/paid.json --key-file FIXTURES/edges/sixth-keys.pem", "payee=m_1", 0),
+        ("edges/declined.json --key-file FIXTURES/edges/sixth-keys.pem", "payee=m_1", 4),
+        ("edges/payee-by-name.sdjwt --key-file FIXTURES/edges/sixth-keys.pem", "payee=m_1", 4),
         ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "payee=m_117", 0),
         ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "payee=M_117", 4),
         ("ap2/direct-payment.sdjwt --key-file FIXTURES/ap2/jwks.json", "amount=61.53", 4),

@@ -126,3 +126,21 @@ fn a_small_zip_cannot_take_much_memory() {
         assert!([1, 2].contains(&ran.code), "{pointer}: {ran:?}");
     }
 }
+
+#[test]
+fn overlapping_requests_and_a_log_with_bare_returns_keep_their_exchanges() {
+    let desk = Desk::empty();
+    desk.run("verify FIXTURES/edges/overlapping.har --any-signer").exits(0).says("2 proofs");
+    let log = std::fs::read_to_string(crate::support::fixture("edges/third-party-receipt.txt")).unwrap();
+    desk.write("log.txt", log.lines().take(2).collect::<Vec<_>>().join("\r"));
+    desk.run("verify log.txt --any-signer").exits(0).says("0.05 USDC");
+}
+
+#[test]
+fn two_receipts_for_one_mandate_are_noticed_in_a_folder_as_in_one_file() {
+    let desk = Desk::empty();
+    for (name, token) in desk.json(&crate::support::fixture("edges/paid-twice.json")).as_object().unwrap() {
+        desk.write(&format!("set/{name}.txt"), token.as_str().unwrap());
+    }
+    desk.run("verify set --key-file FIXTURES/edges/sixth-keys.pem").exits(3).says("several purchases");
+}

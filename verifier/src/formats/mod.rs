@@ -38,7 +38,7 @@ pub(crate) mod x402;
 use std::borrow::Cow;
 
 pub use supplied::Supplied;
-pub(crate) use supplied::{Part, PartId, PartKind, Want};
+pub(crate) use supplied::{Part, PartId, PartKind, Want, WhenSeveral};
 
 use self::evidence::Evidence;
 use crate::{

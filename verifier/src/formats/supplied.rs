@@ -16,8 +16,19 @@ pub(crate) type PartId = [u8; 32];
 pub(crate) struct PartKind {
     /// For people: "a policy".
     pub name: &'static str,
-    /// Whether all files of one id serve alike. If not, a proof that several fit cannot tell which is its own.
-    pub is_fixed_by_id: bool,
+    pub when_several: WhenSeveral,
+}
+
+/// What a proof takes when several different files have the id that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum WhenSeveral {
+    /// The id fixes the content, so they serve alike.
+    Any,
+    /// It cannot tell which is its own.
+    Neither,
+    /// Each says something about it.
+    #[cfg_attr(not(feature = "ap2"), allow(dead_code))]
+    All,
 }
 
 /// A file that a proof refers to.

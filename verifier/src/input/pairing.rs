@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::open::Opened;
-use crate::formats::{PartId, PartKind, Supplied, Want};
+use crate::formats::{PartId, PartKind, Supplied, Want, WhenSeveral};
+
+/// Beyond so many, the files of one id are checked on their own.
+const MOST_OTHERS: usize = 3;
 
 /// Files that proofs may refer to.
 #[derive(Default)]
@@ -40,13 +43,15 @@ impl Pool {
             let found: Vec<_> =
                 chosen.iter().filter_map(|index| self.files[*index].open(&mut 0).ok()).collect();
             for want in proof.format.wants(&proof.content, &found) {
-                let is_open = chosen.iter().all(|index| self.files[*index].kind() != want.kind);
+                let is_open = want.kind.when_several == WhenSeveral::All
+                    || chosen.iter().all(|index| self.files[*index].kind() != want.kind);
                 if is_open && (want.id.is_some() || is_last_round) {
-                    chosen.extend(
-                        self.fitting(&want, name, true)
-                            .or_else(|| stand_in(&want))
-                            .or_else(|| self.fitting(&want, name, false)),
-                    );
+                    let files = (self.fitting(&want, name, true))
+                        .or_else(|| Some(vec![stand_in(&want)?]))
+                        .or_else(|| self.fitting(&want, name, false));
+                    let new: Vec<usize> =
+                        files.into_iter().flatten().filter(|it| !chosen.contains(it)).collect();
+                    chosen.extend(new);
                 }
             }
         }
@@ -60,13 +65,16 @@ impl Pool {
     }
 
     /// Files of one job usually share a folder, so those count first.
-    fn fitting(&self, want: &Want, proof_name: &str, in_own_folder: bool) -> Option<usize> {
+    fn fitting(&self, want: &Want, proof_name: &str, in_own_folder: bool) -> Option<Vec<usize>> {
         let all = self.by_id.get(&(want.kind, want.id?))?.iter().copied();
         let mut fitting = all
             .filter(|index| !in_own_folder || folder_of(self.files[*index].name()) == folder_of(proof_name));
         let first = fitting.next()?;
-        let is_clear = want.kind.is_fixed_by_id
-            || fitting.all(|other| self.files[other].text() == self.files[first].text());
-        is_clear.then_some(first)
+        let mut differing = fitting.filter(|other| self.files[*other].text() != self.files[first].text());
+        match want.kind.when_several {
+            WhenSeveral::Any => Some(vec![first]),
+            WhenSeveral::Neither => differing.next().is_none().then(|| vec![first]),
+            WhenSeveral::All => Some([first].into_iter().chain(differing.take(MOST_OTHERS)).collect()),
+        }
     }
 }

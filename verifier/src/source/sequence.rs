@@ -49,7 +49,8 @@ impl<'a> Sequence<'a> {
             return Some(Self::Lines(text.lines().enumerate()));
         }
         // Looking for a joint first spares a single proof a second parse.
-        let has_joint = text.match_indices('}').any(|(at, _)| trim_start(&text[at + 1..]).starts_with('{'));
+        let has_joint =
+            memchr::memchr_iter(b'}', text.as_bytes()).any(|at| trim_start(&text[at + 1..]).starts_with('{'));
         let is_joined = has_joint
             && first_value(text).is_ok_and(|first| trim_start(&text[first.len()..]).starts_with('{'));
         is_joined.then_some(Self::Joined { rest: text, index: 0 })

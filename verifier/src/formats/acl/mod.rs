@@ -9,7 +9,7 @@ mod verdict;
 
 use self::model::{Bundle, Deliverable, OTHER_DOCUMENT, Task, require_unambiguous};
 use super::{
-    Content, Context, Format, Part, PartId, PartKind, Want,
+    Content, Context, Format, Part, PartId, PartKind, Want, WhenSeveral,
     evidence::{CheckedClaim, Claim, Evidence},
     placed::Placed,
 };
@@ -25,8 +25,8 @@ use crate::{
     trust::SigningKey,
 };
 
-const TASK: PartKind = PartKind { name: "an ACL job's task", is_fixed_by_id: true };
-const DELIVERABLE: PartKind = PartKind { name: "an ACL job's deliverable", is_fixed_by_id: true };
+const TASK: PartKind = PartKind { name: "an ACL job's task", when_several: WhenSeveral::Any };
+const DELIVERABLE: PartKind = PartKind { name: "an ACL job's deliverable", when_several: WhenSeveral::Any };
 
 const TASK_ROOT: CheckName = CheckName::new("task_root", "Task");
 const DELIVERABLE_ROOT: CheckName = CheckName::new("deliverable_root", "Deliverable");

@@ -5,7 +5,7 @@ use crate::{
     check::{Check, CheckName, Fault, Requirement},
     crypto::ethereum::{Word, keccak, recover_packed},
     formats::{
-        Context, PartKind,
+        Context, PartKind, WhenSeveral,
         eip712::{self, Field},
         placed::Placed,
     },
@@ -15,7 +15,7 @@ use crate::{
 
 /// Two jobs may have one task.
 pub(super) const KIND: PartKind =
-    PartKind { name: "an ACL job's negotiation transcript", is_fixed_by_id: false };
+    PartKind { name: "an ACL job's negotiation transcript", when_several: WhenSeveral::Neither };
 const PROPOSALS: CheckName = CheckName::new("proposal_signatures", "Proposal signatures");
 const OUTSIDER: Requirement = Requirement(
     "acl.signer_not_a_party",

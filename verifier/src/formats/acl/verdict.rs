@@ -4,11 +4,12 @@ use super::model::Bundle;
 use crate::{
     check::{Check, CheckName, Requirement},
     crypto::{Sha256, from_hex},
-    formats::{Context, PartId, PartKind},
+    formats::{Context, PartId, PartKind, WhenSeveral},
     json::{Json, nearest_double, object},
 };
 
-pub(super) const RESPONSE_KIND: PartKind = PartKind { name: "a model's response body", is_fixed_by_id: true };
+pub(super) const RESPONSE_KIND: PartKind =
+    PartKind { name: "a model's response body", when_several: WhenSeveral::Any };
 const DERIVED: CheckName = CheckName::new("verdict", "Derived verdict");
 const RESPONSE: CheckName = CheckName::new("response_body", "Response body");
 

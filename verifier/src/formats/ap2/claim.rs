@@ -93,7 +93,7 @@ pub(super) fn of(purchase: &Purchase<'_>, trust: &Trust) -> Claim {
         ([price], _) | ([], [price]) => price.clone(),
         _ => None,
     };
-    let particulars = only_price.map(|(money, merchant)| Particulars {
+    let particulars = only_price.filter(|_| refusal.is_none()).map(|(money, merchant)| Particulars {
         payee: Vec::from_iter(merchant.identity().map(String::from)),
         amount: Some((money.decimal(), money.currency.to_ascii_uppercase())),
         asset: vec![money.currency],
@@ -201,6 +201,7 @@ fn facts(purchase: &Purchase<'_>, payment: Option<&Price>, checkout: Option<&Pri
                 })
                 .map(Into::into),
         ),
+        ("To be paid on", paying.and_then(|it| it.text("/execution_date")).map(|date| clip(date, 40))),
         ("Checkout", checkout.map(describe)),
         ("Items", purchase.checkouts.first().map(Checkout::items)),
         ("Order", of_receipts("/order_id")),

@@ -21,8 +21,18 @@ use crate::{
 /// How much work the matching of all carts in one proof may take.
 pub(super) const MATCHING_STEPS: usize = 50_000_000;
 pub(super) const REFERENCE: &str = "payment.reference";
-const PRESETS: [&str; 6] =
-    ["/payee", "/payment_amount", "/payment_instrument", "/pisp", "/execution_date", "/risk_data"];
+/// What an open mandate can fix, and in which kind of mandate.
+const PRESETS: [(Purpose, &str); 9] = [
+    (Purpose::Payment, "/payee"),
+    (Purpose::Payment, "/payment_amount"),
+    (Purpose::Payment, "/payment_instrument"),
+    (Purpose::Payment, "/pisp"),
+    (Purpose::Payment, "/execution_date"),
+    (Purpose::Payment, "/risk_data"),
+    (Purpose::Payment, "/transaction_id"),
+    (Purpose::Checkout, "/checkout_hash"),
+    (Purpose::Checkout, "/checkout_jwt"),
+];
 const PRESET: CheckName = CheckName::new("preset", "Fixed value");
 const UNKNOWN: CheckName = CheckName::new("unknown", "Unknown limit");
 const BROKEN: Requirement =
@@ -72,7 +82,8 @@ impl Judge<'_> {
     /// All but `payment.reference`, which is about another token.
     pub fn judge(&mut self) -> Result<Vec<Check>, Stop> {
         let open = self.open;
-        let mut checks: Vec<Check> = PRESETS.into_iter().filter_map(|member| self.preset(member)).collect();
+        let presets = PRESETS.into_iter().filter(|(purpose, _)| open.role == Role::Open(*purpose));
+        let mut checks: Vec<Check> = presets.filter_map(|(_, member)| self.preset(member)).collect();
         for (index, constraint) in open.placed().child("/constraints").items().into_iter().enumerate() {
             let kind = constraint.json.text("/type").unwrap_or_default();
             let rule =
@@ -104,7 +115,7 @@ impl Judge<'_> {
         let found = self.closed.json.at(member);
         let is_named = member == "/payee" && self.closed.payee().is_some();
         let is_partial = self.open.withholds_in(member) || (self.closed.withholds_in(member) && !is_named);
-        if fixed.is_null() || self.open.role != Role::Open(Purpose::Payment) {
+        if fixed.is_null() {
             return None;
         } else if is_partial || (found.is_null() && self.may_hide_members()) {
             return Some(PRESET.lacking(&format!("A mandate withholds some of its {}.", &member[1..])));

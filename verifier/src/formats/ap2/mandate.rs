@@ -81,9 +81,10 @@ impl Merchant {
         }
     }
 
-    /// Whoever closes a mandate chooses the name, so a merchant goes by its id, or else by its website.
+    /// Whoever closes a mandate chooses the name, so a merchant goes by its id, or else by a website that could not
+    /// pass for one.
     pub fn identity(&self) -> Option<&str> {
-        filled(&self.id).or(filled(&self.website)).or(filled(&self.name))
+        filled(&self.id).or(filled(&self.website).filter(|website| website.contains('.')))
     }
 
     pub fn describe(&self) -> String {

@@ -18,7 +18,7 @@ use self::{
     purchase::Purchase,
 };
 use super::{
-    Content, Context, Format, Part, PartId, PartKind, Want,
+    Content, Context, Format, Part, PartId, PartKind, Want, WhenSeveral,
     evidence::{CheckedClaim, Evidence},
     placed::Placed,
     progress::{Progress, Stop},
@@ -28,14 +28,16 @@ use crate::{
     crypto::Sha256,
     json::Json,
     source::Unreadable,
+    text::clip,
 };
 
 const FORMAT: &str = "ap2.purchase";
 const MOST_TOKENS: usize = 16;
-const CHECKOUT: PartKind = PartKind { name: "an AP2 checkout mandate", is_fixed_by_id: true };
-const PAYMENT: PartKind = PartKind { name: "an AP2 payment mandate", is_fixed_by_id: true };
-const CHECKOUT_RECEIPT: PartKind = PartKind { name: "an AP2 checkout receipt", is_fixed_by_id: true };
-const PAYMENT_RECEIPT: PartKind = PartKind { name: "an AP2 payment receipt", is_fixed_by_id: true };
+const CHECKOUT: PartKind = PartKind { name: "an AP2 checkout mandate", when_several: WhenSeveral::Any };
+const PAYMENT: PartKind = PartKind { name: "an AP2 payment mandate", when_several: WhenSeveral::Any };
+const CHECKOUT_RECEIPT: PartKind =
+    PartKind { name: "an AP2 checkout receipt", when_several: WhenSeveral::All };
+const PAYMENT_RECEIPT: PartKind = PartKind { name: "an AP2 payment receipt", when_several: WhenSeveral::All };
 
 const DISCLOSURES: CheckName = CheckName::new("disclosures", "Disclosures");
 const CHAIN: CheckName = CheckName::new("chain", "Chain of mandates");
@@ -152,9 +154,17 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
         checks.push(tally.binding.finish(CHAIN, "Each mandate follows from the one before it."));
     }
     checks.extend(all_of(&constraints));
-    if purchase.has_several_parts() {
-        checks
-            .push(purchase.check_agreement().finish(AGREEMENT, "Nothing in one token contradicts another."));
+    let mut files = [file].into_iter().chain(context.parts.iter().filter(is_ours).map(|part| &part.json));
+    let damaged = files.find_map(tokens::find_damaged);
+    if purchase.has_several_parts() || damaged.is_some() {
+        let mut agreement = purchase.check_agreement();
+        if let Some(pointer) = damaged {
+            agreement.lack(&format!(
+                "The token at {} has line breaks or stray characters, so it was not checked. Ask for it as it was issued.",
+                clip(&pointer, 120)
+            ));
+        }
+        checks.push(agreement.finish(AGREEMENT, "Nothing in one token contradicts another."));
     }
     checks.push(signer);
 

@@ -36,10 +36,12 @@ pub(super) fn jwt_of(segment: &str) -> &str {
     segment.split('~').next().unwrap_or_default()
 }
 
+fn is_of_token(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "-_.~".contains(letter)
+}
+
 fn kind_of(text: &str) -> Option<Kind> {
-    if !text.starts_with('e')
-        || !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte))
-    {
+    if !text.starts_with('e') || !text.chars().all(is_of_token) {
         return None;
     }
     if text.contains('~') {
@@ -53,25 +55,46 @@ fn kind_of(text: &str) -> Option<Kind> {
         .then_some(Kind::Receipt)
 }
 
+/// A token that line breaks, padding or stray characters keep from being read as one.
+fn is_damaged(text: &str) -> bool {
+    if !text.starts_with("ey") || kind_of(text).is_some() {
+        return false;
+    }
+    kind_of(&text.chars().filter(|letter| is_of_token(*letter)).collect::<String>()).is_some()
+}
+
 /// It stops at `most`.
 pub(super) fn find<'a>(json: &'a Json<'a>, path: &str, most: usize) -> Vec<Token<'a>> {
     let mut found = vec![];
-    collect(json, &|| path.into(), most, &mut found);
+    each_text(json, &|| path.into(), &mut |text, path| {
+        let kind = (found.len() < most).then(|| kind_of(text)).flatten();
+        found.extend(kind.map(|kind| Token { kind, path: path(), text }));
+    });
     found
 }
 
-/// A path is worked out only for a token, since a large file has millions of other values.
-fn collect<'a>(json: &'a Json<'a>, path: &dyn Fn() -> String, most: usize, found: &mut Vec<Token<'a>>) {
-    if found.len() == most {
-        return;
-    }
-    if let Some(text) = json.as_str().map(str::trim) {
-        found.extend(kind_of(text).map(|kind| Token { kind, path: path(), text }));
+/// The pointer of the first one.
+pub(super) fn find_damaged(json: &Json<'_>) -> Option<String> {
+    let mut first = None;
+    each_text(json, &String::new, &mut |text, path| {
+        if first.is_none() && is_damaged(text) {
+            first = Some(path());
+        }
+    });
+    first
+}
+
+/// A path is worked out only when it is asked for, since a large file has millions of values.
+type LazyPath<'p> = &'p dyn Fn() -> String;
+
+fn each_text<'a>(json: &'a Json<'a>, path: LazyPath<'_>, visit: &mut dyn FnMut(&'a str, LazyPath<'_>)) {
+    if let Some(text) = json.as_str() {
+        visit(text.trim(), path);
     }
     for (index, item) in json.items().iter().enumerate() {
-        collect(item, &|| format!("{}/{index}", path()), most, found);
+        each_text(item, &|| format!("{}/{index}", path()), visit);
     }
     for (name, value) in json.members() {
-        collect(value, &|| child_pointer(&path(), name), most, found);
+        each_text(value, &|| child_pointer(&path(), name), visit);
     }
 }

@@ -24,7 +24,7 @@ use self::{
     bundle::{BUNDLE_V1, CHAIN},
     envelope::{RECEIPT, SEGMENT, SNAPSHOT, V1, V2},
 };
-use super::{Content, Context, Format, Part, PartId, PartKind, Want, evidence::Evidence};
+use super::{Content, Context, Format, Part, PartId, PartKind, Want, WhenSeveral, evidence::Evidence};
 use crate::{
     check::{CheckName, Concern},
     crypto::{Sha256, from_hex},
@@ -42,8 +42,8 @@ const AUDIT_EVENT_LINK: CheckName = CheckName::new("audit_event_link", "Audit ev
 const POLICY_REPLAY: CheckName =
     CheckName { id: "policy_replay", title: "Policy replay", concern: Concern::Policy };
 
-pub(crate) const POLICY: PartKind = PartKind { name: "a policy", is_fixed_by_id: true };
-pub(super) const BUNDLE: PartKind = PartKind { name: "an audit bundle", is_fixed_by_id: true };
+pub(crate) const POLICY: PartKind = PartKind { name: "a policy", when_several: WhenSeveral::Any };
+pub(super) const BUNDLE: PartKind = PartKind { name: "an audit bundle", when_several: WhenSeveral::Any };
 
 pub(crate) const SCHEMA_FAMILY: &str = "sbo3l.passport_capsule";
 

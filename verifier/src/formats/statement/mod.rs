@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use self::model::Statement;
 use super::{
-    Content, Context, Format, PartKind,
+    Content, Context, Format, PartKind, WhenSeveral,
     evidence::Particulars,
     evidence::{Claim, Evidence, Subject},
     sbo3l::bundle::{SignedEvent, strong_key},
@@ -29,7 +29,7 @@ use crate::{
 /// A statement's `format`.
 pub const FORMAT: &str = "capsule.statement.v1";
 const FAMILY: &str = "capsule.statement.v";
-pub(crate) const STATEMENT: PartKind = PartKind { name: "a statement", is_fixed_by_id: false };
+pub(crate) const STATEMENT: PartKind = PartKind { name: "a statement", when_several: WhenSeveral::Neither };
 const SIGNATURE: CheckName = CheckName::new("signature", "Signature");
 const EVENTS: CheckName = CheckName::new("events", "Events");
 const MALFORMED: &str = "statement.malformed";

@@ -36,6 +36,10 @@ pub(super) fn of(exchange: &Exchange<'_>) -> Claim {
     let vouched = signed.filter(|_| exchange.receipt.is_none()).or(only_offer);
     let particulars = match (vouched, &exchange.receipt) {
         _ if is_void => Particulars::default(),
+        // A payer of version 1 may sign for more than the price, and then neither amount is known to be the one.
+        (Some(terms), _) if signed.is_some_and(|signed| signed.amount != terms.amount) => {
+            Particulars { amount: None, ..terms.particulars() }
+        }
         (Some(terms), _) => terms.particulars(),
         (None, receipt) => {
             Particulars { chain: receipt.as_ref().map(|it| it.network.clone()), ..Particulars::default() }
@@ -150,6 +154,10 @@ fn notes(exchange: &Exchange<'_>, terms: Option<&Terms>) -> Vec<String> {
         (
             has_payment,
             "A payment is a permission. Only the chain shows whether it was used: look up the payer and the nonce.",
+        ),
+        (
+            exchange.is_refused(),
+            "The seller's answer says that the payment did not go through. Nobody signed that.",
         ),
         (
             has_payment && !has_receipt,

@@ -13,9 +13,10 @@ use crate::{
         placed::Placed,
         progress::{Progress, Stop},
     },
+    json::Json,
     key::Key,
     source::Unreadable,
-    trust::{SigningKey, Trust},
+    trust::{Holder, SigningKey, Trust},
 };
 
 /// Each may cost the recovery of a signature.
@@ -128,6 +129,10 @@ impl<'a> Exchange<'a> {
 
     pub fn stated_transaction(&self) -> Option<&str> {
         self.settlement.as_ref()?.json.text("/transaction").filter(|hash| !hash.is_empty())
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.settlement.as_ref().is_some_and(|it| *it.json.at("/success") == Json::Bool(false))
     }
 
     /// The offers that the payment and the receipt are about.
@@ -301,7 +306,28 @@ impl<'a> Exchange<'a> {
                 anchors.push(SigningKey { role: "seller", key, path });
             }
         }
+        if self.has_receipt_by_third_party(trust) {
+            signatures.lack(
+                "The receipt and the offer are signed by different keys, and a list of expected keys does not say which \
+                 are the seller's. If both are, keep them as one known signer.",
+            );
+        }
         anchors
+    }
+
+    /// A payer whose own key is trusted too could otherwise write itself a receipt, in another wallet's name.
+    fn has_receipt_by_third_party(&self, trust: &Trust) -> bool {
+        let Some(signer) = self.receipt.as_ref().and_then(Item::key) else { return false };
+        let is_its_seller = |offer: &Item| {
+            let is_payee = offer.terms().is_some_and(|terms| terms.pay_to == signer.as_wallet().to_string());
+            let is_same_party = |key: Key| {
+                let holder = trust.holder_of(&[key, signer]);
+                key.as_wallet() == signer.as_wallet()
+                    || holder.is_some_and(|holder| holder != Holder::Expected)
+            };
+            is_payee || offer.key().is_none_or(is_same_party)
+        };
+        trust.holder_of(&[signer]).is_some() && !self.answered_offers().all(is_its_seller)
     }
 }
 

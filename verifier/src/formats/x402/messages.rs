@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::{
-    pairing,
+    har, pairing,
     wire::{self, Header, Kind, RECEIPT},
 };
 use crate::{
@@ -96,7 +96,7 @@ fn sort_of(json: &Json<'_>) -> Option<Sort> {
 pub(super) fn exchanges(file: &Json<'_>) -> Vec<wire::Exchange> {
     match file {
         Json::String(text) => pairing::exchanges(wire::in_text(text)),
-        _ if file.is_har() => wire::in_har(file),
+        _ if file.is_har() => har::exchanges(file),
         _ => vec![],
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod beside_capsule;
 mod claim;
 mod exchange;
+mod har;
 mod item;
 mod messages;
 mod pairing;
@@ -15,7 +16,7 @@ use self::{
     messages::{Held, Message, Sort},
 };
 use super::{
-    Content, Context, Format, Part, PartKind, Want,
+    Content, Context, FORMATS, Format, Part, PartKind, Want, WhenSeveral,
     evidence::{CheckedClaim, Evidence},
     placed::Placed,
     progress::{Progress, Stop},
@@ -29,7 +30,7 @@ use crate::{
 };
 
 const FORMAT: &str = "x402.exchange";
-const MESSAGE: PartKind = PartKind { name: "an x402 message", is_fixed_by_id: false };
+const MESSAGE: PartKind = PartKind { name: "an x402 message", when_several: WhenSeveral::Neither };
 const AGREEMENT: CheckName = CheckName::new("agreement", "Messages agree");
 
 pub(super) struct X402;
@@ -51,6 +52,9 @@ impl Format for X402 {
     }
 
     fn extracts(&self, text: &str) -> Vec<String> {
+        if !wire::may_be_in(text) {
+            return vec![];
+        }
         let start = text.trim_start();
         // Other JSON holds nothing but the proof, and is not worth parsing twice.
         let may_wrap = start.starts_with('"') || (start.starts_with('{') && text.contains("\"entries\""));
@@ -81,11 +85,16 @@ impl Format for X402 {
         context: &Context<'t>,
     ) -> Result<Evidence<'t>, Unreadable> {
         let file = content.as_json().ok_or(Unreadable::OtherJson)?;
-        Ok(Evidence::of_claim(FORMAT, Stop::sort(check(&file, context))?))
+        let holds_other_proof = FORMATS.iter().filter(|format| format.recognises(content)).count() > 1;
+        Ok(Evidence::of_claim(FORMAT, Stop::sort(check(&file, holds_other_proof, context))?))
     }
 }
 
-fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, Stop> {
+fn check<'f>(
+    file: &'f Json<'f>,
+    holds_other_proof: bool,
+    context: &Context<'f>,
+) -> Result<CheckedClaim, Stop> {
     Placed::alone(file).require_unique_members()?;
     let mut messages = messages::in_file(file)?;
     let own = messages.len();
@@ -98,7 +107,11 @@ fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, 
     let trust = context.trust;
     let mut signatures = Progress::default();
     let mut exchange = Exchange::read(&messages, trust, &mut signatures)?;
-    let agreement = exchange.check_agreement();
+    let mut agreement = exchange.check_agreement();
+    let is_wrapper = messages[..own].iter().all(|message| !message.path.is_empty());
+    if is_wrapper && holds_other_proof {
+        agreement.lack("This file also holds a proof of another format, which was not checked. Save each in a file of its own.");
+    }
     let anchors = exchange.anchors(trust, &mut signatures);
     let checks = vec![
         signatures.finish(SIGNATURE, "Every signature is valid, and nothing signed has changed."),

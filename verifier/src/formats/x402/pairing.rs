@@ -6,11 +6,11 @@ use super::wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, RECEIPT};
 use crate::{crypto::Sha256, formats::jws, json::Json, key::any_base64};
 
 /// A payment's challenge and settlement are looked for among this many messages on each side.
-const REACH: usize = 64;
+pub(super) const REACH: usize = 64;
 
 /// What a message says of the exchange that it is in. None of it is verified yet.
 #[derive(Default)]
-struct Clues {
+pub(super) struct Clues {
     /// Those that a challenge asks, or the one that a payment pays.
     prices: BTreeSet<Sha256>,
     url: Option<Sha256>,
@@ -24,7 +24,11 @@ fn fingerprint(members: &[&Json<'_>]) -> Option<Sha256> {
 }
 
 impl Clues {
-    fn of(header: &Header) -> Option<Self> {
+    pub fn pays_a_price_of(&self, asked: &Self) -> bool {
+        self.prices.is_subset(&asked.prices)
+    }
+
+    pub fn of(header: &Header) -> Option<Self> {
         let text = String::from_utf8(any_base64(&header.value)?).ok()?;
         let message = Json::parse(&text).ok()?;
         let receipt = message.at(RECEIPT);
@@ -87,8 +91,7 @@ impl Log<'_> {
     fn pair_by_content(&mut self, payment: usize) -> Purchase {
         let paying = &self.clues[payment];
         let before = payment.saturating_sub(REACH)..payment;
-        let is_answered =
-            |asked: &Clues| paying.prices.is_subset(&asked.prices) && may_agree(asked.url, paying.url);
+        let is_answered = |asked: &Clues| paying.pays_a_price_of(asked) && may_agree(asked.url, paying.url);
         let challenges = self.of_kind(Kind::Challenge, before.clone()).rev();
         let challenges: Vec<usize> = challenges.filter(|place| is_answered(&self.clues[*place])).collect();
         let challenge_for =

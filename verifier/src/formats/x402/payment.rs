@@ -74,9 +74,12 @@ pub(super) struct Payment<'a> {
 
 impl<'a> Payment<'a> {
     pub fn is_evm(message: &Placed<'_>) -> bool {
-        ["authorization", "permit2Authorization"]
-            .iter()
-            .any(|name| message.json.at("/payload").get(name).is_some())
+        let has = |name| message.json.at("/payload").get(name).is_some();
+        let network = message.json.text("/accepted/network").or(message.json.text("/network"));
+        // Other chains borrow EIP-3009's members, with addresses of their own kind.
+        let is_elsewhere = network.is_some_and(|name| terms::network(name).id().is_none())
+            && message.child("/payload/authorization/from").model::<Address>().is_err();
+        has("permit2Authorization") || (has("authorization") && !is_elsewhere)
     }
 
     pub fn read(message: Placed<'a>) -> Result<Self, Fault> {

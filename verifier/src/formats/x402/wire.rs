@@ -1,11 +1,9 @@
-//! Finds x402's headers in what people save of HTTP: a HAR file, `curl`'s output, or one header's value.
-
-use std::collections::BTreeMap;
+//! Finds x402's headers in what people save of HTTP as text: `curl`'s output, or one header's value.
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::de::IgnoredAny;
 
-use crate::{json::Json, key::any_base64};
+use crate::key::any_base64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -53,7 +51,7 @@ fn bare(line: &str) -> &str {
     line.strip_prefix(['>', '<']).unwrap_or(line).trim()
 }
 
-fn header(name: &str, value: &str, path: Option<String>) -> Option<Header> {
+pub(super) fn header(name: &str, value: &str, path: Option<String>) -> Option<Header> {
     let (known, kind) = HEADERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
     let value = value.trim();
     // Other services use this one name too.
@@ -62,14 +60,26 @@ fn header(name: &str, value: &str, path: Option<String>) -> Option<Header> {
 }
 
 /// Version 1 sends its challenge as the body.
-fn body_as_challenge(body: &str, path: Option<String>) -> Option<Header> {
+pub(super) fn body_as_challenge(body: &str, path: Option<String>) -> Option<Header> {
     let is_challenge =
         body.starts_with('{') && body.contains("\"x402Version\"") && body.contains("\"accepts\"");
     is_challenge.then(|| Header { kind: Some(Kind::Challenge), value: STANDARD.encode(body), path })
 }
 
-fn has(exchange: &[Header], kind: Kind) -> bool {
+pub(super) fn has(exchange: &[Header], kind: Kind) -> bool {
     exchange.iter().any(|header| header.kind == Some(kind))
+}
+
+/// A quick test that spares every other file the reading of its lines.
+pub(super) fn may_be_in(text: &str) -> bool {
+    // Each header's name has a hyphen beside "payment".
+    let is_in_name = |hyphen: usize| {
+        let is_word = |word: Option<&str>| word.is_some_and(|word| word.eq_ignore_ascii_case("payment"));
+        is_word(text.get(hyphen.saturating_sub(7)..hyphen)) || is_word(text.get(hyphen + 1..hyphen + 8))
+    };
+    is_encoded(text.trim_start().trim_start_matches('"'))
+        || memchr::memmem::find(text.as_bytes(), b"x402Version").is_some()
+        || memchr::memchr_iter(b'-', text.as_bytes()).any(is_in_name)
 }
 
 pub(super) fn in_text(text: &str) -> Vec<Header> {
@@ -78,6 +88,9 @@ pub(super) fn in_text(text: &str) -> Vec<Header> {
         // `base64` and mail programs wrap long lines.
         return vec![Header { kind: None, value: text.split_whitespace().collect(), path: None }];
     }
+    if text.contains('\r') && !text.contains('\n') {
+        return in_text(&text.replace('\r', "\n"));
+    }
     let mut headers = vec![];
     let mut offset = 0;
     let mut awaits_body = false;
@@ -85,10 +98,6 @@ pub(super) fn in_text(text: &str) -> Vec<Header> {
         let line = bare(whole_line);
         let start = offset;
         offset += whole_line.len();
-        // So are most lines of any JSON file.
-        if line.starts_with('"') {
-            continue;
-        }
         if line.starts_with("HTTP/") {
             awaits_body = line.split_whitespace().nth(1) == Some("402");
         }
@@ -127,62 +136,6 @@ fn unwrapped(mut header: Header, rest: &str) -> Header {
         header.value = value;
     }
     header
-}
-
-/// A payment goes with the latest earlier challenge for the same method and URL.
-pub(super) fn in_har(har: &Json<'_>) -> Vec<Exchange> {
-    let mut exchanges: Vec<Exchange> = vec![];
-    let mut challenges = BTreeMap::new();
-    let mut copied = 0;
-    for (index, entry) in har.at("/log/entries").items().iter().enumerate() {
-        let (challenge, paid): (Exchange, Exchange) =
-            of_entry(entry, index).into_iter().partition(|header| header.kind == Some(Kind::Challenge));
-        let target = (entry.text("/request/method"), entry.text("/request/url"));
-        let is_paying = has(&paid, Kind::Payment);
-        match challenges.get_mut(&target).filter(|_| is_paying && copied < MOST_COPIED_BYTES) {
-            Some((earlier, unpaid)) => {
-                let whole = [&Vec::clone(earlier)[..], &paid].concat();
-                copied += whole.iter().map(|header| header.value.len()).sum::<usize>();
-                match Option::take(unpaid) {
-                    Some(place) => exchanges[place] = whole,
-                    None => exchanges.push(whole),
-                }
-            }
-            None if !paid.is_empty() => exchanges.push(paid),
-            None => {}
-        }
-        if !challenge.is_empty() {
-            // A refused payment's answer repeats the challenge, and is no exchange of its own.
-            let unpaid = (!is_paying).then_some(exchanges.len());
-            exchanges.extend(unpaid.map(|_| challenge.clone()));
-            challenges.insert(target, (challenge, unpaid));
-        }
-    }
-    exchanges
-}
-
-fn of_entry(entry: &Json<'_>, index: usize) -> Exchange {
-    let mut found = vec![];
-    for side in ["/request/headers", "/response/headers"] {
-        for (place, line) in entry.at(side).items().iter().enumerate() {
-            let path = || Some(format!("/log/entries/{index}{side}/{place}/value"));
-            found.extend(
-                line.text("/name")
-                    .zip(line.text("/value"))
-                    .and_then(|(name, value)| header(name, value, path())),
-            );
-        }
-    }
-    let is_402 = entry.at("/response/status").as_u64() == Some(402);
-    if let Some(text) =
-        entry.text("/response/content/text").filter(|_| is_402 && !has(&found, Kind::Challenge))
-    {
-        let is_encoded = entry.text("/response/content/encoding") == Some("base64");
-        let decoded = is_encoded.then(|| String::from_utf8(STANDARD.decode(text).ok()?).ok()).flatten();
-        let path = format!("/log/entries/{index}/response/content/text");
-        found.extend(body_as_challenge(decoded.as_deref().unwrap_or(text).trim(), Some(path)));
-    }
-    found
 }
 
 /// An exchange with nothing else of its file: no cookie, no other header and no body.

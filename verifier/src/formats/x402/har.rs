@@ -1,0 +1,89 @@
+//! Finds x402's exchanges in a HAR file.
+
+use std::collections::BTreeMap;
+
+use base64::{Engine as _, engine::general_purpose::STANDARD};
+
+use super::{
+    pairing::{Clues, REACH},
+    wire::{Exchange, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
+};
+use crate::json::Json;
+
+struct Asked {
+    challenge: Exchange,
+    clues: Clues,
+    /// Its place among the exchanges, until a payment answers it.
+    unpaid: Option<usize>,
+}
+
+fn clues_of(exchange: &Exchange, kind: Kind) -> Clues {
+    exchange.iter().find(|header| header.kind == Some(kind)).and_then(Clues::of).unwrap_or_default()
+}
+
+/// Requests to one address may overlap, so the latest challenge that asks the payment's price goes before the latest.
+fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Asked> {
+    let latest = earlier.len().checked_sub(1)?;
+    let paying = clues_of(paid, Kind::Payment);
+    let mut near = (0..=latest).rev().take(REACH);
+    let fitting = near.find(|place| paying.pays_a_price_of(&earlier[*place].clues));
+    earlier.get_mut(fitting.unwrap_or(latest))
+}
+
+/// A payment goes with an earlier challenge for the same method and URL.
+pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
+    let mut exchanges: Vec<Exchange> = vec![];
+    let mut challenges: BTreeMap<_, Vec<Asked>> = BTreeMap::new();
+    let mut copied = 0;
+    for (index, entry) in har.at("/log/entries").items().iter().enumerate() {
+        let (challenge, paid): (Exchange, Exchange) =
+            of_entry(entry, index).into_iter().partition(|header| header.kind == Some(Kind::Challenge));
+        let target = (entry.text("/request/method"), entry.text("/request/url"));
+        let is_paying = has(&paid, Kind::Payment);
+        let earlier = challenges.get_mut(&target).filter(|_| is_paying && copied < MOST_COPIED_BYTES);
+        match earlier.and_then(|earlier| answered(earlier, &paid)) {
+            Some(asked) => {
+                let whole = [&asked.challenge[..], &paid].concat();
+                copied += whole.iter().map(|header| header.value.len()).sum::<usize>();
+                match asked.unpaid.take() {
+                    Some(place) => exchanges[place] = whole,
+                    None => exchanges.push(whole),
+                }
+            }
+            None if !paid.is_empty() => exchanges.push(paid),
+            None => {}
+        }
+        if !challenge.is_empty() {
+            // A refused payment's answer repeats the challenge, and is no exchange of its own.
+            let unpaid = (!is_paying).then_some(exchanges.len());
+            exchanges.extend(unpaid.map(|_| challenge.clone()));
+            let clues = clues_of(&challenge, Kind::Challenge);
+            challenges.entry(target).or_default().push(Asked { challenge, clues, unpaid });
+        }
+    }
+    exchanges
+}
+
+fn of_entry(entry: &Json<'_>, index: usize) -> Exchange {
+    let mut found = vec![];
+    for side in ["/request/headers", "/response/headers"] {
+        for (place, line) in entry.at(side).items().iter().enumerate() {
+            let path = || Some(format!("/log/entries/{index}{side}/{place}/value"));
+            found.extend(
+                line.text("/name")
+                    .zip(line.text("/value"))
+                    .and_then(|(name, value)| header(name, value, path())),
+            );
+        }
+    }
+    let is_402 = entry.at("/response/status").as_u64() == Some(402);
+    if let Some(text) =
+        entry.text("/response/content/text").filter(|_| is_402 && !has(&found, Kind::Challenge))
+    {
+        let is_encoded = entry.text("/response/content/encoding") == Some("base64");
+        let decoded = is_encoded.then(|| String::from_utf8(STANDARD.decode(text).ok()?).ok()).flatten();
+        let path = format!("/log/entries/{index}/response/content/text");
+        found.extend(body_as_challenge(decoded.as_deref().unwrap_or(text).trim(), Some(path)));
+    }
+    found
+}
