@@ -41,6 +41,8 @@ pub struct ExpectedKey {
     pub(crate) kid: Option<String>,
     valid_from: Option<Time>,
     valid_until: Option<Time>,
+    /// Its signer's first key. That is itself, unless it comes from a `signers.json`.
+    pub(crate) first_of_signer: Key,
     /// The revoked keys of its signer, where it comes from a `signers.json`.
     pub(crate) replaces: Vec<Key>,
     /// Those that the list revokes for a signer which has no key left.
@@ -132,7 +134,15 @@ impl Key {
 
 impl From<Key> for ExpectedKey {
     fn from(key: Key) -> Self {
-        Self { key, kid: None, valid_from: None, valid_until: None, replaces: vec![], also_revoked: vec![] }
+        Self {
+            key,
+            first_of_signer: key,
+            kid: None,
+            valid_from: None,
+            valid_until: None,
+            replaces: vec![],
+            also_revoked: vec![],
+        }
     }
 }
 
@@ -165,12 +175,10 @@ impl Jwk<'_> {
             _ => return None,
         };
         Some(ExpectedKey {
-            key,
             kid: self.kid.map(Into::into),
             valid_from: self.valid_from,
             valid_until: self.valid_until,
-            replaces: vec![],
-            also_revoked: vec![],
+            ..key.into()
         })
     }
 }
@@ -208,11 +216,12 @@ impl KeyDocument<'_> {
         if let Some(signers) = document.signers {
             let keyless = signers.iter().filter(|signer| signer.keys.is_empty());
             let mut also_revoked: Vec<Key> = keyless.flat_map(|signer| signer.revoked.clone()).collect();
-            let keys = signers.iter().flat_map(|signer| signer.keys.iter().map(|key| (key, &signer.revoked)));
+            let keys = signers.iter().flat_map(|signer| signer.keys.iter().map(move |key| (key, signer)));
             return keys
-                .map(|(key, revoked)| {
+                .map(|(key, signer)| {
                     Ok(ExpectedKey {
-                        replaces: revoked.clone(),
+                        first_of_signer: signer.keys.first().unwrap_or(key).parse()?,
+                        replaces: signer.revoked.clone(),
                         also_revoked: std::mem::take(&mut also_revoked),
                         ..key.parse::<Key>()?.into()
                     })

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use capsule_verifier::{
-    Key,
+    Key, KnownSigners,
     issue::{Answer, Issuer, Reply},
     text::count,
 };
@@ -12,6 +12,7 @@ use crate::{
     exit::Exit,
     home::{self, Home},
     ledger::{Books, Ledger, Which},
+    own_keys::OWN_KEY_NAME,
     terminal::{self, BOLD, PLAIN, Screen, cell},
 };
 
@@ -20,11 +21,36 @@ pub fn run(args: &args::Key, home: &Home) -> Result<Exit> {
         (Some(KeyCommand::Rotate { leaked }), _) => rotate(*leaked, home)?,
         (None, Some(name)) => {
             home.issuer()?;
-            terminal::print_raw(&home.own_signer(name)?.to_json())?;
+            let mut own = home.own_signer(name)?;
+            add_lost_keys(&mut own, name, home)?;
+            terminal::print_raw(&own.to_json())?;
         }
         (None, None) => terminal::print_raw(&format!("{}\n", home.issuer()?.key()))?,
     }
     Ok(Exit::Success)
+}
+
+/// A ledger is no source of trust, so a key that only it names must be among the known signers too.
+fn add_lost_keys(own: &mut KnownSigners, name: &str, home: &Home) -> Result<()> {
+    if !home.ledger_path().exists() {
+        return Ok(());
+    }
+    let kept = home.own_keys()?;
+    let listed = home.listed_signers()?;
+    let signers = Ledger::open_to_read(home)?.read()?.signers()?;
+    for key in signers.into_iter().filter(|key| !kept.contains(key)) {
+        if listed.is_revoked(key) {
+            own.revoke_of(name, key);
+        } else if listed.name_of(&[key]).is_some() {
+            own.add(name, key)?;
+        } else {
+            let remedy = format!(
+                "the ledger also has events under {key}. If that key was yours, run `capsule trust add '{OWN_KEY_NAME}' {key}`"
+            );
+            terminal::complain("left out", &remedy);
+        }
+    }
+    Ok(())
 }
 
 fn rotate(is_leaked: bool, home: &Home) -> Result<()> {
@@ -76,6 +102,7 @@ fn advice(new: Key, leaked: &[Issuer], closed: usize) -> Screen {
         line("Give this list to those who check your capsules. They add it with `capsule trust import`:"),
         command("capsule key --signers 'Your name' > signers.json"),
         line("Run `capsule publish --into DIR` on your site."),
+        line("Back up the new key.pem."),
         line(
             "Give the same list to your agents as their issuerKey, since open payments stay under the old key.",
         ),

@@ -15,7 +15,7 @@ use crate::{
     destination::require_free,
     exit::Exit,
     home::{self, Home},
-    ledger::{Books, Ledger, Which, signed},
+    ledger::{Books, Bounds, Ledger, Which, signed},
     output,
     terminal::{self, PLAIN, Screen},
 };
@@ -29,14 +29,21 @@ pub fn run(args: &args::Statement, home: &Home) -> Result<Exit> {
     let books = ledger.read()?;
     let mut draft = Draft::new(&books.head()?.ledger, period, is_cut_short, now);
     let mut zip = ZipWriter::new(BufWriter::new(staged));
-    let with_capsules = add_capsules(&books, period, args.payee, &mut draft, &mut zip)?;
-    let pending = add_pending(&books, period, args.payee, &mut draft)?;
+    let bounds = books.bounds(period)?;
+    let between = bounds.places_between();
+    // By place, so that a payment which was signed under a wrong clock is not left out.
+    let which = match args.payee {
+        Some(_) => Which::WithEventIn(period),
+        None => Which::AtPlaces(*between.start(), *between.end()),
+    };
+    let with_capsules = add_capsules(&books, which, args.payee, &mut draft, &mut zip)?;
+    let pending = add_pending(&books, *between.end(), args.payee, &mut draft)?;
     let head = match args.payee {
         Some(payee) => {
             draft.for_payee(payee);
             None
         }
-        None => Some(add_other_events(&books, period, &with_capsules, &mut draft)?),
+        None => Some(add_other_events(&books, &bounds, &with_capsules, &mut draft)?),
     };
     let name = draft.period_name();
     let totals = draft.totals().clone();
@@ -96,13 +103,13 @@ fn is_for(request: &Request, payee: Option<Address>) -> bool {
 /// Gives the numbers of their payments.
 fn add_capsules(
     books: &Books<'_>,
-    period: Period,
+    which: Which,
     payee: Option<Address>,
     draft: &mut Draft,
     zip: &mut ZipWriter<impl Write + Seek>,
 ) -> Result<BTreeSet<i64>> {
     let mut numbers = BTreeSet::new();
-    signed::each_verified(books, Which::WithEventIn(period), |stored, capsule| {
+    signed::each_verified(books, which, |stored, capsule| {
         if let Some((text, booked)) = capsule.filter(|(_, booked)| is_for(&booked.request, payee)) {
             draft.add_capsule(&booked);
             zip.start_file(format!("capsules/{}.json", booked.id), SimpleFileOptions::default())?;
@@ -116,14 +123,14 @@ fn add_capsules(
 
 fn add_pending(
     books: &Books<'_>,
-    period: Period,
+    last_place: u64,
     payee: Option<Address>,
     draft: &mut Draft,
 ) -> Result<usize> {
     let mut number = 0;
     for stored in books.payments(Which::Pending)? {
         let (case, received) = books.resume(&stored)?;
-        if received.time < period.to && is_for(&case.request, payee) {
+        if received.index <= last_place && is_for(&case.request, payee) {
             draft.add_pending(&case.id, &case.request);
             number += 1;
         }
@@ -134,11 +141,10 @@ fn add_pending(
 /// Gives the hash of the event that closes the period.
 fn add_other_events(
     books: &Books<'_>,
-    period: Period,
+    bounds: &Bounds,
     with_capsules: &BTreeSet<i64>,
     draft: &mut Draft,
 ) -> Result<String> {
-    let bounds = books.bounds(period)?;
     let after = bounds.after.as_ref().context("no event follows the period")?;
     draft.between(bounds.before.as_ref().map(|row| &row.event), &after.event);
     for (place, payment) in books.places(&bounds.places())? {

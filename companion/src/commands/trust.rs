@@ -45,7 +45,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
             let imported =
                 files::with_source(&file, |source| Ok(KnownSigners::parse(source.faithful_text()?)?))?;
             home.change_signers(|signers| {
-                signers.merge(&imported);
+                signers.import(&imported);
                 Ok(())
             })?;
             format!("Imported {}.", count(imported.iter().len(), "signer"))

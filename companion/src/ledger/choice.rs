@@ -1,7 +1,7 @@
 //! Choosing payments from the ledger.
 
 use anyhow::Result;
-use capsule_verifier::Period;
+use capsule_verifier::{Key, Period};
 
 use super::{Books, Stored, books::STORED, periods::EVENT_MILLIS};
 
@@ -67,6 +67,15 @@ impl Books<'_> {
         let query = format!("{} WHERE number = ?", STORED.replace(" FROM", ", capsule FROM"));
         let mut statement = self.0.prepare_cached(&query)?;
         Ok(statement.query_row([number], |row| Ok((Stored::from_row(row)?, row.get("capsule")?)))?)
+    }
+
+    /// Every key that has signed, oldest first.
+    pub fn signers(&self) -> Result<Vec<Key>> {
+        let query = "SELECT coalesce(events.signer, payments.signer) FROM events LEFT JOIN payments ON payment = number
+            GROUP BY 1 ORDER BY min(ledger_index)";
+        let mut statement = self.0.prepare(query)?;
+        let rows = statement.query_map([], |row| row.get::<_, String>(0))?;
+        rows.map(|key| Ok(key?.parse()?)).collect()
     }
 
     /// The keys under which a payment may still get an answer or an execution.

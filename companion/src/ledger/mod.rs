@@ -22,6 +22,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use books::{Books, Stored};
 pub use choice::Which;
 pub use gated::Gated;
+pub use periods::Bounds;
 use rusqlite::{
     Connection,
     ErrorCode::{DatabaseCorrupt, NotADatabase},

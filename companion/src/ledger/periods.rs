@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
 use capsule_verifier::{Key, Period, Time, internals::LedgerEvent};
-use rusqlite::{OptionalExtension, Row};
+use rusqlite::{OptionalExtension, Params, Row};
 
 use super::Books;
 
@@ -32,9 +32,16 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// With the two bounds' own.
     pub fn places(&self) -> RangeInclusive<u64> {
         let place = |bound: &Option<EventRow>| bound.as_ref().map(|row| row.event.index);
         place(&self.before).unwrap_or_default()..=place(&self.after).unwrap_or(i64::MAX.unsigned_abs())
+    }
+
+    /// Without them.
+    pub fn places_between(&self) -> RangeInclusive<u64> {
+        let places = self.places();
+        places.start() + 1..=places.end() - 1
     }
 }
 
@@ -44,22 +51,28 @@ impl Books<'_> {
         self.0.query_row(&query, [value], |row| Ok(EventRow::read(row))).optional()?.transpose()
     }
 
-    fn place_where(&self, choice: &str, time: Time) -> Result<Option<i64>> {
+    fn place_where(&self, choice: &str, values: impl Params) -> Result<Option<i64>> {
         let query = format!("SELECT ledger_index FROM events WHERE {EVENT_MILLIS} {choice} LIMIT 1");
-        Ok(self.0.query_row(&query, [time.unix_millis()], |row| row.get(0)).optional()?)
+        Ok(self.0.query_row(&query, values, |row| row.get(0)).optional()?)
     }
 
     pub fn bounds(&self, period: Period) -> Result<Bounds> {
-        let first = self.place_where(">= ? ORDER BY ledger_index", period.from)?.unwrap_or(i64::MAX);
-        let last = self.place_where("< ? ORDER BY ledger_index DESC", period.to)?.unwrap_or_default();
+        let [from, to] = [period.from, period.to].map(Time::unix_millis);
+        let first = self.place_where("BETWEEN ? AND ? ORDER BY ledger_index", [from, to - 1])?;
+        let last = self.place_where("< ? ORDER BY ledger_index DESC", [to])?.unwrap_or_default();
+        let earlier = "< ? AND ledger_index < ? ORDER BY ledger_index DESC";
+        let before = self.place_where(earlier, [from, first.unwrap_or(i64::MAX)])?.unwrap_or_default();
         Ok(Bounds {
-            before: self.first_event("WHERE ledger_index < ? ORDER BY ledger_index DESC", first)?,
+            before: self.first_event("WHERE ledger_index = ?", before)?,
             after: self.first_event("WHERE ledger_index > ? ORDER BY ledger_index", last)?,
         })
     }
 
+    /// The earliest date of any event, which is not the first one's if the clock was ahead then.
     pub fn start(&self) -> Result<Option<Time>> {
-        Ok(self.first_event("WHERE ledger_index > ? ORDER BY ledger_index", 0)?.map(|row| row.event.time))
+        let query = format!("SELECT CAST(min({EVENT_MILLIS}) AS INTEGER) FROM events");
+        let millis: Option<i64> = self.0.query_row(&query, [], |row| row.get(0))?;
+        Ok(millis.and_then(Time::from_unix_millis))
     }
 
     pub fn event_at(&self, place: u64) -> Result<EventRow> {

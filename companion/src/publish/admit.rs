@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::mpsc};
 use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
     Key, Report, Source, Verdict, Verifier,
+    audit::{Audit, Weight},
     internals::{Json, Role, is_later_version, shows_credential},
 };
 use serde_json::json;
@@ -72,15 +73,29 @@ impl Admitted {
         if let Some(present) =
             present.filter(|it| !is_same(it) && !is_later_version(&new, it) && !is_damaged(it))
         {
-            ensure!(
-                is_later_version(&present, &new),
-                "it contradicts the published proofs/{id}.json, which is kept"
-            );
-            return Ok(true);
+            if is_later_version(&present, &new) {
+                return Ok(true);
+            }
+            let counts = counts_instead_of(&new, &present);
+            if !counts
+                .with_context(|| format!("it contradicts the published proofs/{id}.json, which is kept"))?
+            {
+                return Ok(true);
+            }
         }
         self.texts.insert(id.into(), new);
         Ok(false)
     }
+}
+
+/// Whether an audit of two versions of a capsule would count the new one. `None` if they contradict each other.
+fn counts_instead_of(new: &str, present: &str) -> Option<bool> {
+    let verifier = Verifier::default();
+    let versions = [("kept", present), ("new", new)]
+        .map(|(name, text)| verifier.examine(&Source::from_text(name, text)));
+    let audit = Audit::of(versions, vec![]).finish();
+    let [kept, new] = &audit.proofs[..] else { return None };
+    (kept.counted != new.counted && new.weight != Some(Weight::Error)).then_some(new.counted)
 }
 
 impl Offered {

@@ -44,8 +44,9 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
     secrets.require_none_in(&args.into, home)?;
     let folder = Folder::lock(&args.into)?;
     let mut stamps = folder.stamps()?;
-    let signers =
-        signers::updated(home::read_signers(&folder.path(SIGNERS))?, args, stamps.is_empty(), home)?;
+    let published = home::read_signers(&folder.path(SIGNERS))?;
+    let signers = signers::updated(published.clone(), args, stamps.is_empty(), home)?;
+    let withdraws_key = published.iter().flat_map(|(_, keys)| keys).any(|key| signers.is_revoked(*key));
     ensure!(
         !secrets.are_in(&signers.to_json()),
         "that key is your private one. Give what `capsule key` prints"
@@ -69,7 +70,8 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
     let verifier = shelf::verifier(&signers, vouchers);
     let mut admitted = Admitted::default();
     offered.into_iter().for_each(|offered| admitted.take(offered, &verifier, &secrets, &folder));
-    if let (Some(exit), true) = (admitted.exit, admitted.files.is_empty() && args.remove.is_empty()) {
+    let changes_nothing = admitted.files.is_empty() && args.remove.is_empty() && !withdraws_key;
+    if let Some(exit) = admitted.exit.filter(|_| changes_nothing) {
         return Ok(exit);
     }
 
@@ -87,6 +89,12 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
             "refused",
             "nothing was published. To publish it with these findings shown, add --force",
         );
+        if withdraws_key {
+            terminal::complain(
+                "warning",
+                "the site still lists a revoked key. Publish with no file to withdraw it",
+            );
+        }
         return Ok(Exit::Failed);
     }
 

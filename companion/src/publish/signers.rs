@@ -5,12 +5,10 @@ use capsule_verifier::{Key, KnownSigners};
 
 use crate::{args::Publish, files, home::Home, terminal};
 
-const DEFAULT_NAME: &str = "the publisher";
-
 /// `is_new` says that the site has no proof yet.
 pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &Home) -> Result<KnownSigners> {
     let given = files::read_keys(&args.issuer)?;
-    let own = home.own_signer(DEFAULT_NAME)?;
+    let own = home.own_signer(KnownSigners::UNNAMED)?;
     let is_listed = |key: &Key| signers.name_of(&[*key]).is_some() || signers.is_revoked(*key);
     let keys: Vec<Key> = match given.is_empty() {
         true => own_keys_to_list(home.own_keys()?, is_listed, is_new && signers.iter().len() == 0),
@@ -23,7 +21,7 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
     );
     let replaced: Vec<Key> = given.iter().flat_map(|given| given.revoked_keys()).copied().collect();
     let present = name_of_issuer(&signers, &[&keys[..], &replaced].concat());
-    let name = args.name.clone().or(present.clone()).unwrap_or(DEFAULT_NAME.into());
+    let name = args.name.clone().or(present.clone()).unwrap_or(KnownSigners::UNNAMED.into());
     if let Some(present) = present {
         signers.rename(&present, &name);
     }

@@ -173,3 +173,32 @@ fn a_list_revokes_the_key_of_a_signer_that_has_no_other() {
     reader.run("trust add Other --key-file list.json").exits(0);
     reader.run("verify paid.json").exits(3).says("revoked");
 }
+
+#[test]
+fn a_lost_keys_capsules_stay_the_issuers_own() {
+    let desk = Desk::new();
+    let lost = desk.run("key").out;
+    desk.pay("1", "");
+    fs::remove_file(desk.path("home/key.pem")).unwrap();
+    desk.run("init").exits(0);
+    desk.pay("1", "").exits(0);
+    assert!(!desk.run("key --signers Acme").says("trust add").out.contains(lost.trim()));
+    desk.shell(&format!(r#""$0" trust add "your own key" {}"#, lost.trim())).exits(0);
+    desk.write("signers.json", desk.run("key --signers Acme").out);
+    statement(&desk, "all", "");
+    desk.run("audit all.zip --require-complete --key-file signers.json").exits(0);
+}
+
+#[test]
+fn two_sites_that_give_no_name_are_two_signers() {
+    let reader = Desk::empty();
+    let issuers = [Desk::new(), Desk::new()];
+    for issuer in [&issuers[0], &issuers[1], &issuers[0]] {
+        issuer.run("key rotate").exits(0);
+        reader.write("list.json", issuer.shell(r#""$0" key --signers "the publisher""#).out);
+        reader.run("trust import list.json").exits(0);
+    }
+    let list = reader.run("trust list --json").json();
+    let sizes = list["signers"].as_array().unwrap().iter().map(|it| it["keys"].as_array().unwrap().len());
+    assert_eq!(sizes.collect::<Vec<_>>(), [3, 2]);
+}

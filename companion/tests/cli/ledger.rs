@@ -2,12 +2,6 @@
 
 use std::{fs, path::Path};
 
-use capsule_verifier::{
-    Time,
-    issue::{Head, Issuer, Moment},
-};
-use ed25519_dalek::{SigningKey, pkcs8::DecodePrivateKey};
-
 use crate::support::{Desk, fixture};
 
 #[test]
@@ -84,21 +78,7 @@ fn a_newer_or_foreign_ledger_is_refused() {
 #[test]
 fn a_clock_behind_the_ledger_signs_nothing_until_it_is_corrected() {
     let desk = Desk::new();
-    // An event that was signed while the clock stood a day ahead.
-    let issuer =
-        Issuer::from_seed(&SigningKey::from_pkcs8_pem(&desk.text("home/key.pem")).unwrap().to_bytes());
-    let tomorrow =
-        Time::from_unix_seconds(std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 86_400).unwrap();
-    let mut head = Head::new("ledger");
-    head.time = tomorrow.plus_seconds(600);
-    let event = issuer.correct_clock(Moment { now: tomorrow, random: [0; 16] }, head).unwrap();
-    desk.sql(&format!(
-        "INSERT INTO events VALUES (1, NULL, '{}', '{}', '{}')",
-        event.hash,
-        event.json,
-        issuer.key()
-    ));
-
+    desk.sign_ahead(86_400);
     desk.pay("1", "").exits(1).says("capsule log correct-clock");
     desk.run("log correct-clock").exits(0).says("went back");
     desk.run("log correct-clock").exits(0).says("nothing was signed");

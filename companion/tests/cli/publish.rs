@@ -10,7 +10,7 @@ use crate::{
     support::{Desk, exit_codes},
 };
 
-fn with_site() -> Desk {
+pub fn with_site() -> Desk {
     let desk = Desk::new();
     desk.write("dist/index.html", "");
     desk.write("dist/signers.json", r#"{"format":"capsule.signers.v1","signers":[]}"#);
@@ -46,7 +46,7 @@ fn publishing_adds_and_keeps_the_latest_version() {
 fn a_fork_of_a_capsule_replaces_it_nowhere() {
     let desk = with_site();
     let id = desk.pay("1", "").id();
-    desk.run("log backup old.sqlite").exits(0);
+    fs::copy(desk.path("home/ledger.sqlite"), desk.path("old.sqlite")).unwrap();
     desk.run(&format!("record {id} --state submitted --out first.json")).exits(0);
     desk.run("publish first.json --into dist").exits(0);
     fs::rename(desk.path("old.sqlite"), desk.path("home/ledger.sqlite")).unwrap();
@@ -232,4 +232,14 @@ fn badges_say_so_for_as_long_as_their_proofs_contradict_each_other() {
     assert!([0, 1].iter().all(|row| badge(&desk, *row).contains("contradicted")));
     desk.run(&format!("publish --into dist --remove {}", listed(&desk)[0]["id"].as_str().unwrap())).exits(0);
     assert!(badge(&desk, 0).contains("verified"));
+}
+
+#[test]
+fn a_revocation_is_published_even_when_every_file_is_refused() {
+    let desk = with_site();
+    desk.pay("1", "--out a.json");
+    desk.run("publish a.json --into dist").exits(0);
+    desk.run("key rotate --leaked").exits(0);
+    desk.run("publish a.json --into dist").exits(1).says("revoked");
+    assert!(desk.json("dist/signers.json")["signers"][0]["revoked"].is_array());
 }

@@ -204,9 +204,70 @@ fn statements_that_skip_a_rotation_are_not_complete_under_expected_keys() {
     statement(&desk, "last", &format!("--from {start}"));
     desk.write("signers.json", desk.run("key --signers Acme").out);
     fs::remove_dir_all(desk.path("home")).unwrap();
-    for trust in ["--key-file signers.json", "--any-signer"] {
-        audit(&desk, &format!("first.zip last.zip {trust}")).exits(3).says("nothing links them");
+    audit(&desk, "first.zip last.zip --any-signer").exits(3).says("nothing links them");
+    audit(&desk, "first.zip last.zip --key-file signers.json").exits(3).says("No statement covers");
+}
+
+#[test]
+fn a_cap_is_held_across_a_rotation_however_the_two_keys_are_trusted() {
+    let desk = Desk::new();
+    let old = desk.run("key").out.trim().to_owned();
+    desk.change_policy(&[(
+        "/budgets",
+        json!([{ "agent_id": "research-agent", "scope": "daily", "cap_usd": "5" }]),
+    )]);
+    desk.pay("4", "--out first.json").exits(0);
+    desk.run("key rotate").exits(0);
+    desk.sql("DELETE FROM spending");
+    desk.pay("4", "--out second.json").exits(0);
+    let new = desk.run("key").out.trim().to_owned();
+    statement(&desk, "all", "");
+    desk.write("signers.json", desk.run("key --signers Acme").out);
+    fs::remove_dir_all(desk.path("home")).unwrap();
+
+    desk.run("audit first.json second.json --key-file signers.json").exits(2).says("set.budget_exceeded");
+    desk.run(&format!("trust add Acme {old}")).exits(0);
+    audit(&desk, &format!("all.zip --key {old} --key {new}")).exits(2).says("set.budget_exceeded");
+    desk.run(&format!("trust add Other {new}")).exits(0);
+    audit(&desk, "all.zip").exits(3).says("as one signer's");
+}
+
+#[test]
+fn what_a_wrong_clock_dated_ahead_is_in_the_statement_and_no_head_vouches_for_what_is_dated_back() {
+    let desk = Desk::new();
+    desk.sign_ahead(110);
+    let ahead = desk.pay("1", "").id();
+    desk.sign_ahead(86_400);
+    let head = desk.run("log verify --json").json()["head"].as_str().unwrap().to_owned();
+    desk.run("log correct-clock").exits(0);
+    desk.pay("2", "").exits(0);
+    let files = statement(&desk, "all", "");
+    assert!(files.keys().any(|name| name.contains(&ahead)));
+    assert_eq!(complete(&desk, "all.zip")["allowed_usd"], "2");
+    audit(&desk, &format!("all.zip --head {head}")).exits(3).says("dated before the published head");
+
+    let start = boundary();
+    desk.pay("3", "").exits(0);
+    assert_eq!(statement(&desk, "later", &format!("--from {start}")).len(), 2);
+    complete(&desk, "later.zip");
+}
+
+#[test]
+fn a_payment_that_ends_after_a_restore_replaces_its_lost_open_version() {
+    let desk = crate::publish::with_site();
+    let id = desk.pay("1", "").id();
+    desk.run("log backup old.sqlite").exits(0);
+    for reference in ["a", "b"] {
+        desk.run(&format!("record {id} --state submitted --ref {reference} --out lost.json")).exits(0);
     }
+    desk.run("log restore old.sqlite").exits(0);
+    desk.run(&format!("record {id} --state failed --out ended.json")).exits(0);
+    let report = desk.run("audit --json lost.json ended.json").exits(0).json();
+    assert_eq!(report["proofs"][0]["counted"], true);
+    for file in ["lost.json", "ended.json", "lost.json"] {
+        desk.run(&format!("publish {file} --into dist")).exits(0);
+    }
+    desk.run("audit --json dist/proofs").says(r#""execution":"failed""#);
 }
 
 #[test]

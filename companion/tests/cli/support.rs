@@ -7,6 +7,11 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
+use capsule_verifier::{
+    Time,
+    issue::{Head, Issuer, Moment},
+};
+use ed25519_dalek::{SigningKey, pkcs8::DecodePrivateKey};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -136,6 +141,26 @@ impl Desk {
     pub fn pay(&self, usd: &str, flags: &str) -> Ran {
         self.change("request.json", "next.json", &[("/amount/value", json!(usd))]);
         self.run(format!("emit next.json --json {flags}").trim())
+    }
+
+    pub fn issuer(&self) -> Issuer {
+        Issuer::from_seed(&SigningKey::from_pkcs8_pem(&self.text("home/key.pem")).unwrap().to_bytes())
+    }
+
+    /// Puts an event that is dated so many seconds from now at the ledger's end, as a wrong clock would.
+    pub fn sign_ahead(&self, seconds: u64) {
+        let ledger = rusqlite::Connection::open(self.path("home/ledger.sqlite")).unwrap();
+        let query = "SELECT name, (SELECT json FROM events ORDER BY ledger_index DESC) FROM ledger";
+        let (name, last): (String, Option<String>) =
+            ledger.query_row(query, [], |row| row.try_into()).unwrap();
+        let head = last.map_or(Head::new(&name), |json| Head::after(&name, &json).unwrap());
+        let now = Time::from_unix_seconds(UNIX_EPOCH.elapsed().unwrap().as_secs() + seconds).unwrap();
+        let issuer = self.issuer();
+        let mut writer = issuer.writer(Moment { now, random: [7; 16] }, head).unwrap();
+        writer.close_period();
+        let event = writer.into_events().remove(0);
+        let values = (event.index as i64, event.hash, event.json, issuer.key().to_string());
+        ledger.execute("INSERT INTO events VALUES (?, NULL, ?, ?, ?)", values).unwrap();
     }
 
     pub fn payments(&self) -> Vec<Value> {

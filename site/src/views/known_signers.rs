@@ -168,7 +168,7 @@ fn import(app: App, files: Vec<Brought>, outcome: RwSignal<Outcome>) {
             report(
                 imported.and_then(|imported| {
                     app.signers.change(|signers| {
-                        signers.merge(&imported);
+                        signers.import(&imported);
                         Ok(())
                     })
                 }),

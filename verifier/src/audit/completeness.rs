@@ -127,7 +127,9 @@ impl Coverage {
             for claimed in &claims {
                 let held = claimed.hold_to(&shelf, problems);
                 let is_closed = is_still_closed(claimed, members, &logs, problems);
-                let complete = held.is_complete && is_closed && !held.is_forked(claimed.row, problems);
+                let is_compared = is_compared_whole(claimed, &held, members, problems);
+                let complete =
+                    held.is_complete && is_closed && is_compared && !held.is_forked(claimed.row, problems);
                 coverage.add(claimed, &held, complete, &rows[claimed.row]);
             }
             claims.retain(|claimed| claimed.stated.statement.payee.is_none());
@@ -224,6 +226,23 @@ fn has_no_unlinked_keys(issuers: &[Vec<Member<'_>>], problems: &mut Problems) ->
     let detail = "These statements are under different keys, and nothing links them. They are of different ledgers, \
                   or time between them is missing, or you have not given both keys as one signer's.";
     problems.add(Problem::Unproved, detail.into(), rows.into_values().collect());
+    false
+}
+
+/// Caps and nonces are compared within one issuer, so a trusted statement's capsules must all be its own signer's.
+fn is_compared_whole(
+    claimed: &Claimed<'_>,
+    held: &Held,
+    members: &[Member<'_>],
+    problems: &mut Problems,
+) -> bool {
+    let is_member = |row: &usize| members.binary_search_by_key(row, |(member, _)| *member).is_ok();
+    if claimed.entry.holder.is_none() || held.rows.iter().all(is_member) {
+        return true;
+    }
+    let detail = "The statement lists capsules under a key that you do not trust as the same signer's, so their caps \
+                  and nonces were not compared with the rest. Give all of the issuer's keys as one signer's.";
+    problems.add(Problem::Unproved, detail.into(), vec![claimed.row]);
     false
 }
 

@@ -73,6 +73,8 @@ pub(super) struct Requested {
     pub nonce: String,
     /// The one that confirms it.
     pub transfer: Option<String>,
+    /// Whether it is confirmed or has failed.
+    pub has_ended: bool,
     /// Of an allow. An amount that is too large for a decimal stands as the largest.
     pub spend: Option<Spend>,
     /// The caps that add up, each with the total that a person accepted beyond it.
@@ -100,6 +102,8 @@ pub(super) struct Entry {
     pub receipt_key: Key,
     pub audit_key: Key,
     pub holder: Option<Holder>,
+    /// If its keys are expected: the keys that stand for their signers.
+    pub expected_signers: Option<(Key, Key)>,
     /// If its key is revoked: the keys that can vouch for it.
     pub successors: Option<Vec<Key>>,
     /// The names that its events give their ledger.
@@ -141,6 +145,7 @@ impl Entry {
         let decided = PlacedEvent::of(&bundle.audit_event.event, bundle.audit_event.event_hash);
         Some(Self {
             holder: decision.voucher.clone().or_else(|| trust.holder_of(&decision.keys)),
+            expected_signers: trust.expected_signer(receipt_key).zip(trust.expected_signer(audit_key)),
             successors: is_revoked.then(successors),
             events: bundle
                 .chain
@@ -174,6 +179,7 @@ impl Entry {
             receipt_key: signed.key,
             audit_key: signed.key,
             holder: trust.holder_of(&[signed.key]),
+            expected_signers: trust.expected_signer(signed.key).map(|signer| (signer, signer)),
             successors: None,
             ledgers: vec![signed.statement.ledger.clone()],
             events: signed
@@ -210,6 +216,7 @@ impl Requested {
             amounts,
             nonce: request.nonce.to_string(),
             transfer: latest.and_then(|(_, execution)| execution.transfer_id()),
+            has_ended: latest.is_some_and(|(_, execution)| execution.state.is_ending()),
             spend: is_allowed.then(|| review.spend(amounts.usd, time)),
             caps: caps.map(with_accepted).collect(),
             excess: amounts

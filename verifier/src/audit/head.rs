@@ -13,11 +13,13 @@ const ABSENT: &str = "The published head is not among these events. Either it is
                       they are not from the ledger that it was published for. Ask for a statement that covers its time.";
 const UNLINKED: &str = "No unbroken run of events links these proofs to the published head, so it does not vouch for \
                         them. Ask for a statement that covers the time from them to it.";
+const BACKDATED: &str = "These proofs have events that are dated before the published head, but were signed after it, so \
+                         it does not vouch for them. Ask the issuer why its clock went back, and for a later head.";
 
 /// The head's place in its ledger, if the set is linked to it.
 pub(super) fn place_of(head: Sha256, members: &[Member<'_>], problems: &mut Problems) -> Option<u64> {
     let mut events = members.iter().flat_map(|(_, entry)| &entry.events);
-    let Some(place) = events.find(|event| event.hash == head.0).map(|event| event.place) else {
+    let Some(&PlacedEvent { place, time, .. }) = events.find(|event| event.hash == head.0) else {
         problems.add(Problem::HeadNotFound, ABSENT.into(), vec![]);
         return None;
     };
@@ -31,12 +33,17 @@ pub(super) fn place_of(head: Sha256, members: &[Member<'_>], problems: &mut Prob
         entry.events.iter().any(is_adrift)
             || closing.is_some_and(|it| !earlier.contains(&it) && !later.contains(&it))
     };
-    let rows: Vec<usize> =
-        members.iter().filter(|(_, entry)| is_unlinked(entry)).map(|(row, _)| *row).collect();
-    if rows.is_empty() {
+    let is_backdated = |entry: &Entry| {
+        entry.events.iter().any(|event| event.place > place && event.time.is_well_before(time))
+    };
+    let rows_where = |is_wanted: &dyn Fn(&Entry) -> bool| -> Vec<usize> {
+        members.iter().filter(|(_, entry)| is_wanted(entry)).map(|(row, _)| *row).collect()
+    };
+    let doubts = [(UNLINKED, rows_where(&is_unlinked)), (BACKDATED, rows_where(&is_backdated))];
+    let Some((detail, rows)) = doubts.into_iter().find(|(_, rows)| !rows.is_empty()) else {
         return Some(place);
-    }
-    problems.add(Problem::HeadNotFound, UNLINKED.into(), rows);
+    };
+    problems.add(Problem::HeadNotFound, detail.into(), rows);
     None
 }
 

@@ -43,23 +43,49 @@ fn linked_keys(members: &[Member<'_>]) -> BTreeSet<(Key, Key)> {
 /// Keys are one issuer's when one known signer holds them, or when all are expected and their events are linked.
 /// All other keys stay apart, so that a forgery cannot disturb a genuine issuer's findings.
 pub(super) fn by_issuer<'a>(members: &[Member<'a>]) -> Vec<Vec<Member<'a>>> {
-    let expected: Vec<Member<'_>> =
-        members.iter().copied().filter(|(_, it)| it.holder == Some(Holder::Expected)).collect();
-    let mut groups = Groups(BTreeMap::new());
-    let of_one_capsule = expected.iter().map(|(_, entry)| (entry.receipt_key, entry.audit_key));
-    for (one, other) in linked_keys(&expected).into_iter().chain(of_one_capsule) {
-        groups.merge(&one, &other);
+    let is_expected = |(_, entry): &Member<'_>| entry.holder.is_some() && entry.expected_signers.is_some();
+    let expected: Vec<Member<'_>> = members.iter().copied().filter(is_expected).collect();
+    let groups = expected_groups(&expected);
+    let mut known: BTreeMap<Key, BTreeSet<&Holder>> = BTreeMap::new();
+    for (_, entry) in &expected {
+        let holder = entry.holder.as_ref().filter(|holder| **holder != Holder::Expected);
+        known.entry(groups.leader(&entry.audit_key)).or_default().extend(holder);
     }
-    let mut issuers: BTreeMap<_, Vec<Member<'_>>> = BTreeMap::new();
+    let mut issuers: BTreeMap<Issuer<'_>, Vec<Member<'_>>> = BTreeMap::new();
     for &(row, entry) in members {
-        let keys = match entry.holder {
-            Some(Holder::Expected) => vec![groups.leader(&entry.audit_key)],
-            Some(_) => vec![],
-            None => vec![entry.receipt_key, entry.audit_key],
+        let issuer = match &entry.holder {
+            Some(Holder::Expected) => {
+                let leader = groups.leader(&entry.audit_key);
+                // A key that is only expected joins a known signer's, but never makes two of those one.
+                let holders = known.get(&leader).filter(|holders| holders.len() == 1);
+                holders.and_then(|it| it.first()).map_or(Issuer::Expected(leader), |it| Issuer::Named(it))
+            }
+            Some(holder) => Issuer::Named(holder),
+            None => Issuer::Unconfirmed(entry.receipt_key, entry.audit_key),
         };
-        issuers.entry((&entry.holder, keys)).or_default().push((row, entry));
+        issuers.entry(issuer).or_default().push((row, entry));
     }
     issuers.into_values().collect()
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Issuer<'a> {
+    Unconfirmed(Key, Key),
+    Named(&'a Holder),
+    Expected(Key),
+}
+
+/// Expected keys go together when events link them, one capsule has both, or a list gives them as one signer's.
+fn expected_groups(expected: &[Member<'_>]) -> Groups<Key> {
+    let mut groups = Groups(BTreeMap::new());
+    for (one, other) in linked_keys(expected) {
+        groups.merge(&one, &other);
+    }
+    for (_, entry) in expected {
+        let signers = entry.expected_signers.iter().flat_map(|(of_receipt, of_audit)| [of_receipt, of_audit]);
+        signers.chain([&entry.receipt_key]).for_each(|key| groups.merge(key, &entry.audit_key));
+    }
+    groups
 }
 
 /// For each of one issuer's audit keys, the key that stands for its log.

@@ -66,12 +66,17 @@ type Capsules<'a> = Vec<(Member<'a>, &'a Requested)>;
 fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsules<'a> {
     let with_version = |&(row, entry): &Member<'a>| Some((row, entry, &entry.decided.as_ref()?.1));
     let mut sorted: Vec<_> = members.iter().filter_map(with_version).collect();
-    sorted.sort_unstable_by_key(|(row, _, version)| (version.receipt, Reverse(version.length()), *row));
+    sorted.sort_unstable_by_key(|(row, entry, version)| {
+        let has_ended = entry.requested.as_ref().is_some_and(|it| it.has_ended);
+        (version.receipt, Reverse((has_ended, version.length())), *row)
+    });
     let mut capsules = vec![];
     for same in sorted.chunk_by(|(.., a), (.., b)| a.receipt == b.receipt) {
         let rows = || same.iter().map(|(row, ..)| *row).collect();
-        let (_, longest, latest) = same[0];
-        if !same.iter().all(|(_, entry, version)| latest.continues(version) || is_retold(entry, longest)) {
+        let (_, furthest, latest) = same[0];
+        if !same.iter().all(|(_, entry, version)| {
+            latest.continues(version) || version.continues(latest) || is_retold(entry, furthest)
+        }) {
             let detail = "One payment has two versions, and neither continues the other, so the issuer told it in two ways.";
             problems.add(Problem::Fork, detail.into(), rows());
         } else if same.len() > 1 {
@@ -87,13 +92,12 @@ fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsu
     capsules
 }
 
-/// A ledger that was restored under a new name signs again how a payment ended, since it knows nothing of that.
-fn is_retold(one: &Entry, other: &Entry) -> bool {
-    let Some((first, second)) = one.requested.as_ref().zip(other.requested.as_ref()) else { return false };
+/// A ledger that was restored under a new name signs again what became of a payment, since it knows nothing of that.
+fn is_retold(one: &Entry, furthest: &Entry) -> bool {
+    let Some((first, second)) = one.requested.as_ref().zip(furthest.requested.as_ref()) else { return false };
     let paid = |it: &Requested| it.amounts.paid.map(|(_, paid)| paid);
-    one.ledgers.last() != other.ledgers.last()
-        && first.transfer == second.transfer
-        && paid(first) == paid(second)
+    let ends_alike = first.transfer == second.transfer && paid(first) == paid(second);
+    one.ledgers.last() != furthest.ledgers.last() && (ends_alike || !first.has_ended)
 }
 
 fn find_replayed_nonces(capsules: &Capsules<'_>, problems: &mut Problems) {

@@ -60,7 +60,7 @@ impl Claimed<'_> {
         let is_true = problems.0.len() == before;
         if let Some(after) = statement.after.filter(|_| is_true) {
             let of_capsules = found.values().flat_map(|entry| &entry.events);
-            self.check_unlisted(of_capsules.clone(), problems);
+            self.check_unlisted(of_capsules.clone(), after, problems);
             self.check_chain(of_capsules.chain(&self.entry.events), after, problems);
         }
         let mut rows: Vec<usize> = statement.capsules.iter().flat_map(versions).map(|(row, _)| row).collect();
@@ -96,15 +96,21 @@ impl Claimed<'_> {
     fn check_unlisted<'e>(
         &self,
         of_capsules: impl Iterator<Item = &'e PlacedEvent>,
+        after: Mark,
         problems: &mut Problems,
     ) {
         let statement = &self.stated.statement;
         let held: BTreeSet<Hash> = of_capsules.map(|event| event.hash).collect();
         let pending: BTreeSet<&str> = statement.pending.iter().map(|waiting| &*waiting.id).collect();
+        let start = statement.before.map_or(0, |before| before.place);
+        // Under a wrong clock, what is signed during the period can be dated outside it.
+        let is_during = |it: &PlacedEvent| {
+            statement.period.holds(it.time) || (start < it.place && it.place < after.place)
+        };
         for (event, about) in self.entry.events.iter().zip(&self.stated.subjects) {
             let Some(about) = about else { continue };
             let is_excused = about.is_request && pending.contains(&*about.payment);
-            if statement.period.holds(event.time) && !held.contains(&event.hash) && !is_excused {
+            if is_during(event) && !held.contains(&event.hash) && !is_excused {
                 let id = clip(&about.payment, 80);
                 let detail =
                     format!("The statement's own events show the payment {id}, whose capsule it leaves out.");

@@ -96,6 +96,14 @@ impl Trust {
         self.expected.iter().any(|expected| expected.key == *key)
     }
 
+    /// Of an expected key, or one that such a key replaces: the key that stands for its signer.
+    pub(crate) fn expected_signer(&self, key: Key) -> Option<Key> {
+        let signers = self.expected.iter().filter(|it| it.key == key || it.replaces.contains(&key));
+        let signers = signers.map(|expected| expected.first_of_signer);
+        // A key that is given both alone and in a list is the listed signer's.
+        signers.min_by_key(|first| (*first == key, *first))
+    }
+
     /// The one party that holds all of these keys.
     pub(crate) fn holder_of(&self, keys: &[Key]) -> Option<Holder> {
         if keys.iter().any(|key| is_demo_key(key) || self.is_revoked(*key)) {

@@ -7,6 +7,7 @@ use crate::{
     json::{Json, object},
     key::{ExpectedKey, Key, KeyError},
     source::Unreadable,
+    text::abbreviate,
 };
 
 const FORMAT: &str = "capsule.signers.v1";
@@ -19,6 +20,12 @@ struct KnownSigner {
     keys: Vec<Key>,
     /// They are not in `keys`, so that a reader which does not know this member stops trusting them too.
     revoked: Vec<Key>,
+}
+
+impl KnownSigner {
+    fn all_keys(&self) -> impl Iterator<Item = &Key> {
+        self.revoked.iter().chain(&self.keys)
+    }
 }
 
 /// Named signers. Each name occurs once.
@@ -44,6 +51,9 @@ pub enum SignersError {
 }
 
 impl KnownSigners {
+    /// What a site calls its issuer until that gives a name.
+    pub const UNNAMED: &str = "the publisher";
+
     /// Reads a `signers.json`.
     pub fn parse(text: &str) -> Result<Self, SignersError> {
         #[derive(Deserialize)]
@@ -149,6 +159,21 @@ impl KnownSigners {
             }
             signer.revoked.iter().for_each(|key| self.revoke_of(&signer.name, *key));
         }
+    }
+
+    /// Merges someone else's list. Two sites that give no name are two signers, unless they share a key.
+    pub fn import(&mut self, other: &Self) {
+        let mut other = other.clone();
+        for signer in other.0.iter_mut().filter(|signer| signer.name == Self::UNNAMED) {
+            let known =
+                self.0.iter().find(|known| known.all_keys().any(|key| signer.all_keys().any(|it| it == key)));
+            let by_key = signer
+                .all_keys()
+                .next()
+                .map(|key| format!("{} with the key {}", Self::UNNAMED, abbreviate(&key.to_string())));
+            signer.name = known.map(|known| known.name.clone()).or(by_key).unwrap_or(Self::UNNAMED.into());
+        }
+        self.merge(&other);
     }
 
     /// Stops trusting a key for good, under every name.
