@@ -16,6 +16,9 @@ use capsule_verifier::{
 
 use crate::args::Keys;
 
+/// Reading so much costs less than judging by the start whether to go on.
+const SMALL_BYTES: usize = 2 << 20;
+
 /// A file's bytes, or standard input's for `-`. It stops as soon as the input is known to be past its limit.
 pub fn read(path: &Path) -> Result<Vec<u8>, Unreadable> {
     let inaccessible = |error: io::Error| Unreadable::Inaccessible(error.to_string());
@@ -26,17 +29,17 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Unreadable> {
         let length = file.metadata().map_err(inaccessible)?.len();
         (Box::new(file), length.try_into().unwrap_or(usize::MAX))
     };
-    let mut bytes = Vec::with_capacity(length.min(HEAD_BYTES));
-    reader.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut bytes).map_err(inaccessible)?;
-    if bytes.len() < HEAD_BYTES {
+    let mut bytes = Vec::with_capacity(length.min(SMALL_BYTES));
+    reader.by_ref().take(SMALL_BYTES as u64).read_to_end(&mut bytes).map_err(inaccessible)?;
+    if bytes.len() < SMALL_BYTES {
         return Ok(bytes);
     }
-    let limit = size_limit(&bytes)?;
+    let limit = size_limit(&bytes[..HEAD_BYTES])?;
     if length > limit {
         return Err(Unreadable::TooLarge(limit));
     }
-    bytes.reserve_exact(if length > HEAD_BYTES { length } else { limit } + 1 - HEAD_BYTES);
-    reader.take((limit + 1 - HEAD_BYTES) as u64).read_to_end(&mut bytes).map_err(inaccessible)?;
+    bytes.reserve_exact(if length > SMALL_BYTES { length } else { limit } + 1 - SMALL_BYTES);
+    reader.take((limit + 1 - SMALL_BYTES) as u64).read_to_end(&mut bytes).map_err(inaccessible)?;
     if bytes.len() > limit { Err(Unreadable::TooLarge(limit)) } else { Ok(bytes) }
 }
 
