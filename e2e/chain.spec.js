@@ -181,10 +181,21 @@ test("money that reached the recipient beside the payment is signed into the cap
   expect(desk.run("verify", `${batched}.json`).stdout).toMatch(/1\s+more\s+transfer/);
   const first = await pay(250_000n);
   desk.run("record", replaced, "--tx", first);
-  record(replaced, await pay(250_000n), "--state", "confirmed");
+  desk.run("record", replaced, "--tx", await pay(250_000n));
+  desk.run("record", replaced, "--rpc", chain.url);
   expect(execution(replaced).evidence).toBe(`The transaction ${first} may have paid this too.`);
   record(plain, await pay(250_000n));
   expect(execution(plain)).toMatchObject({ state: "confirmed", evidence: null });
+});
+
+test("a resend that reverts does not fail a payment that the first transaction paid", async () => {
+  const [{ id }, paid] = [desk.emit(), await pay(250_000n)];
+  for (const hash of [paid, await pay(10n ** 30n)]) desk.run("record", id, "--tx", hash);
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({
+    status: 5,
+    stderr: expect.stringContaining(paid),
+  });
+  expect(record(id, paid, "--state", "confirmed").status).toBe(0);
 });
 
 test("an agent's report does not take the transfer that is on record for another payment", async () => {
@@ -198,8 +209,10 @@ test("an agent's report does not take the transfer that is on record for another
   const { id } = await post("", desk.read("request.json"));
   await post(`/${id}/report`, { tx_hash: hash });
   gate.stop();
+  const waits = { status: 5, stderr: expect.stringContaining(own) };
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject(waits);
   desk.run("record", own, "--tx", hash);
-  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({ status: 5, stderr: expect.stringContaining(own) });
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject(waits);
   expect(desk.run("record", own, "--rpc", chain.url).status).toBe(0);
 });
 

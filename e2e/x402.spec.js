@@ -83,6 +83,8 @@ async function payByHand(units) {
 }
 
 async function afterSeconds(seconds, act) {
+  // This uses up the timestamp that an earlier call has set.
+  await market.chain.client.mine({ blocks: 1 });
   const id = await market.chain.client.snapshot();
   await market.chain.client.increaseTime({ seconds });
   await market.chain.client.mine({ blocks: 1 });
@@ -365,6 +367,15 @@ test("the operator's transaction that the node has not seen keeps the payment wa
   desk.run("record", id, "--tx", `0x${"ab".repeat(32)}`);
   expect(record(id, "--from", market.seller.address).stderr).toContain("Leave --from out");
   await afterSeconds(90_000, () => expect([record(id).status, record(id, "--state", "failed").status]).toEqual([5, 4]));
+});
+
+test("an approved payment that ends before its go-ahead does not block the purchase", async () => {
+  const pay = client();
+  const { id } = await failure(pay(report()));
+  desk.run("approve", id, "--by", "Finance");
+  expect(record(id, "--tx", await payByHand(12_500_000n)).status).toBe(0);
+  expect(await failure(pay(report()))).toMatchObject({ code: "ended", canRetry: false });
+  expect((await failure(pay(report()))).code).toBe("pending");
 });
 
 test("after a restore, a second confirmation is a fork only if it names another transfer", async () => {

@@ -125,6 +125,9 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
             None => reply.because("the go-ahead was given before"),
         });
     }
+    if state.is_some_and(ExecutionState::is_ending) {
+        return Ok(Reply::about(stored, StatusCode::FORBIDDEN).because("this payment has ended"));
+    }
     // With the capsule, a wallet could pay it a second time.
     if state.is_some_and(|state| state != ExecutionState::Simulated) {
         return Ok(Reply::about(stored, StatusCode::FORBIDDEN)

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use alloy_primitives::B256;
 use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
     Decision, Execution, Key, Time,
@@ -99,14 +98,6 @@ impl Books<'_> {
         self.payment_where("transfer", transfer)
     }
 
-    /// The id of another submitted payment that has this transaction on record.
-    pub fn other_payment_waiting_for(&self, transaction: B256, own: &Stored) -> Result<Option<String>> {
-        let query = "SELECT id FROM payments WHERE execution = 'submitted' AND number <> ?1
-            AND instr(capsule, ?2) AND capsule ->> '$.execution.executor_evidence.tx_hash' = ?2";
-        let values = params![own.number, transaction.to_string()];
-        Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
-    }
-
     pub fn capsule(&self, stored: &Stored) -> Result<String> {
         let mut statement = self.0.prepare_cached("SELECT capsule FROM payments WHERE number = ?")?;
         let capsule: Option<String> = statement.query_row([stored.number], |row| row.get(0))?;
@@ -122,9 +113,10 @@ impl Books<'_> {
         Ok(statement.query_map([stored.number], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 
-    /// The signer and the text of each event that belongs to no payment.
+    /// The signer and the text of each event that belongs to no payment, oldest first.
     pub fn own_events(&self) -> Result<Vec<(String, String)>> {
-        let mut statement = self.0.prepare("SELECT signer, json FROM events WHERE payment IS NULL")?;
+        let mut statement =
+            self.0.prepare("SELECT signer, json FROM events WHERE payment IS NULL ORDER BY ledger_index")?;
         Ok(statement.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 

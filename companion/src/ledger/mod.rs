@@ -8,6 +8,7 @@ mod choice;
 mod gated;
 mod migrate;
 mod periods;
+mod rivals;
 pub mod signed;
 mod spending;
 mod steps;

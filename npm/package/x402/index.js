@@ -84,7 +84,7 @@ class GatedClient extends x402Client {
       request.signal.throwIfAborted();
       const answer = await this.ask(purchase);
       const { status, id, execution, error } = answer;
-      if (status === 409 && (execution === "confirmed" || execution === "failed"))
+      if (execution === "confirmed" || execution === "failed")
         throw new GateError("ended", `This payment is already ${execution}.`, answer);
       // After a lost answer it is safe to sign again: the token takes one payment for one nonce.
       if (status === 200 || (status === 409 && !answer.held)) return answer;

@@ -2,6 +2,8 @@
 //!
 //! Only signatures, seal and chain count here. A decision that replay now faults is still in the ledger.
 
+use std::collections::BTreeSet;
+
 use super::{Case, IssueError, Policy, Request, head::LedgerEvent};
 use crate::{
     Authorization, Decision, Execution, Key, Terms, Time,
@@ -38,6 +40,8 @@ pub struct Booked {
     pub terms: Option<Terms>,
     /// The latest execution event.
     pub execution: Option<Execution>,
+    /// Each transaction that any of its events names.
+    pub transactions: BTreeSet<String>,
     /// The SHA-256 of the canonical signed receipt.
     pub receipt_hash: [u8; 32],
     /// Its events.
@@ -66,7 +70,9 @@ impl Key {
         };
         let receipt = &bundle.receipt;
         let decided = &bundle.audit_event.event;
-        let latest = execution::history(&capsule, bundle).map_err(unsound)?.pop();
+        let mut history = execution::history(&capsule, bundle).map_err(unsound)?;
+        let transactions = history.iter().filter_map(|(_, execution)| execution.tx_hash.clone()).collect();
+        let latest = history.pop();
         let events: Vec<LedgerEvent> = bundle.chain.iter().map(LedgerEvent::of).collect();
 
         let allowed = capsule.request.usd().filter(|_| receipt.decision == Decision::Allow);
@@ -93,6 +99,7 @@ impl Key {
             idempotency_key: capsule.outer.request.idempotency_key.clone(),
             terms: capsule.terms(),
             execution: latest.map(|(_, execution)| execution),
+            transactions,
             receipt_hash: receipt.hash().0,
             events,
             spends,

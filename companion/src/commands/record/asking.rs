@@ -1,5 +1,7 @@
 //! Asks a node what became of an allowed payment.
 
+use std::collections::BTreeSet;
+
 use alloy_primitives::B256;
 use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
@@ -35,14 +37,21 @@ pub struct Answer {
     pub is_of_authorization: bool,
     /// The reported signature that was reckoned with.
     pub authorization: Option<Authorization>,
-    /// Another transaction that was named for this payment, and may have paid it too.
-    pub rival: Option<B256>,
+    /// Of a payment that has ended: the other transactions that were named for it, and may have paid it.
+    pub rivals: Vec<B256>,
 }
 
 impl Answer {
     fn about(transaction: Option<B256>, settlement: Settlement) -> Self {
-        Self { settlement, transaction, is_of_authorization: false, authorization: None, rival: None }
+        Self { settlement, transaction, is_of_authorization: false, authorization: None, rivals: vec![] }
     }
+}
+
+/// What must be paid, on which chain, and from which wallets.
+struct Deal {
+    chain: u64,
+    terms: Terms,
+    payers: Vec<Address>,
 }
 
 impl Question<'_> {
@@ -62,14 +71,57 @@ impl Question<'_> {
         if let Some(answer) = self.answer_on_record()? {
             return Ok(Some(answer));
         }
-        let Some(terms @ &Terms { payer: Some(payer), .. }) = booked.terms.as_ref() else {
-            return self.ask_about_transaction(chain);
+        let deal = self.deal(chain)?;
+        let answer = match deal.terms.payer {
+            Some(payer) => self.ask_about_authorization(&deal, payer)?,
+            None => self.ask_about_transaction(&deal)?,
         };
-        ensure!(
-            args.from.is_none_or(|wallet| wallet == payer),
-            "this payment's terms name the wallet {payer}, so no other can pay it. Leave --from out"
-        );
-        self.ask_about_authorization(chain, terms, payer)
+        answer.map_or(Ok(None), |answer| self.reckon_with_rivals(answer, &deal))
+    }
+
+    fn deal(&self, chain: u64) -> Result<Deal> {
+        let Allowed { stored, booked, .. } = self.allowed;
+        if let Some(terms @ &Terms { payer: Some(payer), .. }) = booked.terms.as_ref() {
+            ensure!(
+                self.args.from.is_none_or(|wallet| wallet == payer),
+                "this payment's terms name the wallet {payer}, so no other can pay it. Leave --from out"
+            );
+            return Ok(Deal { chain, terms: terms.clone(), payers: vec![payer] });
+        }
+        // The policy in force may name a wallet, or an asset, that the deciding one did not.
+        let in_force = stored.policy_in_force(self.home).and_then(|path| files::read_policy(&path));
+        let decided_by = self.books.policy(stored)?;
+        let terms =
+            booked.terms.clone().map_or_else(|| terms_of_older(booked, &decided_by, &in_force), Ok)?;
+        let policies = [Some(&decided_by), in_force.as_ref().ok()].into_iter().flatten();
+        let listed = policies.flat_map(|policy| policy.payers(&booked.request.chain()));
+        let payers = self.args.from.map_or_else(|| listed.collect(), |payer| vec![payer]);
+        Ok(Deal { chain, terms, payers })
+    }
+
+    /// A payment does not fail while any transaction that was ever named for it may have paid.
+    fn reckon_with_rivals(&self, mut answer: Answer, deal: &Deal) -> Result<Option<Answer>> {
+        if matches!(answer.settlement, Settlement::Unsettled(_)) {
+            return Ok(Some(answer));
+        }
+        let recorded = self.allowed.booked.transactions.iter().filter_map(|hash| hash.parse().ok());
+        let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
+        for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
+            if self.may_have_paid(&self.expected(hash, deal), false)? {
+                answer.rivals.push(hash);
+            }
+        }
+        let is_paid = matches!(answer.settlement, Settlement::Paid { .. });
+        Ok(match answer.rivals.first() {
+            Some(hash) if !is_paid && !self.is_given_up() => self.still_waits(&format!(
+                "may have been paid by {hash}. If so, give --tx {hash} --state confirmed. If not, give --state failed"
+            )),
+            _ => Some(answer),
+        })
+    }
+
+    fn is_given_up(&self) -> bool {
+        self.args.state == Some(ExecutionState::Failed)
     }
 
     /// An agent could report anyone's transaction.
@@ -108,7 +160,8 @@ impl Question<'_> {
     }
 
     /// A hash that the agent reported can neither confirm nor fail the payment.
-    fn ask_about_authorization(&self, chain: u64, terms: &Terms, payer: Address) -> Result<Option<Answer>> {
+    fn ask_about_authorization(&self, deal: &Deal, payer: Address) -> Result<Option<Answer>> {
+        let Deal { chain, ref terms, .. } = *deal;
         let Allowed { stored, booked, .. } = self.allowed;
         let authorization = self.books.authorization(stored)?;
         let valid_before = authorization.as_ref().map_or(booked.request.expiry(), |reported| {
@@ -118,31 +171,28 @@ impl Question<'_> {
         let confirmations = self.confirmations();
         let awaited =
             Awaited { chain, terms, payer, nonce, allowed_at: booked.time, valid_before, confirmations };
-        let payers = [payer];
-        let authorized = |hash| Expected { nonce: Some(nonce), ..self.expected(hash, chain, terms, &payers) };
+        let authorized = |hash| Expected { nonce: Some(nonce), ..self.expected(hash, deal) };
         let named = self.transaction()?.map(authorized);
         let fate = match (authorization::look_up(self.node, &awaited), &named) {
             // The search for the log starts from the issuer's clock, which may have been wrong.
             (Err(_), Some(named)) if self.has_used(named)? => Fate::UsedIn(named.hash),
             (fate, _) => fate?,
         };
-        let is_used = matches!(fate, Fate::UsedIn(_));
-        let other_way = match named.filter(|it| !matches!(fate, Fate::UsedIn(used) if used == it.hash)) {
-            Some(named) if self.args.tx.is_some() && !is_used => Some(named.hash),
-            Some(named) if self.may_have_paid(&named, !is_used)? => Some(named.hash),
+        let other_way = match named.filter(|_| !matches!(fate, Fate::UsedIn(_))) {
+            Some(named) if self.args.tx.is_some() || self.may_have_paid(&named, true)? => Some(named.hash),
             _ => None,
         };
         let (settlement, transaction) = match (fate, other_way) {
             (Fate::UsedIn(hash), _) => (settlement::look_up(self.node, &authorized(hash))?, Some(hash)),
             (Fate::Open, Some(_)) if authorization.is_some() => {
-                return self.hold_until(valid_before, chain);
+                return self.hold_until(valid_before, deal);
             }
             (_, Some(hash)) if self.is_agents_word()? => {
                 let why =
                     format!("may have been paid by {hash}. If that is this payment's, give it with --tx");
                 return Ok(self.still_waits(&why));
             }
-            (_, Some(_)) => return self.ask_about_transaction(chain),
+            (_, Some(_)) => return self.ask_about_transaction(deal),
             (Fate::CancelledIn { block }, None) => (Settlement::Cancelled { block }, None),
             (Fate::Lapsed { block }, None) => (Settlement::Lapsed { block }, None),
             (Fate::Open, None) => {
@@ -156,13 +206,7 @@ impl Question<'_> {
                 bail!("the contract {} is no EIP-3009 token. Give --tx HASH", terms.asset)
             }
         };
-        Ok(Some(Answer {
-            settlement,
-            transaction,
-            is_of_authorization: true,
-            authorization,
-            rival: other_way,
-        }))
+        Ok(Some(Answer { settlement, transaction, is_of_authorization: true, authorization, rivals: vec![] }))
     }
 
     fn has_used(&self, expected: &Expected<'_>) -> Result<bool> {
@@ -174,10 +218,7 @@ impl Question<'_> {
     fn may_have_paid(&self, expected: &Expected<'_>, is_about_to_fail: bool) -> Result<bool> {
         Ok(match settlement::moved_by(self.node, expected)? {
             // A private relay hides a transaction until it is mined, so only the operator can give its own up.
-            Seen::Unknown => {
-                let is_given_up = self.args.state == Some(ExecutionState::Failed);
-                is_about_to_fail && !is_given_up && !self.is_agents_word()?
-            }
+            Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word()?,
             Seen::Waiting => true,
             Seen::Mined(moved) => {
                 !claims::unclaimed(moved, expected.hash, expected.chain, self.books)?.is_empty()
@@ -186,33 +227,24 @@ impl Question<'_> {
     }
 
     /// Another transfer confirms nothing while the seller holds a signature that it can use.
-    fn hold_until(&self, valid_before: Time, chain: u64) -> Result<Option<Answer>> {
+    fn hold_until(&self, valid_before: Time, deal: &Deal) -> Result<Option<Answer>> {
         let why = format!(
             "the seller can still use its authorisation until {}, and would then be paid twice. Cancel that, or wait",
             valid_before.readable()
         );
-        let answer = self.ask_about_transaction(chain)?;
+        let answer = self.ask_about_transaction(deal)?;
         Ok(answer.map(|answer| Answer { settlement: Settlement::Unsettled(why), ..answer }))
     }
 
-    fn ask_about_transaction(&self, chain: u64) -> Result<Option<Answer>> {
-        let Allowed { stored, booked, .. } = self.allowed;
+    fn ask_about_transaction(&self, deal: &Deal) -> Result<Option<Answer>> {
+        let stored = &self.allowed.stored;
         let Some(hash) = self.transaction()? else {
             ensure!(self.args.submitted, "{} has no transaction on record. Give --tx HASH", stored.id);
             return Ok(self.still_waits("has no transaction on record"));
         };
-        // The policy in force may name a wallet, or an asset, that the deciding one did not.
-        let in_force = stored.policy_in_force(self.home).and_then(|path| files::read_policy(&path));
-        let decided_by = self.books.policy(stored)?;
-        let terms =
-            booked.terms.clone().map_or_else(|| terms_of_older(booked, &decided_by, &in_force), Ok)?;
-        let policies = [Some(&decided_by), in_force.as_ref().ok()].into_iter().flatten();
-        let listed = policies.flat_map(|policy| policy.payers(&booked.request.chain()));
-        let payers: Vec<Address> =
-            terms.payer.or(self.args.from).map_or_else(|| listed.collect(), |payer| vec![payer]);
-        let settlement = settlement::look_up(self.node, &self.expected(hash, chain, &terms, &payers))?;
+        let settlement = settlement::look_up(self.node, &self.expected(hash, deal))?;
         let has_reverted = matches!(settlement, Settlement::Reverted { .. });
-        if has_reverted && terms.payer.is_some() {
+        if has_reverted && deal.terms.payer.is_some() {
             return Ok(
                 self.still_waits("has a transaction that reverted, but its authorisation may still be used")
             );
@@ -224,22 +256,15 @@ impl Question<'_> {
                 );
                 return Ok(self.still_waits(&why));
             }
-            if let Some(other) = self.books.other_payment_waiting_for(hash, stored)? {
+            let twin = self.books.unsent_twin(&deal.terms, stored)?;
+            if let Some(other) = self.books.other_payment_waiting_for(hash, stored)?.or(twin) {
                 let why = format!(
-                    "has a reported transaction that is also on record for {other}. If it is this payment's, give --tx {hash}"
+                    "has a reported transaction that could also be that of {other}. If it is this payment's, give --tx {hash}"
                 );
                 return Ok(self.still_waits(&why));
             }
         }
-        let rival = match self.on_record().filter(|recorded| *recorded != hash) {
-            Some(replaced)
-                if self.may_have_paid(&self.expected(replaced, chain, &terms, &payers), false)? =>
-            {
-                Some(replaced)
-            }
-            _ => None,
-        };
-        Ok(Some(Answer { rival, ..Answer::about(Some(hash), settlement) }))
+        Ok(Some(Answer::about(Some(hash), settlement)))
     }
 
     fn on_record(&self) -> Option<B256> {
@@ -250,12 +275,12 @@ impl Question<'_> {
         self.args.confirmations.or(self.allowed.booked.request.chain().is_local().then_some(1))
     }
 
-    fn expected<'t>(&self, hash: B256, chain: u64, terms: &'t Terms, payers: &'t [Address]) -> Expected<'t> {
+    fn expected<'t>(&self, hash: B256, deal: &'t Deal) -> Expected<'t> {
         Expected {
             hash,
-            chain,
-            terms,
-            payers,
+            chain: deal.chain,
+            terms: &deal.terms,
+            payers: &deal.payers,
             allowed_at: self.allowed.booked.time,
             is_on_record: self.on_record() == Some(hash),
             takes_other_amount: self.args.state == Some(ExecutionState::Confirmed),

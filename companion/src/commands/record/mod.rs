@@ -132,15 +132,19 @@ impl Recorder<'_> {
             Settlement::Lapsed { block } => fail_because("The authorisation expired unused.", block),
             Settlement::Paid { block, fitting, moved } => {
                 claims::take_first(&mut execution, fitting, books, &allowed.stored)?;
-                let on_others = claims::remark_on_others(&execution, moved, books)?;
-                let on_rival =
-                    answer.rival.map(|hash| format!("The transaction {hash} may have paid this too."));
-                for remark in on_others.into_iter().chain(on_rival) {
+                if let Some(remark) = claims::remark_on_others(&execution, moved, books)? {
                     add_remark(&mut execution, &remark, &allowed.stored);
                 }
                 (ExecutionState::Confirmed, Some(block), Exit::Success)
             }
         };
+        for hash in answer.rivals {
+            add_remark(
+                &mut execution,
+                &format!("The transaction {hash} may have paid this too."),
+                &allowed.stored,
+            );
+        }
         let authorization = answer.authorization.filter(|_| state.is_ending());
         Ok((Execution { state, block_number: block, authorization, ..execution }, exit))
     }
