@@ -144,3 +144,25 @@ fn two_receipts_for_one_mandate_are_noticed_in_a_folder_as_in_one_file() {
     }
     desk.run("verify set --key-file FIXTURES/edges/sixth-keys.pem").exits(3).says("several purchases");
 }
+
+#[test]
+fn each_message_goes_with_its_own_purchase() {
+    let desk = Desk::empty();
+    let verify =
+        |line: &str| desk.run(&format!("verify {}", line.replace('@', "FIXTURES/edges/among-others/")));
+    for name in ["refused.txt", "two-tools.har", "stray-challenge"] {
+        verify(&format!("@{name} --any-signer")).exits(0);
+    }
+    let retried = verify("@retry.txt --any-signer --json").out;
+    let with_receipt: Vec<_> = retried.lines().filter(|report| report.contains("says that")).collect();
+    assert!(matches!(with_receipt[..], [report] if report.contains("price of 0.02")), "{retried}");
+    for (files, code) in [
+        ("@recurring", 0),
+        ("@declined --expect amount=5", 4),
+        ("@declined/good.sdjwt --with @declined/answer.json --expect amount=5", 4),
+        ("@cut-receipt.json", 3),
+        ("@two-orders.json", 3),
+    ] {
+        verify(&format!("{files} --key-file @keys.pem")).exits(code);
+    }
+}

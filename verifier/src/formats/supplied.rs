@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::FORMATS;
+use super::{Content, FORMATS, Format};
 use crate::{
     json::{Json, JsonError},
     source::{Source, Unreadable},
@@ -77,7 +77,12 @@ impl Supplied {
             Err(error) => (Cow::Owned(Json::from(text.trim()).canonical()), Some(error)),
         };
         let json = Json::parse(&text)?;
-        let kind = FORMATS.iter().find_map(|format| Some((format, format.part_kind(&json)?)));
+        let kinds: Vec<_> =
+            FORMATS.iter().filter_map(|format| Some((format, format.part_kind(&json)?))).collect();
+        // One message can carry parts of two formats, and is then known by the one that is signed.
+        let is_proof_of = |format: &dyn Format| format.recognises(&Content::Document(json.clone()));
+        let signed = kinds.iter().find(|(format, _)| kinds.len() > 1 && is_proof_of(**format));
+        let kind = signed.or(kinds.first()).copied();
         let (format, kind) = kind.ok_or_else(|| not_json.map_or(Unreadable::NotSupporting, Into::into))?;
         let ids = format.part_ids(&Part { kind, name: file.name(), json, bytes: file.bytes });
         let bytes = (file.bytes != text.as_bytes()).then(|| file.bytes.into());

@@ -158,5 +158,7 @@ fn holds_nothing_signed(json: &Json<'_>) -> bool {
             name.contains("signature") || name.contains("hash") || matches!(&*name, "sig" | "proof" | "error")
         })
     };
-    !json.members().is_empty() && !json.holds(names_a_signature)
+    let is_token =
+        |value: &Json<'_>| value.as_str().is_some_and(|text| text.starts_with("eyJ") && text.contains('.'));
+    !json.members().is_empty() && !json.holds(names_a_signature) && !json.holds(is_token)
 }

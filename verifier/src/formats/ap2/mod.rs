@@ -50,6 +50,11 @@ fn id(hash: &str) -> PartId {
     Sha256::of(hash.as_bytes()).0
 }
 
+/// A HAR file does not count, since a share link would carry all of it, cookies too.
+fn holds_token(json: &Json<'_>) -> bool {
+    !json.is_har() && !tokens::find(json, "", 1).is_empty()
+}
+
 /// Enough to tell which files belong together. It is empty for a file that is malformed.
 fn unchecked<'a>(file: &'a Json<'a>) -> Purchase<'a> {
     Purchase::read(&tokens::find(file, "", MOST_TOKENS), &mut Tally::default()).unwrap_or_default()
@@ -57,12 +62,13 @@ fn unchecked<'a>(file: &'a Json<'a>) -> Purchase<'a> {
 
 impl Format for Ap2 {
     fn recognises(&self, content: &Content<'_>) -> bool {
-        // A share link would carry all of a HAR file, cookies too.
-        content.as_json().is_some_and(|file| !file.is_har() && !tokens::find(&file, "", 1).is_empty())
+        content.as_json().is_some_and(|file| holds_token(&file))
     }
 
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
-        tokens::find(json, "", 1).first().filter(|_| !json.is_har())?;
+        if !holds_token(json) {
+            return None;
+        }
         let purchase = unchecked(json);
         let purpose =
             purchase.chains.iter().flat_map(|chain| chain.mandates()).find_map(|(_, it)| it.role.purpose());
@@ -76,7 +82,10 @@ impl Format for Ap2 {
 
     fn part_ids(&self, part: &Part<'_>) -> Vec<PartId> {
         let purchase = unchecked(&part.json);
-        let open = purchase.with_role(Role::Open(Purpose::Checkout)).map(|(link, _)| &*link.references[1]);
+        // An open mandate can serve many purchases, so one that is closed goes only with its own.
+        let is_closed = purchase.with_role(Role::Closed(Purpose::Checkout)).next().is_some();
+        let open = purchase.with_role(Role::Open(Purpose::Checkout)).filter(|_| !is_closed);
+        let open = open.map(|(link, _)| &*link.references[1]);
         let closed = purchase
             .with_role(Role::Closed(Purpose::Checkout))
             .filter_map(|(_, it)| it.json.text("/checkout_hash"));
@@ -132,9 +141,9 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
     Placed::alone(file).require_unique_members()?;
     let mut tokens = tokens::find(file, "", MOST_TOKENS + 1);
     let signed = tokens.iter().map(|token| token.path.clone()).collect();
-    let is_ours =
-        |part: &&Part<'_>| [CHECKOUT, PAYMENT, CHECKOUT_RECEIPT, PAYMENT_RECEIPT].contains(&part.kind);
-    for (index, part) in context.parts.iter().filter(is_ours).enumerate() {
+    // Of any kind, since another format's message can carry tokens too.
+    let parts = context.parts.iter().filter(|part| holds_token(&part.json));
+    for (index, part) in parts.clone().enumerate() {
         Placed::alone(&part.json).require_unique_members().map_err(|fault| fault.blaming(part.name))?;
         tokens.extend(tokens::find(&part.json, &format!("/supplied/{index}"), MOST_TOKENS + 1));
     }
@@ -154,13 +163,13 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
         checks.push(tally.binding.finish(CHAIN, "Each mandate follows from the one before it."));
     }
     checks.extend(all_of(&constraints));
-    let mut files = [file].into_iter().chain(context.parts.iter().filter(is_ours).map(|part| &part.json));
+    let mut files = [file].into_iter().chain(parts.map(|part| &part.json));
     let damaged = files.find_map(tokens::find_damaged);
     if purchase.has_several_parts() || damaged.is_some() {
         let mut agreement = purchase.check_agreement();
         if let Some(pointer) = damaged {
             agreement.lack(&format!(
-                "The token at {} has line breaks or stray characters, so it was not checked. Ask for it as it was issued.",
+                "The token at {} is cut short or has stray characters, so it was not checked. Ask for it as it was issued.",
                 clip(&pointer, 120)
             ));
         }

@@ -187,9 +187,12 @@ impl<'a> Purchase<'a> {
         let checkouts: BTreeSet<_> = closed(Purpose::Checkout).map(|it| it.text("/checkout_hash")).collect();
         let payments: BTreeSet<_> = closed(Purpose::Payment).map(Json::hash).collect();
         let successes = self.receipts.iter().filter(|receipt| receipt.is_success && !self.chains.is_empty());
-        let paid: BTreeSet<_> =
-            successes.filter_map(|receipt| receipt.jws.payload.text("/payment_id")).collect();
-        checkouts.len() <= 1 && payments.len() <= 1 && paid.len() <= 1
+        let has_one = |id| {
+            let ids: BTreeSet<_> =
+                successes.clone().filter_map(|receipt| receipt.jws.payload.text(id)).collect();
+            ids.len() <= 1
+        };
+        checkouts.len() <= 1 && payments.len() <= 1 && has_one("/payment_id") && has_one("/order_id")
     }
 
     /// Whether an open mandate stands beside a closed one of its kind that was not made under it.

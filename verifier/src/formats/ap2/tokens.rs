@@ -6,6 +6,7 @@ use crate::{
     crypto::Sha256,
     formats::jws,
     json::{Json, child_pointer},
+    key::any_base64,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,12 +56,19 @@ fn kind_of(text: &str) -> Option<Kind> {
         .then_some(Kind::Receipt)
 }
 
-/// A token that line breaks, padding or stray characters keep from being read as one.
+/// A token that a cut, line breaks or stray characters keep from being read as one.
 fn is_damaged(text: &str) -> bool {
-    if !text.starts_with("ey") || kind_of(text).is_some() {
+    if !text.trim_start_matches(|letter| !is_of_token(letter)).starts_with("ey") || kind_of(text).is_some() {
         return false;
     }
-    kind_of(&text.chars().filter(|letter| is_of_token(*letter)).collect::<String>()).is_some()
+    let letters: String = text.chars().filter(|letter| is_of_token(*letter)).collect();
+    let payload = letters.split('.').nth(1).unwrap_or_default();
+    let bytes = any_base64(&payload[..payload.len() / 4 * 4]).unwrap_or_default();
+    let payload = String::from_utf8_lossy(&bytes);
+    let is_cut = letters.matches('.').count() < 2;
+    let has = |name: &str| payload.contains(&format!("\"{name}\""));
+    kind_of(&letters).is_some()
+        || (is_cut && ["delegate_payload", "reference", "status"].into_iter().any(has))
 }
 
 /// It stops at `most`.

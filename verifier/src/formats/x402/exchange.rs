@@ -77,7 +77,10 @@ impl<'a> Exchange<'a> {
         let paying = only(messages, &[Sort::Payment])?.map(Message::placed);
         let settlement = only(messages, &[Sort::Settlement])?.map(Message::placed);
 
-        let alone: Vec<_> = messages.iter().filter(|it| it.sort == Sort::Item).map(Message::placed).collect();
+        let is_carried =
+            |item: &Placed<'_>| settlement.as_ref().is_some_and(|it| it.json.at(RECEIPT) == item.json);
+        let items = messages.iter().filter(|it| it.sort == Sort::Item).map(Message::placed);
+        let alone: Vec<_> = items.filter(|item| !is_carried(item)).collect();
         let (mut offers, mut receipts): (Vec<_>, Vec<_>) =
             read_items(&alone, Place::Alone, trust)?.into_iter().partition(|item| item.terms().is_some());
         let carried = settlement.iter().map(|it| it.child(RECEIPT)).filter(|it| !it.json.is_null());

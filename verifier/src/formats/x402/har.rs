@@ -21,12 +21,12 @@ fn clues_of(exchange: &Exchange, kind: Kind) -> Clues {
     exchange.iter().find(|header| header.kind == Some(kind)).and_then(Clues::of).unwrap_or_default()
 }
 
-/// Requests to one address may overlap, so the latest challenge that asks the payment's price goes before the latest.
+/// Requests to one address may overlap, so the latest challenge that fits the payment goes before the latest.
 fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Asked> {
     let latest = earlier.len().checked_sub(1)?;
     let paying = clues_of(paid, Kind::Payment);
     let mut near = (0..=latest).rev().take(REACH);
-    let fitting = near.find(|place| paying.pays_a_price_of(&earlier[*place].clues));
+    let fitting = near.find(|place| paying.may_answer(&earlier[*place].clues));
     earlier.get_mut(fitting.unwrap_or(latest))
 }
 

@@ -14,6 +14,7 @@ mod wire;
 use self::{
     exchange::Exchange,
     messages::{Held, Message, Sort},
+    payment::Payment,
 };
 use super::{
     Content, Context, FORMATS, Format, Part, PartKind, Want, WhenSeveral,
@@ -71,9 +72,9 @@ impl Format for X402 {
             messages if messages.iter().any(|it| matches!(it.sort, Sort::Challenge | Sort::Requirements)) => {
                 false
             }
-            messages => messages
-                .iter()
-                .any(|it| it.sort == Sort::Payment && it.json.at("/x402Version").as_u64() == Some(1)),
+            messages => {
+                messages.iter().any(|it| it.sort == Sort::Payment && Payment::lacks_token(it.placed()))
+            }
         };
         let is_lacking = content.as_json().is_some_and(|file| lacks_token(&file));
         Vec::from_iter(is_lacking.then_some(Want { kind: MESSAGE, id: None, is_lacking }))
@@ -98,7 +99,9 @@ fn check<'f>(
     Placed::alone(file).require_unique_members()?;
     let mut messages = messages::in_file(file)?;
     let own = messages.len();
-    for (index, part) in context.parts_of(MESSAGE).enumerate() {
+    // Of any kind, since another format's message can carry ours too.
+    let parts = context.parts.iter().filter(|part| X402.part_kind(&part.json).is_some());
+    for (index, part) in parts.enumerate() {
         Placed::alone(&part.json).require_unique_members().map_err(|fault| fault.blaming(part.name))?;
         let under =
             |message: Message<'f>| Message { path: format!("/supplied/{index}{}", message.path), ..message };

@@ -24,8 +24,8 @@ fn fingerprint(members: &[&Json<'_>]) -> Option<Sha256> {
 }
 
 impl Clues {
-    pub fn pays_a_price_of(&self, asked: &Self) -> bool {
-        self.prices.is_subset(&asked.prices)
+    pub fn may_answer(&self, asked: &Self) -> bool {
+        self.prices.is_subset(&asked.prices) && may_agree(asked.url, self.url)
     }
 
     pub fn of(header: &Header) -> Option<Self> {
@@ -88,12 +88,20 @@ impl Log<'_> {
         places.filter(move |place| self.headers.get(*place).is_some_and(|header| header.kind == Some(kind)))
     }
 
+    /// Whether a new challenge and another try by the same payer follow directly.
+    fn seems_refused(&self, payment: usize) -> bool {
+        let is = |kind, place| self.of_kind(kind, place..place + 1).next().is_some();
+        is(Kind::Challenge, payment + 1)
+            && is(Kind::Payment, payment + 2)
+            && self.clues[payment].payer == self.clues[payment + 2].payer
+    }
+
     fn pair_by_content(&mut self, payment: usize) -> Purchase {
         let paying = &self.clues[payment];
         let before = payment.saturating_sub(REACH)..payment;
-        let is_answered = |asked: &Clues| paying.pays_a_price_of(asked) && may_agree(asked.url, paying.url);
         let challenges = self.of_kind(Kind::Challenge, before.clone()).rev();
-        let challenges: Vec<usize> = challenges.filter(|place| is_answered(&self.clues[*place])).collect();
+        let challenges: Vec<usize> =
+            challenges.filter(|place| paying.may_answer(&self.clues[*place])).collect();
         let challenge_for =
             |url| challenges.iter().copied().find(|place| may_agree(self.clues[*place].url, url));
         let is_its_answer = |place: &usize| {
@@ -125,14 +133,24 @@ impl Log<'_> {
     }
 }
 
+/// A payment, and then the answer that refuses it and asks another price.
+fn is_refusal(headers: &[Header]) -> bool {
+    let [paid, asked] = headers else { return false };
+    let differs =
+        || Clues::of(paid).zip(Clues::of(asked)).is_some_and(|(paid, asked)| !paid.may_answer(&asked));
+    (paid.kind, asked.kind) == (Some(Kind::Payment), Some(Kind::Challenge)) && differs()
+}
+
 pub(super) fn exchanges(mut headers: Vec<Header>) -> Vec<Exchange> {
-    if headers.iter().map(|header| header.kind).collect::<BTreeSet<_>>().len() == headers.len() {
+    let kinds: BTreeSet<_> = headers.iter().map(|header| header.kind).collect();
+    if kinds.len() == headers.len() && !is_refusal(&headers) {
         headers.sort_by_key(|header| header.kind);
         return Vec::from_iter((!headers.is_empty()).then_some(headers));
     }
     let clues = headers.iter().map(|header| Clues::of(header).unwrap_or_default()).collect();
     let mut log = Log { headers: &headers, clues, taken: BTreeSet::new() };
-    let payments: Vec<usize> = log.of_kind(Kind::Payment, 0..headers.len()).collect();
+    let mut payments: Vec<usize> = log.of_kind(Kind::Payment, 0..headers.len()).collect();
+    payments.sort_by_key(|payment| log.seems_refused(*payment));
     let mut purchases: Vec<Purchase> = payments.iter().map(|payment| log.pair_by_content(*payment)).collect();
     purchases.iter_mut().for_each(|purchase| log.add_neighbours(purchase));
     log.taken.extend(payments);

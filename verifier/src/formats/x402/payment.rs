@@ -82,6 +82,14 @@ impl<'a> Payment<'a> {
         has("permit2Authorization") || (has("authorization") && !is_elsewhere)
     }
 
+    /// Whether it is of version 1, which names no token, and its signature does not show that to be USDC.
+    pub fn lacks_token(message: Placed<'a>) -> bool {
+        let Some(mut payment) = Self::read(message).ok().filter(|it| it.is_first_version) else {
+            return false;
+        };
+        payment.check(None, &mut Progress::default()).is_ok() && payment.signed.is_none()
+    }
+
     pub fn read(message: Placed<'a>) -> Result<Self, Fault> {
         let payload = message.child("/payload");
         let is_permit = payload.json.get("permit2Authorization").is_some();
