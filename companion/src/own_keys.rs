@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use capsule_verifier::{Key, KnownSigners, issue::Issuer};
+use capsule_verifier::{Key, KnownSigners, internals::LedgerEvent, issue::Issuer};
 use ed25519_dalek::{
     SigningKey,
     pkcs8::{DecodePrivateKey, EncodePrivateKey, KeypairBytes, spki::der::pem::LineEnding},
@@ -52,9 +52,24 @@ impl Home {
         read_seed(&self.key_path())
     }
 
+    /// The earlier keys whose secrets are in the folder, however they came there.
+    fn retired_keys(&self) -> Result<Vec<Key>> {
+        let mut keys = vec![];
+        for entry in fs::read_dir(&self.0)? {
+            let name = entry?.file_name();
+            let key = name.to_str().and_then(|name| name.strip_prefix("retired-")?.strip_suffix(".pem"));
+            keys.extend(key.and_then(|key| key.parse::<Key>().ok()));
+        }
+        keys.sort();
+        Ok(keys)
+    }
+
     /// Every secret that is kept here.
     pub fn seeds(&self) -> Result<Vec<[u8; 32]>> {
-        let paths = self.earlier_key_list()?.into_iter().map(|key| self.retired_path(key));
+        if !self.0.exists() {
+            return Ok(vec![]);
+        }
+        let paths = self.retired_keys()?.into_iter().map(|key| self.retired_path(key));
         paths.chain([self.key_path()]).filter(|path| path.exists()).map(|path| read_seed(&path)).collect()
     }
 
@@ -89,14 +104,43 @@ impl Home {
         Ok(earlier.revoked().map(|(_, key)| key).chain(kept).collect())
     }
 
-    /// The earlier keys, and last the present one.
+    /// Takes the changes of key that a restored ledger records, oldest first. Each names the key that signed it.
+    /// A revocation always counts, and an earlier key only on the word of one's own.
+    pub fn recall_rotations(&self, events: &[(Key, LedgerEvent)]) -> Result<()> {
+        let before = self.earlier_keys()?;
+        let mut own = self.own_keys()?;
+        let mut recalled = vec![];
+        for (signer, event) in events.iter().rev() {
+            let Some((key, is_revoked)) = event.replaced_key() else { continue };
+            let is_by_own = own.contains(signer);
+            if is_revoked || (is_by_own && !own.contains(&key)) {
+                recalled.push((key, is_revoked));
+            }
+            own.extend(is_by_own.then_some(key));
+        }
+        let mut earlier = before.clone();
+        for (key, is_revoked) in recalled.into_iter().rev() {
+            match is_revoked || earlier.is_revoked(key) {
+                true => earlier.revoke_of(OWN_KEY_NAME, key),
+                false => earlier.add(OWN_KEY_NAME, key)?,
+            }
+        }
+        if earlier == before {
+            return Ok(());
+        }
+        output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())
+    }
+
+    /// Those that were lost, which the user lists under [`OWN_KEY_NAME`], the earlier ones, and last the present one.
     pub fn own_keys(&self) -> Result<Vec<Key>> {
         let present = self.key_path().exists().then(|| self.seed()).transpose()?;
-        Ok(self
-            .earlier_key_list()?
-            .into_iter()
-            .chain(present.map(|seed| Issuer::from_seed(&seed).key()))
-            .collect())
+        let mut kept = self.earlier_key_list()?;
+        kept.extend(present.map(|seed| Issuer::from_seed(&seed).key()));
+        let listed = self.listed_signers()?;
+        let held = listed.iter().flat_map(|(name, keys)| keys.iter().map(move |key| (name, *key)));
+        let lost =
+            listed.revoked().chain(held).filter(|(name, key)| *name == OWN_KEY_NAME && !kept.contains(key));
+        Ok([lost.map(|(_, key)| key).collect(), kept].concat())
     }
 
     /// Those, as one signer of this name.
@@ -140,9 +184,7 @@ impl Home {
             earlier.add(OWN_KEY_NAME, old)?;
         }
         // Whoever could read this key could read those that lay beside it.
-        for key in
-            self.earlier_key_list()?.into_iter().filter(|key| is_leaked && self.retired_path(*key).exists())
-        {
+        for key in self.retired_keys()?.into_iter().filter(|_| is_leaked) {
             earlier.revoke_of(OWN_KEY_NAME, key);
         }
         output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use capsule_verifier::{
-    Key, KnownSigners,
+    Key,
     issue::{Answer, Issuer, Reply},
     text::count,
 };
@@ -21,34 +21,25 @@ pub fn run(args: &args::Key, home: &Home) -> Result<Exit> {
         (Some(KeyCommand::Rotate { leaked }), _) => rotate(*leaked, home)?,
         (None, Some(name)) => {
             home.issuer()?;
-            let mut own = home.own_signer(name)?;
-            add_lost_keys(&mut own, name, home)?;
-            terminal::print_raw(&own.to_json())?;
+            warn_of_unlisted_keys(home)?;
+            terminal::print_raw(&home.own_signer(name)?.to_json())?;
         }
         (None, None) => terminal::print_raw(&format!("{}\n", home.issuer()?.key()))?,
     }
     Ok(Exit::Success)
 }
 
-/// A ledger is no source of trust, so a key that only it names must be among the known signers too.
-fn add_lost_keys(own: &mut KnownSigners, name: &str, home: &Home) -> Result<()> {
+/// A ledger alone is no source of trust, so a key that only it names is not handed out.
+fn warn_of_unlisted_keys(home: &Home) -> Result<()> {
     if !home.ledger_path().exists() {
         return Ok(());
     }
-    let kept = home.own_keys()?;
-    let listed = home.listed_signers()?;
-    let signers = Ledger::open_to_read(home)?.read()?.signers()?;
-    for key in signers.into_iter().filter(|key| !kept.contains(key)) {
-        if listed.is_revoked(key) {
-            own.revoke_of(name, key);
-        } else if listed.name_of(&[key]).is_some() {
-            own.add(name, key)?;
-        } else {
-            let remedy = format!(
-                "the ledger also has events under {key}. If that key was yours, run `capsule trust add '{OWN_KEY_NAME}' {key}`"
-            );
-            terminal::complain("left out", &remedy);
-        }
+    let own = home.own_keys()?;
+    for key in Ledger::open_to_read(home)?.read()?.signers()?.iter().filter(|key| !own.contains(key)) {
+        let remedy = format!(
+            "the ledger also has events under {key}. If that key was yours and never leaked, run `capsule trust add '{OWN_KEY_NAME}' {key}`"
+        );
+        terminal::complain("left out", &remedy);
     }
     Ok(())
 }
@@ -67,6 +58,9 @@ fn rotate(is_leaked: bool, home: &Home) -> Result<()> {
     let old = home.replace_key(is_leaked)?;
     let new = home.issuer()?;
     let mut writer = new.writer(moment, books.head()?)?;
+    for key in leaked.iter().map(Issuer::key).filter(|key| *key != old) {
+        writer.take_over_from(key, true);
+    }
     writer.take_over_from(old, is_leaked);
     books.add_own_events(writer, new.key())?;
     let signers = books.signers_of_open_payments()?;

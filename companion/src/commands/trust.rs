@@ -42,8 +42,10 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
             format!("Revoked {}. Proofs under a revoked key are incomplete from now on.", count(keys, "key"))
         }
         Trust::Import { file } => {
-            let imported =
+            let mut imported =
                 files::with_source(&file, |source| Ok(KnownSigners::parse(source.faithful_text()?)?))?;
+            // Keys under that name are handed out and published as the user's.
+            imported.rename(OWN_KEY_NAME, KnownSigners::UNNAMED);
             home.change_signers(|signers| {
                 signers.import(&imported);
                 Ok(())

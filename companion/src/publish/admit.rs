@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::mpsc};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
     Key, Report, Source, Verdict, Verifier,
-    audit::{Audit, Weight},
-    internals::{Json, Role, is_later_version, shows_credential},
+    audit::Audit,
+    internals::{Json, LedgerEvent, Role, is_later_version, shows_credential},
 };
 use serde_json::json;
 
@@ -53,8 +53,8 @@ impl Admitted {
     pub fn take(&mut self, offered: Offered, verifier: &Verifier, secrets: &Secrets, folder: &Folder) {
         let file = offered.report.file.clone();
         let is_failed = offered.report.verdict == Verdict::Failed;
-        match offered.id(verifier, secrets).and_then(|id| Ok((self.add(&id, offered.text, folder)?, id))) {
-            Ok((is_superseded, id)) => self.files.push((file, id, is_superseded)),
+        match offered.id(verifier, secrets).and_then(|id| self.add(id, offered.text, folder)) {
+            Ok((id, is_superseded)) => self.files.push((file, id, is_superseded)),
             Err(why) => {
                 terminal::complain("refused", &format!("{file}: {why}"));
                 self.exit = if is_failed { Some(Exit::Failed) } else { self.exit.or(Some(Exit::Error)) };
@@ -62,40 +62,46 @@ impl Admitted {
         }
     }
 
-    /// Keeps the latest version of a capsule. `true` if that is the one which was there.
-    fn add(&mut self, id: &str, new: String, folder: &Folder) -> Result<bool> {
-        let present = self.texts.get(id).cloned().or_else(|| files::read_text(&folder.proof_path(id)).ok());
+    /// Keeps the latest version of a capsule. Gives its id, and `true` if that is the one which was there.
+    fn add(&mut self, id: String, new: String, folder: &Folder) -> Result<(String, bool)> {
+        let present = self.texts.get(&id).cloned().or_else(|| files::read_text(&folder.proof_path(&id)).ok());
         let is_same = |text: &str| {
             Json::parse(text).ok().map(|it| it.canonical()) == Json::parse(&new).ok().map(|it| it.canonical())
         };
         let is_damaged =
-            |text: &str| !Verifier::default().verify(&Source::from_text(id, text)).is_authentic();
-        if let Some(present) =
-            present.filter(|it| !is_same(it) && !is_later_version(&new, it) && !is_damaged(it))
-        {
-            if is_later_version(&present, &new) {
-                return Ok(true);
+            |text: &str| !Verifier::default().verify(&Source::from_text(&id, text)).is_authentic();
+        match present.filter(|it| !is_same(it) && !is_later_version(&new, it) && !is_damaged(it)) {
+            Some(present) if is_later_version(&present, &new) => Ok((id, true)),
+            // A statement may list either, so the site keeps both.
+            Some(present) if is_retold(&present, &new) => {
+                self.add(id_from(&json!([id, ledger_of(&new)])), new, folder)
             }
-            let counts = counts_instead_of(&new, &present);
-            if !counts
-                .with_context(|| format!("it contradicts the published proofs/{id}.json, which is kept"))?
-            {
-                return Ok(true);
+            Some(_) => bail!("it contradicts the published proofs/{id}.json, which is kept"),
+            None => {
+                self.texts.insert(id.clone(), new);
+                Ok((id, false))
             }
         }
-        self.texts.insert(id.into(), new);
-        Ok(false)
     }
 }
 
-/// Whether an audit of two versions of a capsule would count the new one. `None` if they contradict each other.
-fn counts_instead_of(new: &str, present: &str) -> Option<bool> {
+/// Whether two versions of a capsule differ only as a restored ledger's may.
+fn is_retold(one: &str, other: &str) -> bool {
     let verifier = Verifier::default();
-    let versions = [("kept", present), ("new", new)]
-        .map(|(name, text)| verifier.examine(&Source::from_text(name, text)));
+    let versions = [one, other].map(|text| verifier.examine(&Source::from_text("", text)));
     let audit = Audit::of(versions, vec![]).finish();
-    let [kept, new] = &audit.proofs[..] else { return None };
-    (kept.counted != new.counted && new.weight != Some(Weight::Error)).then_some(new.counted)
+    ledger_of(one) != ledger_of(other) && audit.verdict.is_sound()
+}
+
+/// The name that a capsule's last event gives its ledger.
+fn ledger_of(capsule: &str) -> Option<String> {
+    let json = Json::parse(capsule).ok()?;
+    let last = json.at("/audit/audit_segment/audit_chain_segment").items().last()?;
+    LedgerEvent::parse(&last.canonical()).ok()?.ledger
+}
+
+fn id_from(identity: &serde_json::Value) -> String {
+    format!("{:x}", alloy_primitives::keccak256(identity.to_string()))[..ID_DIGITS].into()
 }
 
 impl Offered {
@@ -116,7 +122,7 @@ impl Offered {
             let payment = payment.context("it is neither a capsule nor a statement")?;
             json!([keys, payment.request_hash, payment.time, payment.decision])
         };
-        Ok(format!("{:x}", alloy_primitives::keccak256(identity.to_string()))[..ID_DIGITS].into())
+        Ok(id_from(&identity))
     }
 }
 

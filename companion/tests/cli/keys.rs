@@ -202,3 +202,34 @@ fn two_sites_that_give_no_name_are_two_signers() {
     let sizes = list["signers"].as_array().unwrap().iter().map(|it| it["keys"].as_array().unwrap().len());
     assert_eq!(sizes.collect::<Vec<_>>(), [3, 2]);
 }
+
+#[test]
+fn a_restore_on_a_new_machine_recalls_earlier_keys_and_their_revocation() {
+    let desk = Desk::new();
+    let leaked_secret = desk.text("home/key.pem");
+    for flags in ["", " --leaked", ""] {
+        desk.pay("1", "").exits(0);
+        desk.run(&format!("key rotate{flags}")).exits(0);
+    }
+    desk.run("log backup b.sqlite").exits(0);
+    let restored_with = |secret: &str| {
+        let new = Desk::empty();
+        new.write("home/key.pem", secret);
+        new.write("b.sqlite", fs::read(desk.path("b.sqlite")).unwrap());
+        new.run("log restore b.sqlite").exits(0);
+        new.run("key --signers Acme")
+    };
+    let listed = restored_with(&desk.text("home/key.pem")).json();
+    let counts = ["keys", "revoked"].map(|list| listed["signers"][0][list].as_array().unwrap().len());
+    assert_eq!(counts, [2, 2]);
+    restored_with(&leaked_secret).exits(1).says("revoked");
+}
+
+#[test]
+fn a_leak_revokes_a_secret_that_was_copied_into_the_folder() {
+    let (desk, earlier) = (Desk::new(), Desk::new());
+    let key = earlier.run("key").out;
+    desk.write(&format!("home/retired-{}.pem", key.trim()), earlier.text("home/key.pem"));
+    desk.run("key rotate --leaked").exits(0);
+    assert!(desk.run("key --signers Acme").json()["signers"][0]["revoked"].to_string().contains(key.trim()));
+}

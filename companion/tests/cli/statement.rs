@@ -230,6 +230,8 @@ fn a_cap_is_held_across_a_rotation_however_the_two_keys_are_trusted() {
     audit(&desk, &format!("all.zip --key {old} --key {new}")).exits(2).says("set.budget_exceeded");
     desk.run(&format!("trust add Other {new}")).exits(0);
     audit(&desk, "all.zip").exits(3).says("as one signer's");
+    desk.run(&format!("trust add Other {old}")).exits(0);
+    audit(&desk, "all.zip").exits(2).says("set.budget_exceeded");
 }
 
 #[test]
@@ -253,21 +255,22 @@ fn what_a_wrong_clock_dated_ahead_is_in_the_statement_and_no_head_vouches_for_wh
 }
 
 #[test]
-fn a_payment_that_ends_after_a_restore_replaces_its_lost_open_version() {
+fn a_payment_that_ends_after_a_restore_counts_in_place_of_its_lost_open_version() {
     let desk = crate::publish::with_site();
     let id = desk.pay("1", "").id();
     desk.run("log backup old.sqlite").exits(0);
     for reference in ["a", "b"] {
         desk.run(&format!("record {id} --state submitted --ref {reference} --out lost.json")).exits(0);
     }
+    statement(&desk, "before", "");
     desk.run("log restore old.sqlite").exits(0);
     desk.run(&format!("record {id} --state failed --out ended.json")).exits(0);
     let report = desk.run("audit --json lost.json ended.json").exits(0).json();
     assert_eq!(report["proofs"][0]["counted"], true);
-    for file in ["lost.json", "ended.json", "lost.json"] {
+    for file in ["before.zip", "ended.json", "lost.json"] {
         desk.run(&format!("publish {file} --into dist")).exits(0);
     }
-    desk.run("audit --json dist/proofs").says(r#""execution":"failed""#);
+    desk.run("audit --json dist/proofs").exits(0).says(r#""execution":"failed""#);
 }
 
 #[test]

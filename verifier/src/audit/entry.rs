@@ -143,8 +143,9 @@ impl Entry {
         // Only a seal makes a statement's two hashes fix the whole capsule.
         let successors = || if bundle.is_sealed() { trust.successors(receipt_key) } else { vec![] };
         let decided = PlacedEvent::of(&bundle.audit_event.event, bundle.audit_event.event_hash);
+        let holder = decision.voucher.clone().or_else(|| trust.holder_of(&decision.keys));
         Some(Self {
-            holder: decision.voucher.clone().or_else(|| trust.holder_of(&decision.keys)),
+            holder: holder.map(|holder| trust.issuer_behind(holder)),
             expected_signers: trust.expected_signer(receipt_key).zip(trust.expected_signer(audit_key)),
             successors: is_revoked.then(successors),
             events: bundle
@@ -178,7 +179,7 @@ impl Entry {
         Self {
             receipt_key: signed.key,
             audit_key: signed.key,
-            holder: trust.holder_of(&[signed.key]),
+            holder: trust.holder_of(&[signed.key]).map(|holder| trust.issuer_behind(holder)),
             expected_signers: trust.expected_signer(signed.key).map(|signer| (signer, signer)),
             successors: None,
             ledgers: vec![signed.statement.ledger.clone()],

@@ -2,10 +2,12 @@
 
 use super::IssueError;
 use crate::{
-    Time,
+    Key, Time,
     formats::sbo3l::bundle::{CLOCK_CORRECTED, NO_PREVIOUS_EVENT, SignedEvent},
     json::Json,
 };
+
+pub(super) const KEY_ROTATED: &str = "key_rotated";
 
 /// A ledger's latest event. Its hash commits to every event before it.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,6 +69,13 @@ impl LedgerEvent {
     /// Reads one as it is stored, and verifies nothing.
     pub fn parse(json: &str) -> Result<Self, IssueError> {
         Ok(Self::of(&SignedEvent::read(&Json::parse(json)?)?))
+    }
+
+    /// If it records a change of key: the earlier key, and whether that is revoked.
+    pub fn replaced_key(&self) -> Option<(Key, bool)> {
+        let json = Json::parse(&self.json).ok()?;
+        let event = SignedEvent::read(&json).ok().filter(|signed| signed.event.kind == KEY_ROTATED)?.event;
+        Some((event.metadata.typed("/earlier_key").ok()?, event.metadata.typed("/earlier_key_revoked").ok()?))
     }
 
     pub(super) fn of(signed: &SignedEvent<'_>) -> Self {

@@ -4,6 +4,7 @@ use ed25519_dalek::{Signer as _, SigningKey};
 
 use super::{
     Answer, Case, Head, IssueError, Moment, Reply, Ruling, Spending,
+    head::KEY_ROTATED,
     head::LedgerEvent,
     signing::{Happening, ISSUER, Subject, put},
     stored::Booked,
@@ -27,7 +28,6 @@ use crate::{
 };
 
 const PERIOD_CLOSED: &str = "period_closed";
-const KEY_ROTATED: &str = "key_rotated";
 const EXECUTION_RECORDED: &str = "execution_recorded";
 
 /// The holder of the signing key.

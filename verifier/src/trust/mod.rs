@@ -118,6 +118,14 @@ impl Trust {
             .or_else(by_site)
     }
 
+    /// Whose capsules an audit compares this holder's with. One key may be known under two names.
+    pub(crate) fn issuer_behind(&self, holder: Holder) -> Holder {
+        match holder {
+            Holder::Known(name) => Holder::Known(self.known.widest(&name).map_or(name.clone(), Into::into)),
+            other => other,
+        }
+    }
+
     /// The expected key's window, if the key is expected only outside of this time.
     pub(crate) fn window_missed(&self, key: Key, kid: Option<&str>, time: Option<Time>) -> Option<String> {
         let mut entries =

@@ -165,8 +165,11 @@ impl KnownSigners {
     pub fn import(&mut self, other: &Self) {
         let mut other = other.clone();
         for signer in other.0.iter_mut().filter(|signer| signer.name == Self::UNNAMED) {
-            let known =
-                self.0.iter().find(|known| known.all_keys().any(|key| signer.all_keys().any(|it| it == key)));
+            let known = self
+                .0
+                .iter()
+                .filter(|known| known.name != NOBODY)
+                .find(|known| known.all_keys().any(|key| signer.all_keys().any(|it| it == key)));
             let by_key = signer
                 .all_keys()
                 .next()
@@ -235,6 +238,14 @@ impl KnownSigners {
     /// Each signer's name and unrevoked keys, in the order in which they were added.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &[Key])> {
         self.0.iter().map(|signer| (&*signer.name, &*signer.keys))
+    }
+
+    /// The signer with the most keys among those that hold every key of this one.
+    pub(super) fn widest(&self, name: &str) -> Option<&str> {
+        let (_, own) = self.iter().find(|(known, _)| *known == name)?;
+        let wider =
+            self.iter().filter(|(_, keys)| !own.is_empty() && own.iter().all(|key| keys.contains(key)));
+        wider.min_by_key(|(_, keys)| std::cmp::Reverse(keys.len())).map(|(name, _)| name)
     }
 
     /// The first signer that holds all of these keys.

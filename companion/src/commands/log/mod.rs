@@ -4,7 +4,7 @@ mod list;
 mod show;
 
 use anyhow::Result;
-use capsule_verifier::{Period, Sha256, text::count};
+use capsule_verifier::{Key, Period, Sha256, text::count};
 use serde_json::json;
 
 use crate::{
@@ -31,10 +31,21 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
                 .map(|name| format!(" The ledger that was there is now {name}."));
             say(format!("Restored {}.{}", file.display(), kept.unwrap_or_default()))?;
             say("It knows nothing that was paid since it was made. Lower the caps by that much.".into())?;
+            recall_rotations(home)?;
             warn_of_lost_keys(home)?;
         }
     }
     Ok(Exit::Success)
+}
+
+/// On a new machine, the ledger is all that knows of earlier keys and their revocation.
+fn recall_rotations(home: &Home) -> Result<()> {
+    let mut events = vec![];
+    for (signer, json) in Ledger::open_to_read(home)?.read()?.own_events()? {
+        let signer: Key = signer.parse()?;
+        events.push((signer, signer.inspect_event(&json)?));
+    }
+    home.recall_rotations(&events)
 }
 
 /// A rotation deletes the old secret once the ledger of that day has no open payment under it.
