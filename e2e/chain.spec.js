@@ -189,13 +189,14 @@ test("money that reached the recipient beside the payment is signed into the cap
 });
 
 test("a resend that reverts does not fail a payment that the first transaction paid", async () => {
+  changePolicy({ payers: [] });
   const [{ id }, paid] = [desk.emit(), await pay(250_000n)];
   for (const hash of [paid, await pay(10n ** 30n)]) desk.run("record", id, "--tx", hash);
   expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({
     status: 5,
     stderr: expect.stringContaining(paid),
   });
-  expect(record(id, paid, "--state", "confirmed").status).toBe(0);
+  expect(record(id, paid, "--state", "confirmed", "--from", chain.account).status).toBe(0);
 });
 
 test("an agent's report does not take the transfer that is on record for another payment", async () => {
@@ -210,10 +211,15 @@ test("an agent's report does not take the transfer that is on record for another
   await post(`/${id}/report`, { tx_hash: hash });
   gate.stop();
   const waits = { status: 5, stderr: expect.stringContaining(own) };
-  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject(waits);
-  desk.run("record", own, "--tx", hash);
-  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject(waits);
-  expect(desk.run("record", own, "--rpc", chain.url).status).toBe(0);
+  for (const flags of [
+    ["--ref", "job-42"],
+    ["--tx", hash],
+    ["--tx", UNKNOWN_HASH],
+  ]) {
+    desk.run("record", own, ...flags);
+    expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject(waits);
+  }
+  expect(record(own, hash, "--state", "confirmed").status).toBe(0);
 });
 
 test("an allow from before terms were signed is confirmed by the same rules", async () => {

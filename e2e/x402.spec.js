@@ -350,7 +350,7 @@ test("a payment by hand is confirmed only once its authorisation is dead, and is
   const id = lastId();
   const hash = await payByHand(250_000n);
   expect(record(id, "--tx", hash)).toMatchObject({ status: 5, stderr: expect.stringContaining("paid twice") });
-  await afterSeconds(400, () => expect([record(id).status, record(id, "--tx", hash).status]).toEqual([5, 0]));
+  await afterSeconds(400, () => expect(record(id).status).toBe(0));
   expect(payment(id).execution).toMatchObject({ state: "confirmed", tx_hash: hash });
 });
 
@@ -359,14 +359,22 @@ test("a transfer of another amount that is on record keeps the payment from fail
   const id = lastId();
   const hash = await payByHand(900_000n);
   expect(desk.run("record", id, "--tx", hash).status).toBe(0);
-  await afterSeconds(400, () => expect(record(id)).toMatchObject({ status: 5, stderr: expect.stringContaining(hash) }));
+  const refusal = { status: 1, stderr: expect.stringContaining("add --state confirmed") };
+  await afterSeconds(400, () => expect(record(id)).toMatchObject(refusal));
 });
 
 test("the operator's transaction that the node has not seen keeps the payment waiting until it is given up", async () => {
-  const { id } = await emitForPrices();
-  desk.run("record", id, "--tx", `0x${"ab".repeat(32)}`);
+  const unknown = `0x${"ab".repeat(32)}`;
+  await failure(client({}, undelivered)(prices()));
+  const reported = lastId();
+  await tellGate(reported, { tx_hash: unknown });
+  await afterSeconds(400, () => expect(record(reported).status).toBe(4));
+
+  await failure(client({}, undelivered)(prices()));
+  const id = lastId();
+  desk.run("record", id, "--tx", unknown);
   expect(record(id, "--from", market.seller.address).stderr).toContain("Leave --from out");
-  await afterSeconds(90_000, () => expect([record(id).status, record(id, "--state", "failed").status]).toEqual([5, 4]));
+  await afterSeconds(400, () => expect([record(id).status, record(id, "--state", "failed").status]).toEqual([5, 4]));
 });
 
 test("an approved payment that ends before its go-ahead does not block the purchase", async () => {

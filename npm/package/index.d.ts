@@ -260,6 +260,10 @@ evidence: string | null,
  */
 tx_hash: string | null,
 /**
+ * Whether only the agent has named that transaction, which could then be anyone's.
+ */
+tx_hash_from_agent: boolean,
+/**
  * The EIP-155 id of the transaction's chain.
  */
 chain_id: number | null,

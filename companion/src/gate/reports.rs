@@ -54,6 +54,7 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         allowed.booked.require_authorized(authorization)?;
         books.keep_authorization(&stored, authorization)?;
     }
+    let tx_hash_from_agent = latest.tx_hash_from_agent || (latest.tx_hash.is_none() && tx_hash.is_some());
     let tx_hash = tx_hash.or(latest.tx_hash.clone());
     // Each is taken once, which bounds how far an agent can make a capsule grow.
     let first = |kept: &Option<String>, new: Option<Box<RawValue>>| {
@@ -68,6 +69,7 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         seller_offer: first(&latest.seller_offer, report.offer),
         seller_receipt: first(&latest.seller_receipt, report.receipt),
         tx_hash,
+        tx_hash_from_agent,
         ..latest.clone()
     };
     let capsule = match execution == latest {

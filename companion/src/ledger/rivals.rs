@@ -11,20 +11,21 @@ use super::{Books, Stored};
 const REACH: i64 = 1000;
 
 impl Books<'_> {
-    /// The id of another submitted payment that has this transaction on record.
+    /// The id of another submitted payment for which this transaction was ever named.
     pub fn other_payment_waiting_for(&self, transaction: B256, own: &Stored) -> Result<Option<String>> {
-        let query = "SELECT id FROM payments WHERE execution = 'submitted' AND number <> ?1
-            AND instr(capsule, ?2) AND capsule ->> '$.execution.executor_evidence.tx_hash' = ?2";
+        let query =
+            "SELECT id FROM payments WHERE execution = 'submitted' AND number <> ? AND instr(capsule, ?)";
         let values = params![own.number, transaction.to_string()];
         Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
     }
 
-    /// The id of the operator's own allow of the same transfer, if it has recorded nothing of that yet.
-    pub fn unsent_twin(&self, terms: &Terms, own: &Stored) -> Result<Option<String>> {
+    /// The id of the operator's own allow of the same transfer, if that has neither ended nor got a transaction.
+    pub fn open_twin(&self, terms: &Terms, own: &Stored) -> Result<Option<String>> {
         let query = "SELECT id FROM (
                 SELECT id, capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms FROM payments
                 WHERE number BETWEEN ? AND ? AND number NOT IN (SELECT payment FROM gated)
-                    AND outcome = 'allow' AND execution IS NULL
+                    AND outcome = 'allow' AND execution IS NOT 'failed'
+                    AND capsule ->> '$.execution.executor_evidence.tx_hash' IS NULL
             ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ?";
         let recipient = terms.recipient.map(|address| address.to_string());
         let values =

@@ -87,9 +87,10 @@ impl Expected<'_> {
         mined.time >= self.allowed_at.plus_seconds(-CLOCK_SKEW)
     }
 
+    /// Where no payer is known, any wallet could be it. That keeps a payment from failing, and confirms none.
     fn is_from_payer_to_recipient(&self, found: &Found) -> bool {
-        Some(found.transfer.paid_to) == self.terms.recipient
-            && found.transfer.paid_from.is_some_and(|wallet| self.payers.contains(&wallet))
+        let is_from_payer = found.transfer.paid_from.is_some_and(|wallet| self.payers.contains(&wallet));
+        Some(found.transfer.paid_to) == self.terms.recipient && (is_from_payer || self.payers.is_empty())
     }
 }
 

@@ -104,14 +104,14 @@ impl Question<'_> {
         if matches!(answer.settlement, Settlement::Unsettled(_)) {
             return Ok(Some(answer));
         }
+        let is_paid = matches!(answer.settlement, Settlement::Paid { .. });
         let recorded = self.allowed.booked.transactions.iter().filter_map(|hash| hash.parse().ok());
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
-            if self.may_have_paid(&self.expected(hash, deal), false)? {
+            if self.may_have_paid(&self.expected(hash, deal), !is_paid)? {
                 answer.rivals.push(hash);
             }
         }
-        let is_paid = matches!(answer.settlement, Settlement::Paid { .. });
         Ok(match answer.rivals.first() {
             Some(hash) if !is_paid && !self.is_given_up() => self.still_waits(&format!(
                 "may have been paid by {hash}. If so, give --tx {hash} --state confirmed. If not, give --state failed"
@@ -124,10 +124,8 @@ impl Question<'_> {
         self.args.state == Some(ExecutionState::Failed)
     }
 
-    /// An agent could report anyone's transaction.
-    fn is_agents_word(&self) -> Result<bool> {
-        let gated = self.books.gated(&self.allowed.stored)?;
-        Ok(self.args.tx.is_none() && gated.is_some_and(|gated| gated.has_go_ahead))
+    fn is_agents_word(&self) -> bool {
+        stated::is_agents_word(self.args, &self.allowed.booked)
     }
 
     fn still_waits(&self, why: &str) -> Option<Answer> {
@@ -187,7 +185,7 @@ impl Question<'_> {
             (Fate::Open, Some(_)) if authorization.is_some() => {
                 return self.hold_until(valid_before, deal);
             }
-            (_, Some(hash)) if self.is_agents_word()? => {
+            (_, Some(hash)) if self.is_agents_word() => {
                 let why =
                     format!("may have been paid by {hash}. If that is this payment's, give it with --tx");
                 return Ok(self.still_waits(&why));
@@ -218,7 +216,7 @@ impl Question<'_> {
     fn may_have_paid(&self, expected: &Expected<'_>, is_about_to_fail: bool) -> Result<bool> {
         Ok(match settlement::moved_by(self.node, expected)? {
             // A private relay hides a transaction until it is mined, so only the operator can give its own up.
-            Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word()?,
+            Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word(),
             Seen::Waiting => true,
             Seen::Mined(moved) => {
                 !claims::unclaimed(moved, expected.hash, expected.chain, self.books)?.is_empty()
@@ -249,14 +247,14 @@ impl Question<'_> {
                 self.still_waits("has a transaction that reverted, but its authorisation may still be used")
             );
         }
-        if self.is_agents_word()? {
+        if self.is_agents_word() {
             if has_reverted {
                 let why = format!(
                     "has a reported transaction that reverted. If it is this payment's, give --tx {hash}"
                 );
                 return Ok(self.still_waits(&why));
             }
-            let twin = self.books.unsent_twin(&deal.terms, stored)?;
+            let twin = self.books.open_twin(&deal.terms, stored)?;
             if let Some(other) = self.books.other_payment_waiting_for(hash, stored)?.or(twin) {
                 let why = format!(
                     "has a reported transaction that could also be that of {other}. If it is this payment's, give --tx {hash}"

@@ -145,6 +145,7 @@ impl Recorder<'_> {
                 &allowed.stored,
             );
         }
+        execution.tx_hash_from_agent &= !answer.is_of_authorization && !state.is_ending();
         let authorization = answer.authorization.filter(|_| state.is_ending());
         Ok((Execution { state, block_number: block, authorization, ..execution }, exit))
     }

@@ -10,6 +10,11 @@ pub fn transaction(args: &Record, booked: &Booked) -> Option<String> {
     args.tx.map(|hash| hash.to_string()).or_else(|| booked.execution.as_ref()?.tx_hash.clone())
 }
 
+/// Whether nobody but the agent has named that transaction. It could report anyone's.
+pub fn is_agents_word(args: &Record, booked: &Booked) -> bool {
+    args.tx.is_none() && booked.execution.as_ref().is_some_and(|latest| latest.tx_hash_from_agent)
+}
+
 pub fn chain_id(args: &Record, booked: &Booked) -> Result<Option<u64>> {
     let chain = booked.request.chain();
     match (chain.id(), args.chain_id) {
@@ -35,6 +40,7 @@ pub fn execution(args: &Record, booked: &Booked) -> Result<Execution> {
         evidence: args.evidence.clone(),
         chain_id: chain_id(args, booked)?.filter(|_| tx_hash.is_some()),
         tx_hash,
+        tx_hash_from_agent: is_agents_word(args, booked),
         ..Execution::default()
     })
 }

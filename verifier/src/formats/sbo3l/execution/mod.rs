@@ -91,6 +91,9 @@ pub struct Execution {
     pub evidence: Option<String>,
     /// `0x` and 64 lower-case hex digits.
     pub tx_hash: Option<String>,
+    /// Whether only the agent has named that transaction, which could then be anyone's.
+    #[serde(default)]
+    pub tx_hash_from_agent: bool,
     /// The EIP-155 id of the transaction's chain.
     pub chain_id: Option<u64>,
     /// The block that holds the transaction.
@@ -127,6 +130,7 @@ impl Execution {
             "execution_ref": self.reference.clone(),
             "evidence": self.evidence.clone(),
             "tx_hash": self.tx_hash.clone(),
+            "tx_hash_from_agent": self.tx_hash_from_agent.then_some(true),
             "chain_id": self.chain_id,
             "block_number": self.block_number,
             "paid_from": transfer.and_then(|it| it.paid_from).map(|address| address.to_string()),
