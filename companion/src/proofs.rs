@@ -14,7 +14,7 @@ use capsule_verifier::{
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::files;
+use crate::{files, terminal};
 
 /// Larger files and proofs are taken one at a time, on one thread: each thread keeps the memory that it has used.
 const LARGE_BYTES: usize = 2 << 20;
@@ -122,6 +122,10 @@ pub fn gather<T: Derived + Send>(
         gathering.into_inner().unwrap_or_else(PoisonError::into_inner).finish(verifier);
     if let (true, Some(PassedOver { file, what, .. })) = (gathered.is_empty(), passed_over.first()) {
         bail!("found no proof among these files. {file} is {what}");
+    }
+    for file in verifier.unused_files() {
+        let remedy = "matches none of these proofs. To hold one proof to it, name that proof alone";
+        terminal::complain("not used", &format!("{} {remedy}", file.name()));
     }
     Ok((gathered.into_iter().map(|it| it.result).collect(), passed_over))
 }

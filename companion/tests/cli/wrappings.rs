@@ -153,9 +153,21 @@ fn each_message_goes_with_its_own_purchase() {
     for name in ["refused.txt", "two-tools.har", "stray-challenge"] {
         verify(&format!("@{name} --any-signer")).exits(0);
     }
-    let retried = verify("@retry.txt --any-signer --json").out;
-    let with_receipt: Vec<_> = retried.lines().filter(|report| report.contains("says that")).collect();
-    assert!(matches!(with_receipt[..], [report] if report.contains("price of 0.02")), "{retried}");
+    for name in ["next-challenge.txt", "cut-head.txt"] {
+        verify(&format!("@{name} --any-signer")).exits(3).says("2 proofs");
+    }
+    for name in ["retry.txt", "asked-again.txt"] {
+        let retried = verify(&format!("@{name} --any-signer --json")).out;
+        let with_receipt: Vec<_> = retried.lines().filter(|report| report.contains("says that")).collect();
+        assert!(matches!(with_receipt[..], [report] if report.contains("price of 0.02")), "{retried}");
+    }
+    verify("@other-merchant --with @open.sdjwt --key-file @second-keys.pem").exits(2);
+    verify("@two-checkouts --key-file @second-keys.pem").exits(3);
+    verify("@two-tools.har --with @open.sdjwt --any-signer").exits(0).says("matches none");
+    verify(
+        "FIXTURES/x402/v1-tampered.b64.txt FIXTURES/x402/payment.json --with FIXTURES/x402/required-v1.json",
+    )
+    .exits(2);
     for (files, code) in [
         ("@recurring", 0),
         ("@declined --expect amount=5", 4),

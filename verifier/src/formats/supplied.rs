@@ -27,7 +27,6 @@ pub(crate) enum WhenSeveral {
     /// It cannot tell which is its own.
     Neither,
     /// Each says something about it.
-    #[cfg_attr(not(feature = "ap2"), allow(dead_code))]
     All,
 }
 
@@ -94,8 +93,9 @@ impl Supplied {
         &self.0.name
     }
 
-    pub(crate) fn is_same_kind(&self, other: &Self) -> bool {
-        self.kind() == other.kind()
+    /// Whether a proof that has this file has no use for the other.
+    pub(crate) fn replaces(&self, other: &Self) -> bool {
+        self.kind() == other.kind() && self.kind().when_several != WhenSeveral::All
     }
 
     /// What it is: "a policy".

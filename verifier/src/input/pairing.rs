@@ -58,6 +58,12 @@ impl Pool {
         chosen
     }
 
+    /// The only file of its kind, for a proof that lacks such a part and cannot name it.
+    pub fn only_candidate(&self, want: &Want) -> Option<usize> {
+        let mut of_kind = (0..self.files.len()).filter(|index| self.files[*index].kind() == want.kind);
+        of_kind.next().filter(|_| want.is_lacking && want.id.is_none() && of_kind.next().is_none())
+    }
+
     /// Whether a file fits that lies in none of these folders.
     pub fn has_fitting_outside(&self, want: &Want, folders: &BTreeSet<&str>) -> bool {
         let mut fitting = want.id.and_then(|id| self.by_id.get(&(want.kind, id))).into_iter().flatten();

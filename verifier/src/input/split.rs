@@ -25,8 +25,17 @@ pub const HEAD_BYTES: usize = 1 << 16;
 const LONGEST_NAME: usize = 400;
 /// An archive inside an archive may unpack to this many times its packed size, so that nesting multiplies nothing much.
 const NESTED_RATIO: u64 = 16;
-const CLUTTER: [&str; 8] =
-    [".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".git", ".gitkeep", ".gitignore", ".localized"];
+const CLUTTER: [&str; 9] = [
+    ".DS_Store",
+    "__MACOSX",
+    "Thumbs.db",
+    "desktop.ini",
+    ".git",
+    ".gitkeep",
+    ".gitignore",
+    ".localized",
+    ".publish",
+];
 
 /// Whether a path inside a folder or archive is an operating system's or a tool's own, and no user's file.
 pub fn is_clutter(path: &str) -> bool {

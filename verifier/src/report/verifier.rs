@@ -1,5 +1,10 @@
 //! The way in: what the user trusts and supplies, applied to one proof after another.
 
+use std::{
+    collections::BTreeSet,
+    sync::{Mutex, PoisonError},
+};
+
 use super::{Expectation, Report, explain::Explanation, outline::Outline};
 use crate::{
     check::Verdict,
@@ -20,6 +25,8 @@ use crate::{
 pub struct Verifier {
     trust: Trust,
     supplied: Pool,
+    /// The places of the supplied files that some proof has taken.
+    used: Mutex<BTreeSet<usize>>,
     vouchers: Vouchers,
     expectations: Vec<Expectation>,
     seen: SeenSignatures,
@@ -102,6 +109,13 @@ impl Verifier {
         }
     }
 
+    /// The supplied files that none of the proofs so far has matched.
+    pub fn unused_files(&self) -> Vec<&Supplied> {
+        let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
+        let files = self.supplied.files.iter().enumerate();
+        files.filter(|(index, _)| !used.contains(index)).map(|(_, file)| file).collect()
+    }
+
     /// The report on one proof. For a file that may hold several, see [`crate::input::for_each_proof`].
     pub fn verify(&self, proof: &Source<'_>) -> Report {
         self.check(proof, &[])
@@ -177,18 +191,15 @@ impl Verifier {
         opened: &Opened<'_>,
         beside: &'a [Supplied],
     ) -> Vec<&'a Supplied> {
-        let supplied = &self.supplied.files;
-        let mut files: Vec<&Supplied> = match proof.origin.among_several {
-            true => self
-                .supplied
-                .select(&proof.name, opened, |_| None)
-                .into_iter()
-                .map(|index| &supplied[index])
-                .collect(),
-            false => supplied.iter().collect(),
+        let pool = &self.supplied;
+        let chosen: Vec<usize> = match proof.origin.among_several {
+            true => pool.select(&proof.name, opened, |want| pool.only_candidate(want)),
+            false => (0..pool.files.len()).collect(),
         };
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).extend(&chosen);
+        let mut files: Vec<&Supplied> = chosen.into_iter().map(|index| &pool.files[index]).collect();
         let others: Vec<_> =
-            beside.iter().filter(|other| files.iter().all(|file| !file.is_same_kind(other))).collect();
+            beside.iter().filter(|other| files.iter().all(|file| !file.replaces(other))).collect();
         files.extend(others);
         files
     }

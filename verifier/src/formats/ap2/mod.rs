@@ -33,7 +33,7 @@ use crate::{
 
 const FORMAT: &str = "ap2.purchase";
 const MOST_TOKENS: usize = 16;
-const CHECKOUT: PartKind = PartKind { name: "an AP2 checkout mandate", when_several: WhenSeveral::Any };
+const CHECKOUT: PartKind = PartKind { name: "an AP2 checkout mandate", when_several: WhenSeveral::All };
 const PAYMENT: PartKind = PartKind { name: "an AP2 payment mandate", when_several: WhenSeveral::Any };
 const CHECKOUT_RECEIPT: PartKind =
     PartKind { name: "an AP2 checkout receipt", when_several: WhenSeveral::All };
@@ -82,6 +82,9 @@ impl Format for Ap2 {
 
     fn part_ids(&self, part: &Part<'_>) -> Vec<PartId> {
         let purchase = unchecked(&part.json);
+        if !purchase.is_one_purchase() || purchase.has_receipts_for_several() {
+            return vec![];
+        }
         // An open mandate can serve many purchases, so one that is closed goes only with its own.
         let is_closed = purchase.with_role(Role::Closed(Purpose::Checkout)).next().is_some();
         let open = purchase.with_role(Role::Open(Purpose::Checkout)).filter(|_| !is_closed);

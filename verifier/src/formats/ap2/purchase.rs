@@ -182,7 +182,14 @@ impl<'a> Purchase<'a> {
         last_links.map(|link| link.mandates.len()).sum::<usize>() + self.receipts.len() > 1
     }
 
-    fn is_one_purchase(&self) -> bool {
+    pub fn has_receipts_for_several(&self) -> bool {
+        [Purpose::Checkout, Purpose::Payment].into_iter().any(|purpose| {
+            let receipts = self.receipts.iter().filter(|receipt| receipt.purpose == purpose);
+            receipts.map(Receipt::reference).collect::<BTreeSet<_>>().len() > 1
+        })
+    }
+
+    pub fn is_one_purchase(&self) -> bool {
         let closed = |purpose| self.with_role(Role::Closed(purpose)).map(|(_, mandate)| &mandate.json);
         let checkouts: BTreeSet<_> = closed(Purpose::Checkout).map(|it| it.text("/checkout_hash")).collect();
         let payments: BTreeSet<_> = closed(Purpose::Payment).map(Json::hash).collect();

@@ -88,12 +88,19 @@ impl Log<'_> {
         places.filter(move |place| self.headers.get(*place).is_some_and(|header| header.kind == Some(kind)))
     }
 
-    /// Whether a new challenge and another try by the same payer follow directly.
+    /// A receipt names no price, so it is taken to answer a later try by the same payer where too few remain for both.
     fn seems_refused(&self, payment: usize) -> bool {
-        let is = |kind, place| self.of_kind(kind, place..place + 1).next().is_some();
-        is(Kind::Challenge, payment + 1)
-            && is(Kind::Payment, payment + 2)
-            && self.clues[payment].payer == self.clues[payment + 2].payer
+        let own = &self.clues[payment];
+        let is_alike = |place: &usize| {
+            let other = &self.clues[*place];
+            !self.taken.contains(place) && may_agree(other.payer, own.payer) && may_agree(other.url, own.url)
+        };
+        let later =
+            |kind| self.of_kind(kind, payment + 1..payment + REACH).filter(is_alike).collect::<Vec<_>>();
+        let tries = later(Kind::Payment);
+        let answers = later(Kind::Settlement);
+        tries.first().zip(answers.first()).is_some_and(|(retry, answer)| retry < answer)
+            && answers.len() <= tries.len()
     }
 
     fn pair_by_content(&mut self, payment: usize) -> Purchase {
@@ -116,6 +123,7 @@ impl Log<'_> {
         let earlier = self.of_kind(Kind::Settlement, before).rev();
         let settlement =
             self.of_kind(Kind::Settlement, payment..payment + REACH).chain(earlier).find(is_its_answer);
+        let settlement = settlement.filter(|place| *place < payment || !self.seems_refused(payment));
         let challenge = challenge_for(settlement.and_then(|place| self.clues[place].url));
         self.taken.extend(challenge.into_iter().chain(settlement));
         Purchase { challenge, payment, settlement }
@@ -133,24 +141,29 @@ impl Log<'_> {
     }
 }
 
-/// A payment, and then the answer that refuses it and asks another price.
-fn is_refusal(headers: &[Header]) -> bool {
-    let [paid, asked] = headers else { return false };
-    let differs =
-        || Clues::of(paid).zip(Clues::of(asked)).is_some_and(|(paid, asked)| !paid.may_answer(&asked));
-    (paid.kind, asked.kind) == (Some(Kind::Payment), Some(Kind::Challenge)) && differs()
+/// Whether one message of each kind is one exchange. They are unless both their order and their content say otherwise.
+fn is_one_exchange(headers: &[Header]) -> bool {
+    let kinds: BTreeSet<_> = headers.iter().map(|header| header.kind).collect();
+    if kinds.len() < headers.len() {
+        return false;
+    } else if headers.is_sorted_by_key(|header| header.kind) {
+        return true;
+    }
+    let clues_of = |kind| headers.iter().find(|it| it.kind == Some(kind)).and_then(Clues::of);
+    let [asked, paid, settled] = [Kind::Challenge, Kind::Payment, Kind::Settlement].map(clues_of);
+    let urls: BTreeSet<_> =
+        [&asked, &paid, &settled].into_iter().flatten().filter_map(|clues| clues.url).collect();
+    urls.len() <= 1 && paid.zip(asked).is_none_or(|(paid, asked)| paid.may_answer(&asked))
 }
 
 pub(super) fn exchanges(mut headers: Vec<Header>) -> Vec<Exchange> {
-    let kinds: BTreeSet<_> = headers.iter().map(|header| header.kind).collect();
-    if kinds.len() == headers.len() && !is_refusal(&headers) {
+    if is_one_exchange(&headers) {
         headers.sort_by_key(|header| header.kind);
         return Vec::from_iter((!headers.is_empty()).then_some(headers));
     }
     let clues = headers.iter().map(|header| Clues::of(header).unwrap_or_default()).collect();
     let mut log = Log { headers: &headers, clues, taken: BTreeSet::new() };
-    let mut payments: Vec<usize> = log.of_kind(Kind::Payment, 0..headers.len()).collect();
-    payments.sort_by_key(|payment| log.seems_refused(*payment));
+    let payments: Vec<usize> = log.of_kind(Kind::Payment, 0..headers.len()).collect();
     let mut purchases: Vec<Purchase> = payments.iter().map(|payment| log.pair_by_content(*payment)).collect();
     purchases.iter_mut().for_each(|purchase| log.add_neighbours(purchase));
     log.taken.extend(payments);
