@@ -1,6 +1,6 @@
 //! The issuer's signing key, and those that it has replaced.
 
-use std::{fs, path::PathBuf};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use capsule_verifier::{Key, KnownSigners, internals::LedgerEvent, issue::Issuer};
@@ -173,20 +173,17 @@ impl Home {
 
     /// Gives the old key. Each step is whole or not done, and the old secret is safe before the new one takes its
     /// place, so a crash loses no key and running it again finishes the job.
-    pub fn replace_key(&self, is_leaked: bool) -> Result<Key> {
+    pub fn replace_key(&self, leaked: &BTreeSet<Key>) -> Result<Key> {
         let seed = self.seed()?;
         let old = Issuer::from_seed(&seed).key();
         output::write_secret_over(&self.retired_path(old), pem(seed)?.as_bytes())?;
         let mut earlier = self.earlier_keys()?;
-        if is_leaked || earlier.is_revoked(old) {
+        if leaked.contains(&old) || earlier.is_revoked(old) {
             earlier.revoke_of(OWN_KEY_NAME, old);
         } else {
             earlier.add(OWN_KEY_NAME, old)?;
         }
-        // Whoever could read this key could read those that lay beside it.
-        for key in self.retired_keys()?.into_iter().filter(|_| is_leaked) {
-            earlier.revoke_of(OWN_KEY_NAME, key);
-        }
+        leaked.iter().for_each(|key| earlier.revoke_of(OWN_KEY_NAME, *key));
         output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())?;
         output::write_secret_over(&self.key_path(), pem(home::random()?)?.as_bytes())?;
         Ok(old)

@@ -1,5 +1,7 @@
 //! `capsule key`.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use capsule_verifier::{
     Key,
@@ -49,26 +51,57 @@ fn rotate(is_leaked: bool, home: &Home) -> Result<()> {
     // Everything that signs reads the key under this lock, so nothing new is begun under the old one.
     let books = ledger.write()?;
     let present = Issuer::from_seed(&home.seed()?);
-    let leaked: Vec<Issuer> =
+    let exposed: Vec<Issuer> =
         if is_leaked { home.seeds()?.iter().map(Issuer::from_seed).collect() } else { vec![] };
-    let closed = leaked.iter().map(|issuer| reject_pending(&books, issuer)).sum::<Result<usize>>()?;
+    let mut leaked = if is_leaked { leaked_keys(&exposed, &books, home)? } else { BTreeSet::new() };
+    let closed = exposed.iter().map(|issuer| reject_pending(&books, issuer)).sum::<Result<usize>>()?;
     // A clock that is behind must stop this before any file changes.
     let moment = home::moment()?;
     present.writer(moment, books.head()?)?;
-    let old = home.replace_key(is_leaked)?;
+    leaked.extend(home.own_signer(OWN_KEY_NAME)?.is_revoked(present.key()).then(|| present.key()));
+    let old = home.replace_key(&leaked)?;
     let new = home.issuer()?;
     let mut writer = new.writer(moment, books.head()?)?;
-    for key in leaked.iter().map(Issuer::key).filter(|key| *key != old) {
-        writer.take_over_from(key, true);
+    for key in leaked.iter().filter(|key| **key != old) {
+        writer.take_over_from(*key, true);
     }
-    writer.take_over_from(old, is_leaked);
+    writer.take_over_from(old, leaked.contains(&old));
     books.add_own_events(writer, new.key())?;
     let signers = books.signers_of_open_payments()?;
     books.commit()?;
     for key in home.earlier_key_list()?.into_iter().filter(|key| !signers.contains(&key.to_string())) {
         home.forget_secret(key)?;
     }
+    let own = home.own_signer(OWN_KEY_NAME)?;
+    for key in own.iter().flat_map(|(_, keys)| keys).filter(|key| is_leaked && **key != new.key()) {
+        let remedy = format!("its secret is not here. If that leaked too, run `capsule trust revoke {key}`");
+        terminal::complain("still trusted", &format!("an earlier key, since {remedy}"));
+    }
     advice(new.key(), &leaked, closed).print()
+}
+
+/// Whoever could read the key could read those that lay beside it, as each with an open payment did.
+fn leaked_keys(exposed: &[Issuer], books: &Books<'_>, home: &Home) -> Result<BTreeSet<Key>> {
+    let open = books.signers_of_open_payments()?;
+    let with_open_payments = home.own_keys()?.into_iter().filter(|key| open.contains(&key.to_string()));
+    Ok(exposed.iter().map(Issuer::key).chain(with_open_payments).collect())
+}
+
+/// Signs into the ledger that these are revoked, where they are earlier keys of its own, so that a backup knows it.
+pub fn record_revocations(keys: &[Key], home: &Home) -> Result<()> {
+    let own = home.own_keys()?;
+    let revoked: Vec<&Key> = keys.iter().filter(|key| own.contains(key)).collect();
+    // With the present key revoked, nothing is signed until `key rotate`.
+    if revoked.is_empty() || !home.ledger_path().exists() || home.issuer().is_err() {
+        return Ok(());
+    }
+    let mut ledger = Ledger::open(home)?;
+    let books = ledger.write()?;
+    let issuer = home.issuer()?;
+    let mut writer = issuer.writer(home::moment()?, books.head()?)?;
+    revoked.into_iter().for_each(|key| writer.take_over_from(*key, true));
+    books.add_own_events(writer, issuer.key())?;
+    books.commit()
 }
 
 fn reject_pending(books: &Books<'_>, issuer: &Issuer) -> Result<usize> {
@@ -89,7 +122,7 @@ fn reject_pending(books: &Books<'_>, issuer: &Issuer) -> Result<usize> {
     Ok(closed)
 }
 
-fn advice(new: Key, leaked: &[Issuer], closed: usize) -> Screen {
+fn advice(new: Key, leaked: &BTreeSet<Key>, closed: usize) -> Screen {
     let line = |text: &str| vec![cell(PLAIN, text)];
     let command = |text: &str| vec![cell(BOLD, format!("  {text}"))];
     let mut steps = vec![
@@ -104,7 +137,7 @@ fn advice(new: Key, leaked: &[Issuer], closed: usize) -> Screen {
     let mut screen = Screen::default();
     screen.section("Your new public key:", &[line(&new.to_string())]);
     if !leaked.is_empty() {
-        let mut lines: Vec<_> = leaked.iter().map(|issuer| line(&issuer.key().to_string())).collect();
+        let mut lines: Vec<_> = leaked.iter().map(|key| line(&key.to_string())).collect();
         lines.push(line(&format!("This also rejected {}.", count(closed, "waiting request"))));
         screen.section("Revoked:", &lines);
         steps.push(line("Your earlier capsules now count only beside a statement under the new key:"));

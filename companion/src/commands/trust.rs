@@ -39,7 +39,12 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
         }
         Trust::Revoke { name } => {
             let keys = home.change_signers(|signers| revoke(signers, name.trim()))?;
-            format!("Revoked {}. Proofs under a revoked key are incomplete from now on.", count(keys, "key"))
+            super::key::record_revocations(&keys, home)
+                .context("it is revoked, but the ledger does not say so")?;
+            format!(
+                "Revoked {}. Proofs under a revoked key are incomplete from now on.",
+                count(keys.len(), "key")
+            )
         }
         Trust::Import { file } => {
             let mut imported =
@@ -78,14 +83,14 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
     Screen::default().line(PLAIN, &done).print().map(|()| Exit::Success)
 }
 
-fn revoke(signers: &mut KnownSigners, name: &str) -> Result<usize> {
+fn revoke(signers: &mut KnownSigners, name: &str) -> Result<Vec<Key>> {
     let of_signer = signers.iter().find(|(known, _)| *known == name).map(|(_, keys)| keys.to_vec());
     let keys = of_signer.or_else(|| Some(vec![name.parse::<Key>().ok()?]));
     let keys = keys.with_context(|| {
         format!("\"{name}\" is neither a known signer nor a key. See `capsule trust list`")
     })?;
     keys.iter().for_each(|key| signers.revoke(*key));
-    Ok(keys.len())
+    Ok(keys)
 }
 
 fn list(signers: &KnownSigners, as_json: bool) -> Result<()> {

@@ -53,7 +53,7 @@ impl Admitted {
     pub fn take(&mut self, offered: Offered, verifier: &Verifier, secrets: &Secrets, folder: &Folder) {
         let file = offered.report.file.clone();
         let is_failed = offered.report.verdict == Verdict::Failed;
-        match offered.id(verifier, secrets).and_then(|id| self.add(id, offered.text, folder)) {
+        match offered.id(verifier, secrets).and_then(|id| self.add(id, offered.text, verifier, folder)) {
             Ok((id, is_superseded)) => self.files.push((file, id, is_superseded)),
             Err(why) => {
                 terminal::complain("refused", &format!("{file}: {why}"));
@@ -63,18 +63,25 @@ impl Admitted {
     }
 
     /// Keeps the latest version of a capsule. Gives its id, and `true` if that is the one which was there.
-    fn add(&mut self, id: String, new: String, folder: &Folder) -> Result<(String, bool)> {
+    fn add(
+        &mut self,
+        id: String,
+        new: String,
+        verifier: &Verifier,
+        folder: &Folder,
+    ) -> Result<(String, bool)> {
         let present = self.texts.get(&id).cloned().or_else(|| files::read_text(&folder.proof_path(&id)).ok());
         let is_same = |text: &str| {
             Json::parse(text).ok().map(|it| it.canonical()) == Json::parse(&new).ok().map(|it| it.canonical())
         };
         let is_damaged =
             |text: &str| !Verifier::default().verify(&Source::from_text(&id, text)).is_authentic();
+        let is_sound = |text: &str| verifier.verify(&Source::from_text(&id, text)).verdict.is_sound();
         match present.filter(|it| !is_same(it) && !is_later_version(&new, it) && !is_damaged(it)) {
-            Some(present) if is_later_version(&present, &new) => Ok((id, true)),
+            Some(present) if is_later_version(&present, &new) && is_sound(&present) => Ok((id, true)),
             // A statement may list either, so the site keeps both.
-            Some(present) if is_retold(&present, &new) => {
-                self.add(id_from(&json!([id, ledger_of(&new)])), new, folder)
+            Some(present) if is_later_version(&present, &new) || is_retold(&present, &new) => {
+                self.add(id_from(&json!([id, ledger_of(&new)])), new, verifier, folder)
             }
             Some(_) => bail!("it contradicts the published proofs/{id}.json, which is kept"),
             None => {

@@ -233,3 +233,23 @@ fn a_leak_revokes_a_secret_that_was_copied_into_the_folder() {
     desk.run("key rotate --leaked").exits(0);
     assert!(desk.run("key --signers Acme").json()["signers"][0]["revoked"].to_string().contains(key.trim()));
 }
+
+#[test]
+fn a_restored_home_revokes_what_the_old_one_had_or_would_have() {
+    let desk = Desk::new();
+    let first = desk.run("key").out;
+    for _ in 0..2 {
+        desk.pay("1", "").exits(0);
+        desk.run("key rotate").exits(0);
+    }
+    desk.run(&format!("trust revoke {}", first.trim())).exits(0);
+    desk.run("log backup b.sqlite").exits(0);
+    let new = Desk::empty();
+    new.write("home/key.pem", desk.text("home/key.pem"));
+    new.write("b.sqlite", fs::read(desk.path("b.sqlite")).unwrap());
+    new.run("log restore b.sqlite").exits(0);
+    let revoked = || new.run("key --signers Acme").json()["signers"][0]["revoked"].as_array().unwrap().len();
+    assert_eq!(revoked(), 1);
+    new.run("key rotate --leaked").exits(0);
+    assert_eq!(revoked(), 3);
+}

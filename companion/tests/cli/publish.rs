@@ -243,3 +243,19 @@ fn a_revocation_is_published_even_when_every_file_is_refused() {
     desk.run("publish a.json --into dist").exits(1).says("revoked");
     assert!(desk.json("dist/signers.json")["signers"][0]["revoked"].is_array());
 }
+
+#[test]
+fn the_version_that_a_statement_vouches_for_is_published_beside_a_lost_later_one() {
+    let desk = with_site();
+    let id = desk.pay("1", "").id();
+    desk.run("log backup b.sqlite").exits(0);
+    desk.run(&format!("record {id} --state submitted --out lost.json")).exits(0);
+    desk.run("publish lost.json --into dist").exits(0);
+    desk.write("dist/index.html", "<!doctype html>");
+    desk.run("audit dist").exits(0);
+    desk.run("log restore b.sqlite").exits(0);
+    desk.run("key rotate --leaked").exits(0);
+    statement(&desk, "all", "");
+    desk.run("publish all.zip --into dist").exits(0);
+    assert_eq!(desk.json("dist/proofs/index.json")["total"]["allowed_usd"], "1");
+}

@@ -33,9 +33,14 @@ fn linked_keys(members: &[Member<'_>]) -> BTreeSet<(Key, Key)> {
     }
     let events =
         || members.iter().flat_map(|(_, entry)| entry.events.iter().map(|event| (event, entry.audit_key)));
-    let signers: BTreeMap<Hash, Key> = events().map(|(event, key)| (event.hash, key)).collect();
+    // A statement repeats events that another key signed, so several keys may show one event.
+    let mut shown_by: BTreeMap<Hash, BTreeSet<Key>> = BTreeMap::new();
+    for (event, key) in events() {
+        shown_by.entry(event.hash).or_default().insert(key);
+    }
     events()
-        .filter_map(|(event, key)| Some((*signers.get(&event.ledger_prev?)?, key)))
+        .filter_map(|(event, key)| Some((shown_by.get(&event.ledger_prev?)?, key)))
+        .flat_map(|(earlier, key)| earlier.iter().map(move |other| (*other, key)))
         .filter(|(a, b)| a != b)
         .collect()
 }
