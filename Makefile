@@ -2,10 +2,10 @@
 
 SHELL := bash
 
-TRUNK := 0.21.14
+TRUNK := 0.22.1
 WASM_BINDGEN := $(shell sed -n 's/^wasm-bindgen = "=\(.*\)"/\1/p' Cargo.toml)
 REFERENCE := 1.2.2
-CARGO_FUZZ := 0.13.1
+CARGO_FUZZ := 0.13.2
 PORT ?= 8080
 FUZZ_SECONDS ?= 120
 

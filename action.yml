@@ -21,7 +21,9 @@ runs:
   steps:
     - name: Build the verifier
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH/companion" --root "$RUNNER_TEMP/capsule"
+      run: |
+        rustup toolchain install 1.100 --profile minimal --no-self-update
+        cargo +1.100 install --locked --path "$GITHUB_ACTION_PATH/companion" --root "$RUNNER_TEMP/capsule"
     - name: Verify
       shell: bash
       env:

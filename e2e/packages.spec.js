@@ -84,9 +84,12 @@ test("the npm tarball verifies in Node, in a browser and through Vite, and has t
     "main.js",
     `import { verify } from "capsule-verifier"; document.title = verify(${JSON.stringify(desk.text("capsule.json"))}).verdict;`,
   );
-  run(desk.folder, `${root}node_modules/.bin/vite`, "build", "--base=./");
-  await page.goto(new URL("dist/", server.url).href);
-  await expect(page).toHaveTitle("intact");
+  // Vite 6 builds for browsers that have no top-level await.
+  for (const vite of ["vite", "vite-6"]) {
+    run(desk.folder, "node", `${root}node_modules/${vite}/bin/vite.js`, "build", "--base=./", `--outDir=${vite}`);
+    await page.goto(new URL(`${vite}/`, server.url).href);
+    await expect(page).toHaveTitle("intact");
+  }
   server.close();
 });
 

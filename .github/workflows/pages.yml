@@ -18,11 +18,12 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
         with:
-          node-version: 24
+          node-version: 26
       - uses: actions/cache@v5
         with:
           path: .tools
           key: tools-${{ runner.os }}-${{ hashFiles('Makefile', 'Cargo.toml') }}
+      - run: rustup update stable
       - run: make site
       - name: Publish the capsules in published/
         if: hashFiles('published/**') != ''

@@ -50,8 +50,9 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
         with:
-          node-version: 24
+          node-version: 26
       - run: |
+          rustup update stable
           make site npm
           npm pack ./npm/package
           cp dist/capsule-verifier.html .

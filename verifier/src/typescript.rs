@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ts_rs::{TS, TypeVisitor};
+use ts_rs::{Config, TS, TypeVisitor};
 
 use crate::{audit::report::AuditFields, check::FaultFields, report::ReportFields};
 
@@ -15,10 +15,12 @@ struct Declarations(BTreeMap<String, String>);
 
 impl TypeVisitor for Declarations {
     fn visit<T: TS + ?Sized + 'static>(&mut self) {
-        if T::output_path().is_some() && !self.0.contains_key(&T::ident()) {
-            // Our integers are written as JSON numbers.
-            let declaration = T::decl().replace("bigint", "number").replace("]?: Total", "]: Total");
-            self.0.insert(T::ident(), format!("\n{}export {declaration}\n", T::docs().unwrap_or_default()));
+        // Our integers are written as JSON numbers.
+        let config = Config::new().with_large_int("number");
+        let name = T::output_path().map(|_| T::ident(&config));
+        if let Some(name) = name.filter(|name| !self.0.contains_key(name)) {
+            let declaration = T::decl(&config);
+            self.0.insert(name, format!("\n{}export {declaration}\n", T::docs().unwrap_or_default()));
             T::visit_dependencies(self);
         }
     }

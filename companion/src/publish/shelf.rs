@@ -103,6 +103,6 @@ impl Shelf {
         for (id, (stamp, _)) in self.0.iter_mut().filter(|(_, (stamp, _))| stamp.is_none()) {
             *stamp = Some(Stamp::of(&folder.proof_path(id).metadata()?)?);
         }
-        folder.write(&format!("{WORK}/shelf"), &postcard::to_stdvec(&(basis, self))?)
+        folder.write(&format!("{WORK}/shelf"), &postcard::to_vec(&(basis, self))?)
     }
 }

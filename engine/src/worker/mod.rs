@@ -139,7 +139,7 @@ fn next_bytes(buffers: &mut Buffers) -> Vec<u8> {
 }
 
 fn encode(reply: &impl Serialize) -> Result<Vec<u8>, JsError> {
-    Ok(postcard::to_stdvec(reply)?)
+    Ok(postcard::to_vec(reply)?)
 }
 
 fn trust(Trusted { keys, roots, expected: payment, known, site }: &Trusted) -> Trust {

@@ -62,7 +62,7 @@ impl Worker {
     /// The buffers are handed over, and are empty afterwards. If the worker stops, no reply ever comes.
     pub fn send(&self, job: &Job, buffers: Vec<Uint8Array>) -> impl Future<Output = Uint8Array> + use<> {
         let since = (!matches!(job, Job::Warm(_) | Job::Prepare(_) | Job::Issue(_))).then(Date::now);
-        let job = Uint8Array::from(&postcard::to_stdvec(job).unwrap_or_default()[..]);
+        let job = Uint8Array::from(&postcard::to_vec(job).unwrap_or_default()[..]);
         let message: Array = [job].iter().chain(&buffers).collect();
         let handed_over: Array = buffers.iter().map(Uint8Array::buffer).collect();
         let (reply, replied) = oneshot::channel();
