@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent().filter(|parent| !parent.is_empty()).unwrap_or(Path::new("."))
 }
 
 pub fn cannot_write(path: &Path) -> impl FnOnce() -> String {

@@ -57,7 +57,7 @@ impl Home {
         let mut keys = vec![];
         for entry in fs::read_dir(&self.0)? {
             let name = entry?.file_name();
-            let key = name.to_str().and_then(|name| name.strip_prefix("retired-")?.strip_suffix(".pem"));
+            let key = name.to_str().and_then(|name| name.strip_circumfix("retired-", ".pem"));
             keys.extend(key.and_then(|key| key.parse::<Key>().ok()));
         }
         keys.sort();

@@ -58,7 +58,7 @@ pub async fn one(app: App, id: &str) -> Arc<Input> {
 
 /// As in ", kept from Mon, 04 Jan 2027 10:00:00 GMT".
 pub fn since(date: &Option<String>) -> String {
-    date.as_ref().map(|date| format!(", kept from {date}")).unwrap_or_default()
+    date.as_ref().map_or_default(|date| format!(", kept from {date}"))
 }
 
 /// Every file that the site lists, as the host serves it.

@@ -110,7 +110,7 @@ impl ExpectedKey {
     }
 
     pub(crate) fn window(&self) -> String {
-        let bound = |word, time: Option<Time>| time.map(|time| format!(" {word} {time}")).unwrap_or_default();
+        let bound = |word, time: Option<Time>| time.map_or_default(|time| format!(" {word} {time}"));
         format!("a time{}{}", bound("from", self.valid_from), bound("before", self.valid_until))
     }
 

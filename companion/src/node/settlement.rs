@@ -286,7 +286,7 @@ fn fitting(mut found: Vec<Found>, expected: &Expected<'_>) -> Result<Vec<Found>>
         )
     };
 
-    let other_wallet = first.paid_from.map(|wallet| wallet.to_string()).unwrap_or_default();
+    let other_wallet = first.paid_from.map_or_default(|wallet| wallet.to_string());
     found.retain(|it| expected.is_from_payer_to_recipient(it));
     found.sort_by_key(|it| (it.transfer.units_paid != terms.units, Reverse(it.transfer.units_paid)));
     let Some(Found { transfer: first, .. }) = found.first() else {

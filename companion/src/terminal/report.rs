@@ -98,7 +98,7 @@ fn fault_rows(row: &OutlineRow) -> impl Iterator<Item = Vec<Cell>> {
 pub fn step_rows(step: &OutlineRow) -> Vec<Vec<Cell>> {
     let detail =
         if step.status.is_empty() { step.text.clone() } else { format!("{} ({})", step.text, step.status) };
-    let time = step.time.map(|time| time.readable()).unwrap_or_default();
+    let time = step.time.map_or_default(|time| time.readable());
     let link = step.link.iter().map(|link| vec![cell(PLAIN, ""), cell(PLAIN, ""), cell(DIM, link)]);
     [vec![cell(PLAIN, &step.label), cell(DIM, time), cell(PLAIN, detail)]].into_iter().chain(link).collect()
 }

@@ -159,7 +159,7 @@ fn each_message_goes_with_its_own_purchase() {
     for name in ["retry.txt", "asked-again.txt"] {
         let retried = verify(&format!("@{name} --any-signer --json")).out;
         let with_receipt: Vec<_> = retried.lines().filter(|report| report.contains("says that")).collect();
-        assert!(matches!(with_receipt[..], [report] if report.contains("price of 0.02")), "{retried}");
+        std::assert_matches!(with_receipt[..], [report] if report.contains("price of 0.02"));
     }
     verify("@other-merchant --with @open.sdjwt --key-file @second-keys.pem").exits(2);
     verify("@two-checkouts --key-file @second-keys.pem").exits(3);

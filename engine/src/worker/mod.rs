@@ -135,7 +135,7 @@ impl Engine {
 }
 
 fn next_bytes(buffers: &mut Buffers) -> Vec<u8> {
-    buffers.next().map(|buffer| buffer.to_vec()).unwrap_or_default()
+    buffers.next().map_or_default(|buffer| buffer.to_vec())
 }
 
 fn encode(reply: &impl Serialize) -> Result<Vec<u8>, JsError> {

@@ -117,7 +117,7 @@ impl Set {
     }
 
     pub fn vouchers(&self) -> Vouchers {
-        self.audit.as_ref().map(|audit| audit.vouchers.clone()).unwrap_or_default()
+        self.audit.as_ref().map_or_default(|audit| audit.vouchers.clone())
     }
 
     pub fn rows(&self) -> &[Row] {

@@ -42,9 +42,9 @@ fn cells(row: &Row) -> Cells {
     Cells::Payment {
         decision,
         amount: row.amount_usd.clone().unwrap_or_default(),
-        time: row.time.map(Time::readable).unwrap_or_default(),
+        time: row.time.map_or_default(Time::readable),
         agent: row.agent.clone().unwrap_or_default(),
-        payee: row.payee.as_deref().map(abbreviate).unwrap_or_default(),
+        payee: row.payee.as_deref().map_or_default(abbreviate),
     }
 }
 
@@ -56,7 +56,7 @@ fn matches(row: &Row, words: &str) -> bool {
         }
         Cells::Other { format, text } => [format, text].join(" "),
     };
-    let day = row.time.map(Time::day).unwrap_or_default();
+    let day = row.time.map_or_default(Time::day);
     let text = [
         row.verdict.name(),
         &row.file,

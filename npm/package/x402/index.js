@@ -139,7 +139,7 @@ class GatedClient extends x402Client {
   keepForRetry() {
     if (!this.attempt || this.attempt.isGiven) return;
     const { name, key } = this.attempt;
-    this.unfinished.set(name, (this.unfinished.get(name) ?? new Set()).add(key));
+    this.unfinished.getOrInsert(name, new Set()).add(key);
   }
 
   /** @param {Response} response */

@@ -13,7 +13,9 @@ const ifModest = (item) => (JSON.stringify(item ?? null).length <= LONGEST_ITEM 
 /** @param {any} offer */
 function payloadOf(offer) {
   try {
-    return offer.payload ?? JSON.parse(atob(offer.signature.split(".")[1].replaceAll("-", "+").replaceAll("_", "/")));
+    if (offer.payload) return offer.payload;
+    const bytes = Uint8Array.fromBase64(offer.signature.split(".")[1], { alphabet: "base64url" });
+    return JSON.parse(new TextDecoder().decode(bytes));
   } catch {
     return {};
   }

@@ -133,7 +133,7 @@ pub async fn text(path: &str) -> Fetched<String> {
 /// The last part of the name of each file that is kept.
 pub async fn kept_names() -> BTreeSet<String> {
     let requests = async { JsFuture::from(copies().await?.keys()).await.ok() };
-    let requests = requests.await.map(|list| Array::from(&list).to_vec()).unwrap_or_default();
+    let requests = requests.await.map_or_default(|list| Array::from(&list).to_vec());
     let name = |request: Request| request.url().rsplit('/').next().unwrap_or_default().to_owned();
     requests.into_iter().map(|request| name(request.unchecked_into())).collect()
 }

@@ -96,7 +96,7 @@ fn List() -> impl IntoView {
     let searched = index.clone();
     let texts = Memo::new(move |_| {
         let text = |row: &IndexRow| {
-            let day = row.time.map(|time| time.day()).unwrap_or_default();
+            let day = row.time.map_or_default(|time| time.day());
             [row.headline(), row.details(), day, row.id.clone()].join(" ").to_lowercase()
         };
         searched.proofs.iter().map(text).collect::<Vec<_>>()

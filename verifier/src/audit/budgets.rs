@@ -75,7 +75,7 @@ impl Budgets {
                 let counted =
                     cap.buckets().next().and_then(|bucket| self.rows_in.get(&bucket)).map_or(0, Vec::len);
                 let key = (cap.agent.clone(), cap.name(), is_accepted);
-                let mut rows = self.overruns.remove(&key).map(|earlier| earlier.rows).unwrap_or_default();
+                let mut rows = self.overruns.remove(&key).map_or_default(|earlier| earlier.rows);
                 rows.push(row);
                 self.overruns.insert(key, Overrun { cap: cap.clone(), total, rows, counted });
             }

@@ -149,13 +149,13 @@ impl Totals {
     }
 
     fn add(&mut self, row: &Row, paid: Option<Paid>) {
-        let key = row.signer_key.map(|key| key.to_string()).unwrap_or_default();
+        let key = row.signer_key.map_or_default(|key| key.to_string());
         let signer = format!("{}: {key}", row.signer_name.as_deref().unwrap_or("unconfirmed"));
         for total in [
             &mut self.all,
             self.by_signer.entry(signer).or_default(),
             self.by_agent.entry(row.agent.clone().unwrap_or_default()).or_default(),
-            self.by_day.entry(row.time.map(Time::day).unwrap_or_default()).or_default(),
+            self.by_day.entry(row.time.map_or_default(Time::day)).or_default(),
             self.by_payee.entry(row.payee.clone().unwrap_or_default()).or_default(),
         ] {
             total.add(row, paid);

@@ -41,10 +41,7 @@ const ONLY_ANCHORS: &str =
 
 bytes_type!(Hex, "{} bytes of hex", |text| from_hex(text));
 text_type!(Algorithm: "EdDSA");
-text_type!(Link, "a SHA-256 in lower-case hex", |text| is_lower_hex(
-    text.strip_prefix("sha256:").unwrap_or(text),
-    64
-));
+text_type!(Link, "a SHA-256 in lower-case hex", |text| is_lower_hex(text.trim_prefix("sha256:"), 64));
 
 #[derive(Deserialize)]
 struct EnvelopeSignature<'a> {
@@ -324,7 +321,7 @@ fn require_link(previous: &Placed<'_>, line: &Placed<'_>) -> Result<(), Fault> {
         return Ok(());
     }
     let written = link.json.describe();
-    let found = written.strip_prefix("sha256:").unwrap_or(&written);
+    let found = written.trim_prefix("sha256:");
     let expected = previous.json.hash().hex();
     let is_of_payload = found != expected && previous.json.at("/payload").hash().is(found);
     (if is_of_payload { PAYLOAD_LINK } else { BROKEN_LINK }).same(&link.path, &expected, found)

@@ -136,7 +136,7 @@ fn select(proof: &Held, pool: &Pool, stand_ins: &StandIns<'_>) -> Vec<usize> {
         file.filter(|_| want.is_lacking && !pool.has_fitting_outside(want, &stand_ins.folders_with_proofs))
     };
     proof.with_source(|source| {
-        open(source).map(|opened| pool.select(&proof.name, &opened, stand_in)).unwrap_or_default()
+        open(source).map_or_default(|opened| pool.select(&proof.name, &opened, stand_in))
     })
 }
 
@@ -173,9 +173,8 @@ struct StandIns<'a> {
 fn stand_ins<'a>(needy: &'a [Held], pool: &'a Pool, also_proofs: &[Option<Held>]) -> StandIns<'a> {
     let mut lacking: BTreeMap<(&str, PartKind), usize> = BTreeMap::new();
     for proof in needy.iter().filter(|_| !pool.files.is_empty()) {
-        let wants = proof.with_source(|source| {
-            open(source).map(|it| it.format.wants(&it.content, &[])).unwrap_or_default()
-        });
+        let wants =
+            proof.with_source(|source| open(source).map_or_default(|it| it.format.wants(&it.content, &[])));
         for want in wants.iter().filter(|want| want.is_lacking) {
             *lacking.entry((folder_of(&proof.name), want.kind)).or_default() += 1;
         }

@@ -3,6 +3,8 @@
 //! The JCS crates buffer every member apart, which costs more than hashing a long chain does.
 //! A test holds this to `serde_json_canonicalizer` on random documents.
 
+use std::fmt::NumBuffer;
+
 use super::{Json, Member, nearest_double};
 use crate::crypto::Sha256;
 
@@ -80,7 +82,13 @@ impl Json<'_> {
 }
 
 fn write_number(value: f64, out: &mut Vec<u8>) {
-    out.extend_from_slice(ryu_js::Buffer::new().format(value).as_bytes());
+    // Nearly every number is a small count, which needs no search for its shortest digits.
+    let count = value as u32;
+    if f64::from(count) == value {
+        out.extend_from_slice(count.format_into(&mut NumBuffer::new()).as_bytes());
+    } else {
+        out.extend_from_slice(ryu_js::Buffer::new().format(value).as_bytes());
+    }
 }
 
 fn write_string(text: &str, out: &mut Vec<u8>) {

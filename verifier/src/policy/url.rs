@@ -103,7 +103,7 @@ impl fmt::Display for WebAddress {
 }
 
 fn is_plain_host(host: &str) -> bool {
-    if let Some(ipv6) = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+    if let Some(ipv6) = host.strip_circumfix('[', ']') {
         return ipv6.chars().all(|c| c.is_ascii_hexdigit() || c == ':');
     }
     // Clients read a host that ends in a number as an IPv4 address, which has many spellings.

@@ -52,7 +52,7 @@ pub(crate) fn as_json(text: &str) -> Result<Cow<'_, str>, Unreadable> {
     }
     let policy: Written = serde_saphyr::from_str(text).map_err(|error| {
         let line = error.location().and_then(|at| text.lines().nth((at.line() as usize).checked_sub(1)?));
-        let quoted = line.map(|line| format!(": `{}`", clip(line.trim(), 120))).unwrap_or_default();
+        let quoted = line.map_or_default(|line| format!(": `{}`", clip(line.trim(), 120)));
         Unreadable::BadYaml(format!("{}{quoted}", error.without_snippet()))
     })?;
     let mut members = policy.budgets.iter().flatten().flat_map(BTreeMap::keys);

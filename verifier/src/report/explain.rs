@@ -48,7 +48,7 @@ pub struct ChainEvent {
 
 impl Derived for Explanation {
     fn from_checked(checked: &Checked<'_>) -> Self {
-        checked.evidence.as_ref().map(|evidence| Self::of(evidence)).unwrap_or_default()
+        checked.evidence.as_ref().map_or_default(|evidence| Self::of(evidence))
     }
 }
 

@@ -141,7 +141,7 @@ impl Outline {
         ];
         sections.retain(|section| !section.rows.is_empty());
         let as_expected = report.as_expected.filter(|_| report.verdict > Verdict::Unreadable);
-        let mut labels = report.payment().map(|payment| labels(report.verdict, payment)).unwrap_or_default();
+        let mut labels = report.payment().map_or_default(|payment| labels(report.verdict, payment));
         labels.extend(claim.and_then(|claim| claim.standing).filter(|_| report.verdict.is_sound()).map(
             |it| match it {
                 Standing::Plain(words) => (Tone::Plain, words.into()),

@@ -44,7 +44,7 @@ pub(super) fn of(decision: &SignedDecision<'_>, payment: &Payment) -> Vec<Step> 
         bundle.and_then(|bundle| bundle.earlier_events().find(|event| event.kind == REQUEST_RECEIVED));
     let mut steps = vec![step("Requested", received.map(|event| event.ts), &format!("by {}", payment.agent))];
     if let Some(answer) = bundle.and_then(Bundle::human_answer) {
-        let reason = answer.metadata.text("/reason").map(|reason| format!(": {reason}")).unwrap_or_default();
+        let reason = answer.metadata.text("/reason").map_or_default(|reason| format!(": {reason}"));
         let beyond =
             if decision.replayed == Some(Replayed::ApprovedOverBudget) { "over budget " } else { "" };
         let title = if answer.kind == HUMAN_APPROVED { "Approved" } else { "Rejected" };
@@ -60,7 +60,7 @@ pub(super) fn of(decision: &SignedDecision<'_>, payment: &Payment) -> Vec<Step> 
             payment.rule.as_ref().map_or("under the policy".into(), |rule| format!("by the rule {rule}")),
         ),
         Decision::Deny => {
-            let code = payment.deny_code.as_ref().map(|code| format!(" ({code})")).unwrap_or_default();
+            let code = payment.deny_code.as_ref().map_or_default(|code| format!(" ({code})"));
             ("Denied", format!("because {}{code}", denial(decision, payment)))
         }
         Decision::RequiresHuman => ("Referred", "to a person".into()),
@@ -82,7 +82,7 @@ pub(super) fn of(decision: &SignedDecision<'_>, payment: &Payment) -> Vec<Step> 
 
 fn of_authorization(authorization: &Authorization, payment: &Payment) -> Step {
     let payer = payment.terms.as_ref().and_then(|terms| terms.payer);
-    let payer = payer.map(|address| abbreviate(&address.to_string())).unwrap_or_default();
+    let payer = payer.map_or_default(|address| abbreviate(&address.to_string()));
     let until = Time::from_unix_seconds(authorization.valid_before);
     let is_too_long = until.is_none_or(|until| Some(until) > payment.expiry);
     let detail = format!(
@@ -110,8 +110,8 @@ fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {
     };
     let parts = [
         Some(meaning),
-        Some(format!("through {}", clip(&execution.executor, 60)))
-            .filter(|_| execution.executor != Execution::NO_EXECUTOR),
+        (execution.executor != Execution::NO_EXECUTOR)
+            .then(|| format!("through {}", clip(&execution.executor, 60))),
         execution.reference.as_ref().map(|reference| format!("reference {}", clip(reference, 80))),
         execution.tx_hash.as_ref().map(|hash| format!("transaction {}", abbreviate(hash))),
         execution.tx_hash_from_agent.then(|| "as the agent reported it".into()),

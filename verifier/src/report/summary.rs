@@ -95,7 +95,7 @@ pub(super) fn denial(decision: &SignedDecision<'_>, payment: &Payment) -> String
             let code = code.map(|code| code.rsplit('.').next().unwrap_or(code).replace('_', " "));
             format!(
                 "the policy's rule {rule} forbids it{}",
-                found.or(code).map(|why| format!(": {why}")).unwrap_or_default()
+                found.or(code).map_or_default(|why| format!(": {why}"))
             )
         }
     }

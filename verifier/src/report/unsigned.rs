@@ -31,7 +31,7 @@ const NEVER_SIGNED: [&str; 14] = [
 pub(super) fn of(decision: &SignedDecision<'_>) -> Vec<String> {
     match &decision.capsule {
         Some(capsule) => of_capsule(capsule, decision),
-        None => decision.bundle().map(of_bundle).unwrap_or_default(),
+        None => decision.bundle().map_or_default(of_bundle),
     }
 }
 

@@ -117,7 +117,7 @@ fn a_clock_that_is_set_back_reopens_nothing() {
     assert_eq!(report.payment().unwrap().time, today.plus_seconds(86_400));
     capsules.push(capsule);
     desk.clock = today.plus_seconds(60);
-    assert!(matches!(desk.decide(&usd("0.5")), Err(IssueError::ClockBehind { .. })));
+    std::assert_matches!(desk.decide(&usd("0.5")), Err(IssueError::ClockBehind { .. }));
 
     desk.correct_clock();
     assert_eq!(desk.clone().outcome(&usd("0.51")), "deny");

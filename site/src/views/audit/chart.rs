@@ -38,11 +38,7 @@ fn words(bar: &Bar) -> String {
 fn caption(bars: &[Bar]) -> String {
     let overruns: Vec<String> = bars.iter().filter(|bar| bar.is_over).map(words).collect();
     match overruns.len() {
-        0 => bars
-            .iter()
-            .max_by_key(|bar| bar.usd)
-            .map(|bar| format!("Most on {}", words(bar)))
-            .unwrap_or_default(),
+        0 => bars.iter().max_by_key(|bar| bar.usd).map_or_default(|bar| format!("Most on {}", words(bar))),
         1..=MOST_OVERRUNS => format!("Over the cap on {}", overruns.join("; ")),
         all => format!(
             "Over the cap on {}; and {} more",

@@ -58,7 +58,7 @@ pub fn AuditResult(audit: Arc<FinishedAudit>) -> impl IntoView {
     let input = audit.input.clone();
     let audit_is_linked = audit.input.is_linked;
     let save_set = move |_| dom::download("proofs.json", &files::joined(&input.files).into());
-    let now = Time::from_unix_millis(js_sys::Date::now() as i64).map(Time::readable).unwrap_or_default();
+    let now = Time::from_unix_millis(js_sys::Date::now() as i64).map_or_default(Time::readable);
     let record = format!("Checked at {now}, by build {} of the verifier.", site::build());
     let totals = tables
         .into_iter()
@@ -110,7 +110,7 @@ fn Causes(causes: Excerpt<Cause>) -> impl IntoView {
 pub fn Statements(statements: Vec<StatementResult>, #[prop(optional)] shows_heads: bool) -> impl IntoView {
     let item = |it: &StatementResult| {
         let tone = if it.complete && it.verified { "verified" } else { "incomplete" };
-        let head = it.head.as_ref().map(|head| format!(", closed by the event {head}")).unwrap_or_default();
+        let head = it.head.as_ref().map_or_default(|head| format!(", closed by the event {head}"));
         let details = format!(
             "{}, and {} waiting for a person. From {}{head}.",
             count(it.capsules, "capsule"),

@@ -76,7 +76,7 @@ fn CameWithIt(checked: Arc<CheckedProof>) -> impl IntoView {
 #[component]
 fn Details(checked: Arc<CheckedProof>) -> impl IntoView {
     let proof = &checked.proof;
-    let now = Time::from_unix_millis(js_sys::Date::now() as i64).map(Time::readable).unwrap_or_default();
+    let now = Time::from_unix_millis(js_sys::Date::now() as i64).map_or_default(Time::readable);
     let file = [("File".into(), proof.outline.file.clone())];
     let rows =
         [&file, &proof.record[..], &[("Build".into(), site::build()), ("Checked at".into(), now)]].concat();

@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use crate::views::widgets::{Card, Icon, Pairs, SomeOf, shown, tone_class};
 
 fn rows(outline: &Outline, kind: SectionKind) -> Vec<OutlineRow> {
-    outline.section(kind).map(|section| section.rows.clone()).unwrap_or_default()
+    outline.section(kind).map_or_default(|section| section.rows.clone())
 }
 
 fn labelled(rows: &[OutlineRow]) -> Vec<(String, String)> {

@@ -37,7 +37,7 @@ pub(super) fn derive(raw: &str) -> Option<(Json<'static>, Option<String>)> {
             .filter(|(tag, _)| tag.eq_ignore_ascii_case("json"))
             .map_or(fenced, |cut| cut.1);
     }
-    let json = Json::parse(trim(text.strip_suffix("```").unwrap_or(text))).ok()?;
+    let json = Json::parse(trim(text.trim_suffix("```"))).ok()?;
     // A model may repeat a member, and JavaScript then takes the last.
     let last = |name: &str| json.members().iter().rfind(|(member, _)| member == name).map(|(_, value)| value);
     let Json::Bool(approved) = *last("approved")? else { return None };

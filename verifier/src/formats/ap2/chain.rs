@@ -140,7 +140,7 @@ impl<'a> Link<'a> {
                 );
             }
             None => {
-                let path = before.map(|it| it.placed().pointer("/cnf/jwk")).unwrap_or_default();
+                let path = before.map_or_default(|it| it.placed().pointer("/cnf/jwk"));
                 tally.binding.fail(NO_HOLDER.broken(&path, "a P-256 key", "none"));
             }
         }

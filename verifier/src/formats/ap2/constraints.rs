@@ -269,8 +269,7 @@ fn recurrence(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<Judged> 
     }
     let most: Option<f64> = constraint.child("/max_occurrences").model().ok()?;
     let times = most
-        .map(|_| format!(", at most {} times", constraint.json.at("/max_occurrences").describe()))
-        .unwrap_or_default();
+        .map_or_default(|_| format!(", at most {} times", constraint.json.at("/max_occurrences").describe()));
     Some(Judged {
         holds: is_bounded && most.is_none_or(|most| most >= 1.0),
         limit: format!(

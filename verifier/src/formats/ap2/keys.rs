@@ -77,10 +77,8 @@ impl<'t> Keys<'t> {
                     .fail(jws.bad_signature(&format!("the {role} token"), &self.trust.expected_keys()));
             }
             None => {
-                let kid = jws
-                    .kid()
-                    .map(|kid| format!(" Its id is \"{}\".", crate::text::clip(kid, 80)))
-                    .unwrap_or_default();
+                let kid =
+                    jws.kid().map_or_default(|kid| format!(" Its id is \"{}\".", crate::text::clip(kid, 80)));
                 self.signatures.lack(&format!(
                     "No key that you gave signed the {role} token. Ask its signer for their public key.{kid}"
                 ));

@@ -124,7 +124,7 @@ fn length(text: &str) -> usize {
 }
 
 fn is_integer(text: &str) -> bool {
-    let digits = text.strip_prefix('-').unwrap_or(text);
+    let digits = text.trim_prefix('-');
     !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
 

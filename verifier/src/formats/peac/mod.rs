@@ -111,7 +111,7 @@ impl Summary {
         ]);
         let what =
             if is_wire_2 { format!("{} of the type {}", self.kind, self.r#type) } else { "a receipt".into() };
-        let amount = amount.map(|amount| format!(", for {amount},")).unwrap_or_default();
+        let amount = amount.map_or_default(|amount| format!(", for {amount},"));
         let issued = time(&self.iat).unwrap_or_else(|| self.iat.to_string());
         Claim {
             clause: format!("the issuer {} recorded {what}{amount} on {issued}", self.iss),

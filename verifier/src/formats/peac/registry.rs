@@ -55,7 +55,7 @@ const REGISTERED: [(&str, &str, &str, &str); 17] = [
 pub(super) fn required_extension(record_type: &str) -> Option<String> {
     let name = record_type.strip_prefix(REGISTRY)?;
     REGISTERED.iter().find_map(|(extension, prefix, stems, suffix)| {
-        let stem = name.strip_prefix(prefix)?.strip_suffix(suffix)?;
+        let stem = name.strip_circumfix(prefix, suffix)?;
         stems.split(' ').any(|known| known == stem).then(|| [REGISTRY, extension].concat())
     })
 }

@@ -122,9 +122,7 @@ pub(super) fn capsule<'t>(
     let seller = vec![];
     let decision = SignedDecision {
         seller,
-        edits: edited
-            .map(|bundle| edits::find(&capsule, bundle, request_hash.is_failed()))
-            .unwrap_or_default(),
+        edits: edited.map_or_default(|bundle| edits::find(&capsule, bundle, request_hash.is_failed())),
         keys: keys.iter().map(|signing| signing.key).collect(),
         has_receipt_key: receipt_key.is_some() || bundle.is_some(),
         chain_holds: chain.is_passed(),

@@ -70,8 +70,7 @@ fn clause(exchange: &Exchange<'_>, offers: &[&Item]) -> String {
     match (&exchange.receipt, &exchange.payment, offers.first()) {
         (Some(receipt), ..) => {
             let payer = abbreviate(receipt.payer().unwrap_or_default());
-            let offered =
-                price.map(|price| format!("offered a price of {price}{others}, and ")).unwrap_or_default();
+            let offered = price.map_or_default(|price| format!("offered a price of {price}{others}, and "));
             format!("the seller {offered}says that {payer} paid for {}", clip(&receipt.url, 120))
         }
         (None, Some(payment), _) => {

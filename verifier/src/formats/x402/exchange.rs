@@ -198,11 +198,8 @@ impl<'a> Exchange<'a> {
             };
             match entries.iter().filter(fits).collect::<Vec<_>>()[..] {
                 [] => {
-                    let found = format!(
-                        "{}{}",
-                        terms.describe(),
-                        url.map(|url| format!(", for {url}")).unwrap_or_default()
-                    );
+                    let found =
+                        format!("{}{}", terms.describe(), url.map_or_default(|url| format!(", for {url}")));
                     return Err(NOT_IN_CHALLENGE.broken(
                         path,
                         "the terms and address of an entry of the challenge",

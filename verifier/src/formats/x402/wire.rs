@@ -48,7 +48,7 @@ fn is_whole(value: &str) -> bool {
 
 /// Without the mark that `curl -v` puts before it.
 fn bare(line: &str) -> &str {
-    line.strip_prefix(['>', '<']).unwrap_or(line).trim()
+    line.trim_prefix(['>', '<']).trim()
 }
 
 pub(super) fn header(name: &str, value: &str, path: Option<String>) -> Option<Header> {
