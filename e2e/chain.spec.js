@@ -96,7 +96,9 @@ test("a revert fails only the payment that has it on record, and money that move
   expectRefusal(id, record(id, reverted), "not on record");
   desk.run("record", id, "--tx", reverted);
   expect([record(id, reverted).status, record(id, reverted).status, execution(id).state]).toEqual([4, 4, "failed"]);
-  expect([record(id, await pay(250_000n)).status, execution(id).state]).toEqual([0, "confirmed"]);
+  const resent = await usdc.call("transfer", PAYEE, 250_000n);
+  expect(record(id, resent)).toMatchObject({ status: 5, stderr: expect.stringContaining(`--tx ${resent} again`) });
+  expect([record(id, await final(resent)).status, execution(id).state]).toEqual([0, "confirmed"]);
   expect([report(id).verdict, desk.run("log", "verify").status]).toEqual(["verified", 0]);
 });
 
@@ -213,8 +215,9 @@ test("an agent's report does not take the transfer that is on record for another
   const waits = { status: 5, stderr: expect.stringContaining(own) };
   for (const flags of [
     ["--ref", "job-42"],
-    ["--tx", hash],
     ["--tx", UNKNOWN_HASH],
+    ["--tx", hash],
+    ["--state", "failed"],
   ]) {
     desk.run("record", own, ...flags);
     expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject(waits);

@@ -368,7 +368,7 @@ test("the operator's transaction that the node has not seen keeps the payment wa
   await failure(client({}, undelivered)(prices()));
   const reported = lastId();
   await tellGate(reported, { tx_hash: unknown });
-  await afterSeconds(400, () => expect(record(reported).status).toBe(4));
+  await afterSeconds(400, () => expect([record(reported).status, record(reported).status]).toEqual([4, 4]));
 
   await failure(client({}, undelivered)(prices()));
   const id = lastId();
@@ -384,6 +384,13 @@ test("an approved payment that ends before its go-ahead does not block the purch
   expect(record(id, "--tx", await payByHand(12_500_000n)).status).toBe(0);
   expect(await failure(pay(report()))).toMatchObject({ code: "ended", canRetry: false });
   expect((await failure(pay(report()))).code).toBe("pending");
+});
+
+test("a second payment that is named before the first is final is signed into the capsule", async () => {
+  await client()(prices());
+  const [id, byHand] = [lastId(), await payByHand(250_000n)];
+  expect([record(id, "--tx", byHand, "--confirmations", "99").status, record(id).status]).toEqual([5, 0]);
+  expect(payment(id).execution.evidence).toContain(byHand);
 });
 
 test("after a restore, a second confirmation is a fork only if it names another transfer", async () => {

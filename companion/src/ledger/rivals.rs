@@ -19,13 +19,12 @@ impl Books<'_> {
         Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
     }
 
-    /// The id of the operator's own allow of the same transfer, if that has neither ended nor got a transaction.
+    /// The id of an unconfirmed allow of the same transfer that is the operator's to pay, and not an agent's.
     pub fn open_twin(&self, terms: &Terms, own: &Stored) -> Result<Option<String>> {
         let query = "SELECT id FROM (
                 SELECT id, capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms FROM payments
-                WHERE number BETWEEN ? AND ? AND number NOT IN (SELECT payment FROM gated)
-                    AND outcome = 'allow' AND execution IS NOT 'failed'
-                    AND capsule ->> '$.execution.executor_evidence.tx_hash' IS NULL
+                WHERE number BETWEEN ? AND ? AND outcome = 'allow' AND execution IS NOT 'confirmed'
+                    AND NOT EXISTS (SELECT 1 FROM gated WHERE payment = number AND (has_go_ahead OR execution IS NULL))
             ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ?";
         let recipient = terms.recipient.map(|address| address.to_string());
         let values =

@@ -105,10 +105,11 @@ impl Question<'_> {
             return Ok(Some(answer));
         }
         let is_paid = matches!(answer.settlement, Settlement::Paid { .. });
+        let has_ended = self.allowed.booked.execution.as_ref().is_some_and(|it| it.state.is_ending());
         let recorded = self.allowed.booked.transactions.iter().filter_map(|hash| hash.parse().ok());
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
-            if self.may_have_paid(&self.expected(hash, deal), !is_paid)? {
+            if self.may_have_paid(&self.expected(hash, deal), !is_paid && !has_ended)? {
                 answer.rivals.push(hash);
             }
         }

@@ -90,6 +90,12 @@ impl Recorder<'_> {
         let is_from_node = self.node.is_some();
         let is_past =
             is_from_node && latest.is_some_and(|it| it.state.is_ending() && it.state >= execution.state);
+        if let Some(hash) = self.args.tx.filter(|_| is_past && !execution.state.is_ending()) {
+            let remedy = format!(
+                "only a confirmation can follow a failure. Do not pay again, and give --tx {hash} again later"
+            );
+            terminal::complain("not recorded", &remedy);
+        }
         if is_past || stated::is_retry(self.args, execution, latest) {
             drop(books);
             return deliver(&stored.id, capsule, None, &destination, true, out);
@@ -113,7 +119,9 @@ impl Recorder<'_> {
 
     fn settle(&self, answer: Answer, books: &Books<'_>, allowed: &Allowed) -> Result<(Execution, Exit)> {
         let mut execution = stated::execution(self.args, &allowed.booked)?;
-        execution.tx_hash = answer.transaction.map(|hash| hash.to_string());
+        // Until the payment ends, a transaction that the operator names must stay on record to be asked about.
+        let named = self.args.tx.filter(|_| matches!(answer.settlement, Settlement::Unsettled(_)));
+        execution.tx_hash = named.or(answer.transaction).map(|hash| hash.to_string());
         execution.chain_id = stated::chain_id(self.args, &allowed.booked)?;
         if !answer.is_of_authorization {
             stated::require_meant(self.args, &execution, allowed.booked.execution.as_ref())?;
