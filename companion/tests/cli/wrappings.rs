@@ -145,11 +145,47 @@ fn two_receipts_for_one_mandate_are_noticed_in_a_folder_as_in_one_file() {
     desk.run("verify set --key-file FIXTURES/edges/sixth-keys.pem").exits(3).says("several purchases");
 }
 
+/// `@` stands for the folder of these fixtures.
+fn verify_among_others(desk: &Desk, line: &str) -> crate::support::Ran {
+    desk.run(&format!("verify {}", line.replace('@', "FIXTURES/edges/among-others/")))
+}
+
+#[test]
+fn a_receipt_goes_with_its_own_payment_in_long_and_cut_logs() {
+    let desk = Desk::empty();
+    let verify = |line: &str| verify_among_others(&desk, line);
+    desk.write(
+        "long.txt",
+        desk.text(&crate::support::fixture("edges/among-others/three-at-once.txt")).repeat(10),
+    );
+    verify("long.txt --key-file @seller.txt").exits(0).says("30 of 30");
+    verify("@two-networks.txt --key-file @seller.txt").exits(0);
+    for name in ["cut-both-ends.txt", "cut-other-payer.txt"] {
+        verify(&format!("@{name} --any-signer")).exits(3).says("Permission to pay");
+    }
+}
+
+#[test]
+fn a_supplied_file_finds_its_own_proof_among_several() {
+    let desk = Desk::empty();
+    let verify = |line: &str| verify_among_others(&desk, line);
+    verify("@two-sellers --any-signer --with @first-sellers-402.json").exits(3);
+    for name in ["two-sellers/b.json", "first-sellers-402.json"] {
+        let text = desk.text(&crate::support::fixture(&format!("edges/among-others/{name}")));
+        desk.write(&format!("stray/{}", name.replace('/', "-")), text);
+    }
+    verify("stray --any-signer").exits(3);
+    verify("@two-sellers --any-signer --with @first-sellers-402.json --with @second-sellers-402.json")
+        .exits(0);
+    let purchase = "FIXTURES/ap2/payment.sdjwt FIXTURES/ap2/checkout.sdjwt --key-file @third-keys.json --expect amount=61.52";
+    verify(purchase).exits(0);
+    verify(&format!("{purchase} --with @checkout-error.jwt")).exits(4);
+}
+
 #[test]
 fn each_message_goes_with_its_own_purchase() {
     let desk = Desk::empty();
-    let verify =
-        |line: &str| desk.run(&format!("verify {}", line.replace('@', "FIXTURES/edges/among-others/")));
+    let verify = |line: &str| verify_among_others(&desk, line);
     for name in ["refused.txt", "two-tools.har", "stray-challenge"] {
         verify(&format!("@{name} --any-signer")).exits(0);
     }

@@ -95,7 +95,7 @@ fn a_log_pairs_a_payment_with_its_own_challenge() {
         (format!("[10:02] asked\n{asked}{other}{paid}{settled}\n{{}}"), "2 of 2"),
         (format!("{asked}{paid}{settled}{other}{paid}{settled}"), "3 of 3"),
         (format!("{asked}{paid}{paid}{settled}{settled}"), "2 of 2"),
-        (format!("{settled}{asked}{paid}{settled}{other}{asked}{paid}"), "3 of 3"),
+        (format!("{settled}{asked}{paid}{settled}{other}{asked}{paid}"), "4 of 4"),
     ] {
         desk.write("log.txt", text);
         desk.run(&format!("verify log.txt {keys}")).exits(0).says(summary);

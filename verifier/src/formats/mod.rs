@@ -135,6 +135,11 @@ pub(crate) trait Format: Sync {
         vec![]
     }
 
+    /// Whether a file that lies beside a proof, and has another id than it names, is a damaged copy of its part.
+    fn takes_stand_ins(&self) -> bool {
+        true
+    }
+
     /// Verifies content that it recognises.
     fn verify<'t>(&self, content: &'t Content<'t>, context: &Context<'t>)
     -> Result<Evidence<'t>, Unreadable>;

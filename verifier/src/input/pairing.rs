@@ -30,18 +30,19 @@ impl Pool {
         Self { files, by_id }
     }
 
-    /// The places of the files that this proof refers to. `stand_in` may name one for a part that none here is.
+    /// The places of the files that this proof, or one `beside` it, refers to. `stand_in` may name one for a part that none here is.
     pub fn select(
         &self,
         name: &str,
         proof: &Opened<'_>,
+        beside: &[Supplied],
         stand_in: impl Fn(&Want) -> Option<usize>,
     ) -> Vec<usize> {
         let mut chosen: Vec<usize> = vec![];
         // A second round finds the parts that only another part names.
         for is_last_round in [false, true].into_iter().filter(|_| !self.files.is_empty()) {
-            let found: Vec<_> =
-                chosen.iter().filter_map(|index| self.files[*index].open(&mut 0).ok()).collect();
+            let found = chosen.iter().map(|index| &self.files[*index]).chain(beside);
+            let found: Vec<_> = found.filter_map(|file| file.open(&mut 0).ok()).collect();
             for want in proof.format.wants(&proof.content, &found) {
                 let is_open = want.kind.when_several == WhenSeveral::All
                     || chosen.iter().all(|index| self.files[*index].kind() != want.kind);
@@ -56,12 +57,6 @@ impl Pool {
             }
         }
         chosen
-    }
-
-    /// The only file of its kind, for a proof that lacks such a part and cannot name it.
-    pub fn only_candidate(&self, want: &Want) -> Option<usize> {
-        let mut of_kind = (0..self.files.len()).filter(|index| self.files[*index].kind() == want.kind);
-        of_kind.next().filter(|_| want.is_lacking && want.id.is_none() && of_kind.next().is_none())
     }
 
     /// Whether a file fits that lies in none of these folders.

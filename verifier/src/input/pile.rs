@@ -136,7 +136,7 @@ fn select(proof: &Held, pool: &Pool, stand_ins: &StandIns<'_>) -> Vec<usize> {
         file.filter(|_| want.is_lacking && !pool.has_fitting_outside(want, &stand_ins.folders_with_proofs))
     };
     proof.with_source(|source| {
-        open(source).map_or_default(|opened| pool.select(&proof.name, &opened, stand_in))
+        open(source).map_or_default(|opened| pool.select(&proof.name, &opened, &[], stand_in))
     })
 }
 
@@ -151,7 +151,7 @@ fn lesser_parts(
     for (index, proof) in also_proofs.iter().enumerate().filter(|_| has_several_kinds) {
         let Some(proof) = proof.as_ref().filter(|_| !used.contains(&index)) else { continue };
         let chosen =
-            proof.with_source(|source| open(source).map(|it| pool.select(&proof.name, &it, |_| None)));
+            proof.with_source(|source| open(source).map(|it| pool.select(&proof.name, &it, &[], |_| None)));
         // A file that has gathered others would take them with it.
         let is_free =
             |part: &usize| *part != index && also_proofs[*part].is_some() && !beside.contains_key(part);
@@ -173,8 +173,10 @@ struct StandIns<'a> {
 fn stand_ins<'a>(needy: &'a [Held], pool: &'a Pool, also_proofs: &[Option<Held>]) -> StandIns<'a> {
     let mut lacking: BTreeMap<(&str, PartKind), usize> = BTreeMap::new();
     for proof in needy.iter().filter(|_| !pool.files.is_empty()) {
-        let wants =
-            proof.with_source(|source| open(source).map_or_default(|it| it.format.wants(&it.content, &[])));
+        let wants = proof.with_source(|source| {
+            let opened = open(source).ok().filter(|it| it.format.takes_stand_ins());
+            opened.map_or_default(|it| it.format.wants(&it.content, &[]))
+        });
         for want in wants.iter().filter(|want| want.is_lacking) {
             *lacking.entry((folder_of(&proof.name), want.kind)).or_default() += 1;
         }

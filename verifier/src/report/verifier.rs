@@ -193,7 +193,7 @@ impl Verifier {
     ) -> Vec<&'a Supplied> {
         let pool = &self.supplied;
         let chosen: Vec<usize> = match proof.origin.among_several {
-            true => pool.select(&proof.name, opened, |want| pool.only_candidate(want)),
+            true => pool.select(&proof.name, opened, beside, |_| None),
             false => (0..pool.files.len()).collect(),
         };
         self.used.lock().unwrap_or_else(PoisonError::into_inner).extend(&chosen);

@@ -35,9 +35,7 @@ const FORMAT: &str = "ap2.purchase";
 const MOST_TOKENS: usize = 16;
 const CHECKOUT: PartKind = PartKind { name: "an AP2 checkout mandate", when_several: WhenSeveral::All };
 const PAYMENT: PartKind = PartKind { name: "an AP2 payment mandate", when_several: WhenSeveral::Any };
-const CHECKOUT_RECEIPT: PartKind =
-    PartKind { name: "an AP2 checkout receipt", when_several: WhenSeveral::All };
-const PAYMENT_RECEIPT: PartKind = PartKind { name: "an AP2 payment receipt", when_several: WhenSeveral::All };
+const RECEIPT: PartKind = PartKind { name: "an AP2 receipt", when_several: WhenSeveral::All };
 
 const DISCLOSURES: CheckName = CheckName::new("disclosures", "Disclosures");
 const CHAIN: CheckName = CheckName::new("chain", "Chain of mandates");
@@ -72,11 +70,10 @@ impl Format for Ap2 {
         let purchase = unchecked(json);
         let purpose =
             purchase.chains.iter().flat_map(|chain| chain.mandates()).find_map(|(_, it)| it.role.purpose());
-        Some(match (purpose, purchase.receipts.first().map(|receipt| receipt.purpose)) {
-            (Some(Purpose::Checkout), _) => CHECKOUT,
-            (None, Some(Purpose::Checkout)) => CHECKOUT_RECEIPT,
-            (None, Some(Purpose::Payment)) => PAYMENT_RECEIPT,
-            (Some(Purpose::Payment), _) | (None, None) => PAYMENT,
+        Some(match purpose {
+            Some(Purpose::Checkout) => CHECKOUT,
+            None if !purchase.receipts.is_empty() => RECEIPT,
+            Some(Purpose::Payment) | None => PAYMENT,
         })
     }
 
@@ -118,11 +115,11 @@ impl Format for Ap2 {
         let mut wants: Vec<Want> =
             checkouts.map(|hash| Want { kind: CHECKOUT, id: Some(id(hash)), is_lacking }).collect();
         let others: Vec<Purchase<'_>> = found.iter().map(|part| unchecked(&part.json)).collect();
-        for (kind, purpose) in [(PAYMENT_RECEIPT, Purpose::Payment), (CHECKOUT_RECEIPT, Purpose::Checkout)] {
+        for purpose in [Purpose::Payment, Purpose::Checkout] {
             let closed =
                 others.iter().chain([&own]).flat_map(|purchase| purchase.with_role(Role::Closed(purpose)));
             wants.extend(closed.flat_map(|(link, _)| &link.references).map(|hash| Want {
-                kind,
+                kind: RECEIPT,
                 id: Some(id(hash)),
                 is_lacking: false,
             }));

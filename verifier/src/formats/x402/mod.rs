@@ -17,7 +17,7 @@ use self::{
     payment::Payment,
 };
 use super::{
-    Content, Context, FORMATS, Format, Part, PartKind, Want, WhenSeveral,
+    Content, Context, FORMATS, Format, Part, PartId, PartKind, Want, WhenSeveral,
     evidence::{CheckedClaim, Evidence},
     placed::Placed,
     progress::{Progress, Stop},
@@ -44,6 +44,11 @@ pub(crate) fn challenge_in(file: &Json<'_>) -> Option<Json<'static>> {
     found.next().filter(|_| found.next().is_none()).map(|message| message.json.clone().into_owned())
 }
 
+/// All that a payment of version 1 says of the entry which it answers.
+fn way_to_pay(stated: &Json<'_>, payee: &Json<'_>) -> Option<PartId> {
+    Some(pairing::fingerprint(&[stated.at("/scheme"), stated.at("/network"), payee])?.0)
+}
+
 impl Format for X402 {
     fn recognises(&self, content: &Content<'_>) -> bool {
         content.as_json().is_some_and(|file| match messages::in_file(&file) {
@@ -67,17 +72,29 @@ impl Format for X402 {
         messages::in_file(json).is_ok_and(|messages| !messages.is_empty()).then_some(MESSAGE)
     }
 
+    fn part_ids(&self, part: &Part<'_>) -> Vec<PartId> {
+        let messages = messages::in_file(&part.json).unwrap_or_default();
+        let [Message { sort: Sort::Challenge, json, .. }] = &messages[..] else { return vec![] };
+        let of_first_version =
+            json.at("/accepts").items().iter().filter(|entry| entry.get("maxAmountRequired").is_some());
+        of_first_version.filter_map(|entry| way_to_pay(entry, entry.at("/payTo"))).collect()
+    }
+
     fn wants(&self, content: &Content<'_>, _: &[Part<'_>]) -> Vec<Want> {
-        let lacks_token = |file: &Json<'_>| match &messages::in_file(file).unwrap_or_default()[..] {
-            messages if messages.iter().any(|it| matches!(it.sort, Sort::Challenge | Sort::Requirements)) => {
-                false
-            }
-            messages => {
-                messages.iter().any(|it| it.sort == Sort::Payment && Payment::lacks_token(it.placed()))
-            }
-        };
-        let is_lacking = content.as_json().is_some_and(|file| lacks_token(&file));
-        Vec::from_iter(is_lacking.then_some(Want { kind: MESSAGE, id: None, is_lacking }))
+        let Some(file) = content.as_json() else { return vec![] };
+        let messages = messages::in_file(&file).unwrap_or_default();
+        if messages.iter().any(|it| matches!(it.sort, Sort::Challenge | Sort::Requirements)) {
+            return vec![];
+        }
+        let lacking =
+            messages.iter().filter(|it| it.sort == Sort::Payment && Payment::lacks_token(it.placed()));
+        let ids =
+            lacking.map(|payment| way_to_pay(&payment.json, payment.json.at("/payload/authorization/to")));
+        ids.map(|id| Want { kind: MESSAGE, id, is_lacking: true }).collect()
+    }
+
+    fn takes_stand_ins(&self) -> bool {
+        false
     }
 
     fn verify<'t>(

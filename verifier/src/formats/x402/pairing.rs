@@ -2,11 +2,16 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, RECEIPT};
+use super::{
+    terms,
+    wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, RECEIPT},
+};
 use crate::{crypto::Sha256, formats::jws, json::Json, key::any_base64};
 
 /// A payment's challenge and settlement are looked for among this many messages on each side.
 pub(super) const REACH: usize = 64;
+/// Whether it was refused is judged only where the log ends within this many.
+const REFUSAL_REACH: usize = 1024;
 
 /// What a message says of the exchange that it is in. None of it is verified yet.
 #[derive(Default)]
@@ -15,10 +20,12 @@ pub(super) struct Clues {
     prices: BTreeSet<Sha256>,
     url: Option<Sha256>,
     payer: Option<Sha256>,
+    /// That of a payment or a settlement.
+    chain_id: Option<u64>,
 }
 
 /// The hash of some members, whatever their case.
-fn fingerprint(members: &[&Json<'_>]) -> Option<Sha256> {
+pub(super) fn fingerprint(members: &[&Json<'_>]) -> Option<Sha256> {
     let texts: Vec<&str> = members.iter().map(|member| member.as_str()).collect::<Option<_>>()?;
     Some(Sha256::of(texts.join(" ").to_ascii_lowercase().as_bytes()))
 }
@@ -26,6 +33,13 @@ fn fingerprint(members: &[&Json<'_>]) -> Option<Sha256> {
 impl Clues {
     pub fn may_answer(&self, asked: &Self) -> bool {
         self.prices.is_subset(&asked.prices) && may_agree(asked.url, self.url)
+    }
+
+    /// Whether a payment or a settlement may be about the same purchase as this one.
+    fn may_share_purchase(&self, other: &Self) -> bool {
+        may_agree(self.payer, other.payer)
+            && may_agree(self.url, other.url)
+            && may_agree(self.chain_id, other.chain_id)
     }
 
     pub fn of(header: &Header) -> Option<Self> {
@@ -49,7 +63,9 @@ impl Clues {
             transfer.at("/value"),
         ]);
         let permit = message.at("/payload/permit2Authorization");
+        let network = message.text("/accepted/network").or(message.text("/network"));
         Some(Self {
+            chain_id: network.and_then(|name| terms::network(name).id()),
             prices: asked.chain(paid_in_version_1).collect(),
             url: first(&[
                 message.at("/resource/url"),
@@ -66,7 +82,7 @@ impl Clues {
     }
 }
 
-fn may_agree(one: Option<Sha256>, other: Option<Sha256>) -> bool {
+fn may_agree<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
     one.zip(other).is_none_or(|(one, other)| one == other)
 }
 
@@ -88,42 +104,47 @@ impl Log<'_> {
         places.filter(move |place| self.headers.get(*place).is_some_and(|header| header.kind == Some(kind)))
     }
 
-    /// A receipt names no price, so it is taken to answer a later try by the same payer where too few remain for both.
+    /// A receipt names no price. It is taken to answer a later try by the same payer where a new challenge came before
+    /// that try, and the answers never catch up with the payments.
     fn seems_refused(&self, payment: usize) -> bool {
-        let own = &self.clues[payment];
+        let end = self.headers.len().min(payment + REFUSAL_REACH);
         let is_alike = |place: &usize| {
-            let other = &self.clues[*place];
-            !self.taken.contains(place) && may_agree(other.payer, own.payer) && may_agree(other.url, own.url)
+            !self.taken.contains(place) && self.clues[*place].may_share_purchase(&self.clues[payment])
         };
-        let later =
-            |kind| self.of_kind(kind, payment + 1..payment + REACH).filter(is_alike).collect::<Vec<_>>();
-        let tries = later(Kind::Payment);
-        let answers = later(Kind::Settlement);
-        tries.first().zip(answers.first()).is_some_and(|(retry, answer)| retry < answer)
-            && answers.len() <= tries.len()
+        let is_challenge = |place: &usize| self.headers[*place].kind == Some(Kind::Challenge);
+        let mut unanswered = 1;
+        for place in (payment + 1..end).filter(|place| !is_challenge(place)).filter(is_alike) {
+            let is_payment = self.headers[place].kind == Some(Kind::Payment);
+            if is_payment && unanswered == 1 && self.of_kind(Kind::Challenge, payment..place).next().is_none()
+            {
+                return false;
+            }
+            unanswered += if is_payment { 1 } else { -1 };
+            if unanswered == 0 {
+                return false;
+            }
+        }
+        end == self.headers.len()
     }
 
     fn pair_by_content(&mut self, payment: usize) -> Purchase {
         let paying = &self.clues[payment];
         let before = payment.saturating_sub(REACH)..payment;
-        let challenges = self.of_kind(Kind::Challenge, before.clone()).rev();
+        let challenges = self.of_kind(Kind::Challenge, before).rev();
         let challenges: Vec<usize> =
             challenges.filter(|place| paying.may_answer(&self.clues[*place])).collect();
         let challenge_for =
             |url| challenges.iter().copied().find(|place| may_agree(self.clues[*place].url, url));
         let is_its_answer = |place: &usize| {
-            let Clues { url, payer, .. } = self.clues[*place];
-            let is_asked_for = challenges.is_empty() || challenge_for(url).is_some();
-            !self.taken.contains(place)
-                && may_agree(payer, paying.payer)
-                && may_agree(url, paying.url)
-                && is_asked_for
+            let answer = &self.clues[*place];
+            let is_asked_for = challenges.is_empty() || challenge_for(answer.url).is_some();
+            !self.taken.contains(place) && answer.may_share_purchase(paying) && is_asked_for
         };
-        // A browser's tools list an answer's headers before its request's.
-        let earlier = self.of_kind(Kind::Settlement, before).rev();
-        let settlement =
-            self.of_kind(Kind::Settlement, payment..payment + REACH).chain(earlier).find(is_its_answer);
-        let settlement = settlement.filter(|place| *place < payment || !self.seems_refused(payment));
+        let later = self.of_kind(Kind::Settlement, payment..payment + REACH).find(is_its_answer);
+        // A browser's tools list an answer's headers directly before its request's.
+        let earlier =
+            || self.of_kind(Kind::Settlement, payment.saturating_sub(1)..payment).find(is_its_answer);
+        let settlement = later.filter(|_| !self.seems_refused(payment)).or_else(earlier);
         let challenge = challenge_for(settlement.and_then(|place| self.clues[place].url));
         self.taken.extend(challenge.into_iter().chain(settlement));
         Purchase { challenge, payment, settlement }
@@ -148,6 +169,11 @@ fn is_one_exchange(headers: &[Header]) -> bool {
         return false;
     } else if headers.is_sorted_by_key(|header| header.kind) {
         return true;
+    } else if let [Some(Kind::Settlement), Some(Kind::Challenge), _] =
+        headers.iter().map(|it| it.kind).collect::<Vec<_>>()[..]
+    {
+        // The end of one exchange, and the start of the next.
+        return false;
     }
     let clues_of = |kind| headers.iter().find(|it| it.kind == Some(kind)).and_then(Clues::of);
     let [asked, paid, settled] = [Kind::Challenge, Kind::Payment, Kind::Settlement].map(clues_of);
