@@ -87,23 +87,6 @@ fn leaked_keys(exposed: &[Issuer], books: &Books<'_>, home: &Home) -> Result<BTr
     Ok(exposed.iter().map(Issuer::key).chain(with_open_payments).collect())
 }
 
-/// Signs into the ledger that these are revoked, where they are earlier keys of its own, so that a backup knows it.
-pub fn record_revocations(keys: &[Key], home: &Home) -> Result<()> {
-    let own = home.own_keys()?;
-    let revoked: Vec<&Key> = keys.iter().filter(|key| own.contains(key)).collect();
-    // With the present key revoked, nothing is signed until `key rotate`.
-    if revoked.is_empty() || !home.ledger_path().exists() || home.issuer().is_err() {
-        return Ok(());
-    }
-    let mut ledger = Ledger::open(home)?;
-    let books = ledger.write()?;
-    let issuer = home.issuer()?;
-    let mut writer = issuer.writer(home::moment()?, books.head()?)?;
-    revoked.into_iter().for_each(|key| writer.take_over_from(*key, true));
-    books.add_own_events(writer, issuer.key())?;
-    books.commit()
-}
-
 fn reject_pending(books: &Books<'_>, issuer: &Issuer) -> Result<usize> {
     let mut pending = books.payments(Which::Pending)?;
     pending.retain(|stored| stored.signer == issuer.key().to_string());

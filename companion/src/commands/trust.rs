@@ -39,8 +39,6 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
         }
         Trust::Revoke { name } => {
             let keys = home.change_signers(|signers| revoke(signers, name.trim()))?;
-            super::key::record_revocations(&keys, home)
-                .context("it is revoked, but the ledger does not say so")?;
             format!(
                 "Revoked {}. Proofs under a revoked key are incomplete from now on.",
                 count(keys.len(), "key")

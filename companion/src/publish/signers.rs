@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use capsule_verifier::{Key, KnownSigners};
 
-use crate::{args::Publish, files, home::Home, terminal};
+use crate::{args::Publish, files, home::Home, ledger::Ledger, terminal};
 
 /// `is_new` says that the site has no proof yet.
 pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &Home) -> Result<KnownSigners> {
@@ -11,7 +11,7 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
     let own = home.own_signer(KnownSigners::UNNAMED)?;
     let is_listed = |key: &Key| signers.name_of(&[*key]).is_some() || signers.is_revoked(*key);
     let keys: Vec<Key> = match given.is_empty() {
-        true => own_keys_to_list(home.own_keys()?, is_listed, is_new && signers.iter().len() == 0),
+        true => own_keys_to_list(oldest_first(home)?, is_listed, is_new && signers.iter().len() == 0),
         false => given.iter().map(|given| given.key).collect(),
     };
     let also_revoked: Vec<Key> = given.iter().flat_map(|given| given.also_revoked()).copied().collect();
@@ -44,6 +44,19 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
         "give the issuer's public key with --key, or publish where the key is"
     );
     Ok(signers)
+}
+
+/// The home's lists do not keep the order of the issuer's keys, and its ledger does.
+fn oldest_first(home: &Home) -> Result<Vec<Key>> {
+    let mut own = home.own_keys()?;
+    if let [earlier @ .., _present] = &mut own[..]
+        && earlier.len() > 1
+        && home.ledger_path().exists()
+    {
+        let signers = Ledger::open_to_read(home)?.read()?.signers()?;
+        earlier.sort_by_key(|key| signers.iter().position(|signer| signer == key));
+    }
+    Ok(own)
 }
 
 /// `own` is oldest first. A key that follows a listed one is the same issuer's, and one before it was taken off.

@@ -242,7 +242,9 @@ fn a_restored_home_revokes_what_the_old_one_had_or_would_have() {
         desk.pay("1", "").exits(0);
         desk.run("key rotate").exits(0);
     }
+    desk.run("log backup older.sqlite").exits(0);
     desk.run(&format!("trust revoke {}", first.trim())).exits(0);
+    desk.run("log restore older.sqlite").exits(0);
     desk.run("log backup b.sqlite").exits(0);
     let new = Desk::empty();
     new.write("home/key.pem", desk.text("home/key.pem"));

@@ -259,3 +259,19 @@ fn the_version_that_a_statement_vouches_for_is_published_beside_a_lost_later_one
     desk.run("publish all.zip --into dist").exits(0);
     assert_eq!(desk.json("dist/proofs/index.json")["total"]["allowed_usd"], "1");
 }
+
+#[test]
+fn a_key_that_came_and_leaked_between_two_runs_is_published_as_revoked() {
+    let desk = with_site();
+    desk.pay("1", "--out a.json");
+    desk.run("publish a.json --into dist").exits(0);
+    let mut keys = vec![];
+    for flags in ["", "", "", " --leaked"] {
+        keys.push(desk.run("key").out);
+        desk.pay("1", "");
+        desk.run(&format!("key rotate{flags}")).exits(0);
+    }
+    desk.run("publish --into dist").exits(0);
+    let revoked = desk.json("dist/signers.json")["signers"][0]["revoked"].to_string();
+    assert!(keys.iter().all(|key| revoked.contains(key.trim())), "{revoked}");
+}

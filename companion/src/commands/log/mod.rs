@@ -1,10 +1,11 @@
 //! `capsule log`.
 
+mod keys;
 mod list;
 mod show;
 
 use anyhow::Result;
-use capsule_verifier::{Key, Period, Sha256, text::count};
+use capsule_verifier::{Period, Sha256, text::count};
 use serde_json::json;
 
 use crate::{
@@ -23,6 +24,12 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
         Log::Verify { head, during, json } => return verify(home, during.period()?, head, json),
         Log::CorrectClock => correct_clock(Ledger::open(home)?.write()?, home)?,
         Log::Backup { file } => {
+            if let Err(error) = keys::record_revocations(home) {
+                terminal::complain(
+                    "warning",
+                    &format!("the backup may lack a revocation of your own key: {error:#}"),
+                );
+            }
             Ledger::open_to_read(home)?.back_up(&file)?;
             say(format!("Wrote {}. The key is not in it.", file.display()))?;
         }
@@ -31,33 +38,11 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
                 .map(|name| format!(" The ledger that was there is now {name}."));
             say(format!("Restored {}.{}", file.display(), kept.unwrap_or_default()))?;
             say("It knows nothing that was paid since it was made. Lower the caps by that much.".into())?;
-            recall_rotations(home)?;
-            warn_of_lost_keys(home)?;
+            keys::recall_rotations(home)?;
+            keys::warn_of_lost_keys(home)?;
         }
     }
     Ok(Exit::Success)
-}
-
-/// On a new machine, the ledger is all that knows of earlier keys and their revocation.
-fn recall_rotations(home: &Home) -> Result<()> {
-    let mut events = vec![];
-    for (signer, json) in Ledger::open_to_read(home)?.read()?.own_events()? {
-        let signer: Key = signer.parse()?;
-        events.push((signer, signer.inspect_event(&json)?));
-    }
-    home.recall_rotations(&events)
-}
-
-/// A rotation deletes the old secret once the ledger of that day has no open payment under it.
-fn warn_of_lost_keys(home: &Home) -> Result<()> {
-    let signers = Ledger::open_to_read(home)?.read()?.signers_of_open_payments()?;
-    for key in signers.iter().filter(|key| home.issuer_with(key).is_err()) {
-        let advice = format!(
-            "some payments in this backup are open under the earlier key {key}. To finish them, copy that key's backup into CAPSULE_HOME as retired-{key}.pem"
-        );
-        terminal::complain("warning", &advice);
-    }
-    Ok(())
 }
 
 fn correct_clock(books: Books<'_>, home: &Home) -> Result<()> {
