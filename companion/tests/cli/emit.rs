@@ -234,3 +234,12 @@ fn a_dry_run_explains_and_records_nothing() {
     assert_eq!(desk.pay("9", "--dry-run").exits(5).json()["rules"][3]["result"], "not_reached");
     assert!(desk.payments().is_empty() && !desk.path("a.json").exists());
 }
+
+#[test]
+fn a_rule_that_orders_risk_classes_by_their_letters_is_refused() {
+    let desk = Desk::new();
+    for (when, code) in [(r#"input.risk_class <= "medium""#, 1), (r#"input.task_id >= "a b""#, 0)] {
+        desk.change_policy(&[("/rules", json!([{ "id": "r", "effect": "allow", "when": when }]))]);
+        desk.pay("1", "").exits(code);
+    }
+}

@@ -44,7 +44,12 @@ impl Rulebook {
 
     fn require_possible(&self, test: &LiteralTest<'_>) -> Result<(), ExpressionError> {
         let path = test.path.trim_start_matches("input.");
+        if test.is_ordering && path == "risk_class" {
+            let problem = "text is ordered by its letters, which puts critical below low. Name each class with == or !=";
+            return Err(ExpressionError::Invalid { offset: test.offset, problem: problem.into() });
+        }
         let possible = match test.literal {
+            _ if test.is_ordering => Ok(()),
             Value::Text(text) => self.can_be(path, text),
             Value::Null if !matches!(path, "provider.id" | "recipient.address") => Err("never null"),
             _ => Ok(()),

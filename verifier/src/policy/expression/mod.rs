@@ -54,10 +54,12 @@ pub(super) trait Lookup<'v> {
     }
 }
 
-/// A path that is held against a literal with `==` or `!=`.
+/// A path that is held against a literal.
 pub(super) struct LiteralTest<'e> {
     pub path: &'e str,
     pub literal: &'e Value<'e>,
+    /// Whether it asks which is greater, and not whether they are equal.
+    pub is_ordering: bool,
     /// The byte at which the literal starts.
     pub offset: usize,
 }
@@ -88,11 +90,12 @@ impl<'a> Expression<'a> {
     }
 
     fn as_literal_test(&self) -> Option<LiteralTest<'_>> {
-        let Form::Compare(Comparison::Equal | Comparison::Unequal, sides) = &self.form else { return None };
+        let Form::Compare(comparison, sides) = &self.form else { return None };
+        let is_ordering = !matches!(comparison, Comparison::Equal | Comparison::Unequal);
         match &**sides {
             [Self { form: Form::Path(path), .. }, Self { form: Form::Literal(literal), offset }]
             | [Self { form: Form::Literal(literal), offset }, Self { form: Form::Path(path), .. }] => {
-                Some(LiteralTest { path, literal, offset: *offset })
+                Some(LiteralTest { path, literal, is_ordering, offset: *offset })
             }
             _ => None,
         }
