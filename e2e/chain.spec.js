@@ -201,29 +201,33 @@ test("a resend that reverts does not fail a payment that the first transaction p
   expect(record(id, paid, "--state", "confirmed", "--from", chain.account).status).toBe(0);
 });
 
-test("an agent's report does not take the transfer that is on record for another payment", async () => {
-  const [{ id: own }, hash] = [desk.emit(), await pay(250_000n)];
+async function expectTransferKept(isFromGate) {
+  const hash = await pay(250_000n);
   const gate = await desk.serve();
   const headers = { authorization: `Bearer ${desk.run("token", "add", "research-agent").stdout.trim()}` };
-  const post = async (path, body) => {
-    const request = { method: "POST", headers: { ...headers, "idempotency-key": "a" }, body: JSON.stringify(body) };
+  const post = async (path, body, key = "a") => {
+    const request = { method: "POST", headers: { ...headers, "idempotency-key": key }, body: JSON.stringify(body) };
     return (await fetch(`${gate.url}/v1/payments${path}`, request)).json();
   };
+  const own = isFromGate ? (await post("", desk.read("request.json"), "b")).id : desk.emit().id;
   const { id } = await post("", desk.read("request.json"));
   await post(`/${id}/report`, { tx_hash: hash });
   gate.stop();
   const waits = { status: 5, stderr: expect.stringContaining(own) };
   for (const flags of [
-    ["--ref", "job-42"],
+    ["--state", "submitted", "--ref", "job-42"],
     ["--tx", UNKNOWN_HASH],
     ["--tx", hash],
     ["--state", "failed"],
   ]) {
-    desk.run("record", own, ...flags);
+    expect(desk.run("record", own, ...flags).status).toBe(0);
     expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject(waits);
   }
   expect(record(own, hash, "--state", "confirmed").status).toBe(0);
-});
+}
+
+test("an agent's report does not take the transfer of the operator's own payment", () => expectTransferKept(false));
+test("nor that of a payment which the operator took over from the gate", () => expectTransferKept(true));
 
 test("an allow from before terms were signed is confirmed by the same rules", async () => {
   desk = new Desk();

@@ -393,6 +393,27 @@ test("a second payment that is named before the first is final is signed into th
   expect(payment(id).execution.evidence).toContain(byHand);
 });
 
+test("a transfer from another wallet keeps the payment from failing until it is given up", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const id = lastId();
+  const hash = await market.token.call("transfer", market.seller.address, 250_000n);
+  desk.run("record", id, "--tx", hash);
+  await afterSeconds(400, () => expect([record(id).status, record(id, "--state", "failed").status]).toEqual([1, 4]));
+  expect(payment(id).execution.evidence).toContain(hash);
+});
+
+test("a simulation leaves nothing in the real payment, and does not block its retry", async () => {
+  let through = undelivered;
+  const pay = client({}, (request) => through(request));
+  const { id } = await failure(pay(report()));
+  desk.run("approve", id, "--by", "Finance");
+  desk.run("record", id, "--state", "simulated", "--executor", "keeperhub", "--ref", "dry-1");
+  await failure(pay(report()));
+  through = fetch;
+  expect([(await pay(report())).status, record(id).status]).toEqual([200, 0]);
+  expect(payment(id).execution).toMatchObject({ executor: "none", reference: null });
+});
+
 test("after a restore, a second confirmation is a fork only if it names another transfer", async () => {
   gate.stop();
   const { id } = await emitForPrices();

@@ -38,7 +38,9 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         return conflict("this payment has had no go-ahead");
     }
     let allowed = books.allowed(id)?;
-    let latest = allowed.booked.execution.clone().unwrap_or_default();
+    // A simulation's executor and reference are not the real payment's.
+    let real = allowed.booked.execution.clone().filter(|latest| latest.state != ExecutionState::Simulated);
+    let latest = real.unwrap_or_default();
     let tx_hash = report.tx_hash.map(|hash| hash.to_string());
     if latest.state.is_ending() {
         return conflict("this payment has ended");

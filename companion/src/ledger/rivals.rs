@@ -22,13 +22,24 @@ impl Books<'_> {
     /// The id of an unconfirmed allow of the same transfer that is the operator's to pay, and not an agent's.
     pub fn open_twin(&self, terms: &Terms, own: &Stored) -> Result<Option<String>> {
         let query = "SELECT id FROM (
-                SELECT id, capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms FROM payments
+                SELECT id, number, capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms,
+                    capsule -> '$.execution.executor_evidence' AS latest FROM payments
                 WHERE number BETWEEN ? AND ? AND outcome = 'allow' AND execution IS NOT 'confirmed'
-                    AND NOT EXISTS (SELECT 1 FROM gated WHERE payment = number AND (has_go_ahead OR execution IS NULL))
-            ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ?";
+                    AND number <> ?
+            ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ? AND (
+                NOT EXISTS (SELECT 1 FROM gated WHERE payment = number AND (has_go_ahead OR latest IS NULL))
+                OR latest ->> 'executor' <> 'none' OR latest ->> 'execution_ref' IS NOT NULL
+                OR (latest ->> 'tx_hash' IS NOT NULL AND latest ->> 'tx_hash_from_agent' IS NULL)
+            )";
         let recipient = terms.recipient.map(|address| address.to_string());
-        let values =
-            params![own.number - REACH, own.number + REACH, recipient, terms.asset, terms.units.to_string()];
+        let values = params![
+            own.number - REACH,
+            own.number + REACH,
+            own.number,
+            recipient,
+            terms.asset,
+            terms.units.to_string()
+        ];
         Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
     }
 }

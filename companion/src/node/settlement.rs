@@ -290,7 +290,7 @@ fn fitting(mut found: Vec<Found>, expected: &Expected<'_>) -> Result<Vec<Found>>
     found.retain(|it| expected.is_from_payer_to_recipient(it));
     found.sort_by_key(|it| (it.transfer.units_paid != terms.units, Reverse(it.transfer.units_paid)));
     let Some(Found { transfer: first, .. }) = found.first() else {
-        bail!("the transfer comes from {other_wallet}, which is not your wallet")
+        bail!("the transfer comes from {other_wallet}, which is not your wallet for this payment")
     };
 
     let other_amount = first.units_paid;

@@ -177,7 +177,7 @@ impl Question<'_> {
             (Err(_), Some(named)) if self.has_used(named)? => Fate::UsedIn(named.hash),
             (fate, _) => fate?,
         };
-        let other_way = match named.filter(|_| !matches!(fate, Fate::UsedIn(_))) {
+        let other_way = match named.filter(|_| !matches!(fate, Fate::UsedIn(_)) && !self.is_given_up()) {
             Some(named) if self.args.tx.is_some() || self.may_have_paid(&named, true)? => Some(named.hash),
             _ => None,
         };
@@ -215,7 +215,9 @@ impl Question<'_> {
 
     /// Whether the transaction is still to be mined, or pays the recipient by a transfer that is no other payment's.
     fn may_have_paid(&self, expected: &Expected<'_>, is_about_to_fail: bool) -> Result<bool> {
-        Ok(match settlement::moved_by(self.node, expected)? {
+        // The operator may have paid from any wallet.
+        let payers = if self.is_agents_word() { expected.payers } else { &[] };
+        Ok(match settlement::moved_by(self.node, &Expected { payers, ..*expected })? {
             // A private relay hides a transaction until it is mined, so only the operator can give its own up.
             Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word(),
             Seen::Waiting => true,
@@ -242,6 +244,9 @@ impl Question<'_> {
             return Ok(self.still_waits("has no transaction on record"));
         };
         let settlement = settlement::look_up(self.node, &self.expected(hash, deal))?;
+        if self.is_given_up() && matches!(settlement, Settlement::Unsettled(_)) {
+            bail!("the node does not show that it failed. To record that on your own word, leave --rpc out");
+        }
         let has_reverted = matches!(settlement, Settlement::Reverted { .. });
         if has_reverted && deal.terms.payer.is_some() {
             return Ok(
