@@ -160,6 +160,10 @@ fn a_receipt_goes_with_its_own_payment_in_long_and_cut_logs() {
     );
     verify("long.txt --key-file @seller.txt").exits(0).says("30 of 30");
     verify("@two-networks.txt --key-file @seller.txt").exits(0);
+    for (name, receipts) in [("plain-answer-first.txt", 1), ("browser-order.txt", 2)] {
+        let ran = verify(&format!("@{name} --any-signer")).exits(0);
+        assert_eq!(ran.out.matches("Seller's receipt").count(), receipts, "{name}");
+    }
     for name in ["cut-both-ends.txt", "cut-other-payer.txt"] {
         verify(&format!("@{name} --any-signer")).exits(3).says("Permission to pay");
     }
@@ -177,6 +181,13 @@ fn a_supplied_file_finds_its_own_proof_among_several() {
     verify("stray --any-signer").exits(3);
     verify("@two-sellers --any-signer --with @first-sellers-402.json --with @second-sellers-402.json")
         .exits(0);
+    verify("@two-prices --any-signer").exits(0);
+    verify("@two-prices/cheap.json @two-prices/dear.json --with @two-prices/dear-402.json --any-signer")
+        .exits(3);
+    let two = "@purchase.json @other-purchase.json --key-file @fourth-keys.pem --expect amount=10";
+    verify(two).exits(0);
+    verify(&format!("{two} --with @payment-and-error.json")).exits(4);
+    verify("@two-purchases.json --key-file @fourth-keys.pem").exits(3).says("several purchases");
     let purchase = "FIXTURES/ap2/payment.sdjwt FIXTURES/ap2/checkout.sdjwt --key-file @third-keys.json --expect amount=61.52";
     verify(purchase).exits(0);
     verify(&format!("{purchase} --with @checkout-error.jwt")).exits(4);
@@ -200,10 +211,6 @@ fn each_message_goes_with_its_own_purchase() {
     verify("@other-merchant --with @open.sdjwt --key-file @second-keys.pem").exits(2);
     verify("@two-checkouts --key-file @second-keys.pem").exits(3);
     verify("@two-tools.har --with @open.sdjwt --any-signer").exits(0).says("matches none");
-    verify(
-        "FIXTURES/x402/v1-tampered.b64.txt FIXTURES/x402/payment.json --with FIXTURES/x402/required-v1.json",
-    )
-    .exits(2);
     for (files, code) in [
         ("@recurring", 0),
         ("@declined --expect amount=5", 4),

@@ -135,8 +135,8 @@ pub(crate) trait Format: Sync {
         vec![]
     }
 
-    /// Whether a file that lies beside a proof, and has another id than it names, is a damaged copy of its part.
-    fn takes_stand_ins(&self) -> bool {
+    /// Among several files: whether one that seems to be a proof's part is it. For most formats the id says enough.
+    fn takes(&self, _content: &Content<'_>, _file: &Supplied) -> bool {
         true
     }
 

@@ -7,6 +7,8 @@ use crate::formats::{PartId, PartKind, Supplied, Want, WhenSeveral};
 
 /// Beyond so many, the files of one id are checked on their own.
 const MOST_OTHERS: usize = 3;
+/// Asking whether a proof takes a file may cost a signature check.
+const MOST_TRIED: usize = 16;
 
 /// Files that proofs may refer to.
 #[derive(Default)]
@@ -39,6 +41,7 @@ impl Pool {
         stand_in: impl Fn(&Want) -> Option<usize>,
     ) -> Vec<usize> {
         let mut chosen: Vec<usize> = vec![];
+        let takes = |index: &usize| proof.format.takes(&proof.content, &self.files[*index]);
         // A second round finds the parts that only another part names.
         for is_last_round in [false, true].into_iter().filter(|_| !self.files.is_empty()) {
             let found = chosen.iter().map(|index| &self.files[*index]).chain(beside);
@@ -47,9 +50,9 @@ impl Pool {
                 let is_open = want.kind.when_several == WhenSeveral::All
                     || chosen.iter().all(|index| self.files[*index].kind() != want.kind);
                 if is_open && (want.id.is_some() || is_last_round) {
-                    let files = (self.fitting(&want, name, true))
-                        .or_else(|| Some(vec![stand_in(&want)?]))
-                        .or_else(|| self.fitting(&want, name, false));
+                    let files = (self.fitting(&want, name, true, takes))
+                        .or_else(|| Some(vec![stand_in(&want).filter(takes)?]))
+                        .or_else(|| self.fitting(&want, name, false, takes));
                     let new: Vec<usize> =
                         files.into_iter().flatten().filter(|it| !chosen.contains(it)).collect();
                     chosen.extend(new);
@@ -66,11 +69,17 @@ impl Pool {
     }
 
     /// Files of one job usually share a folder, so those count first.
-    fn fitting(&self, want: &Want, proof_name: &str, in_own_folder: bool) -> Option<Vec<usize>> {
+    fn fitting(
+        &self,
+        want: &Want,
+        proof_name: &str,
+        in_own_folder: bool,
+        takes: impl Fn(&usize) -> bool,
+    ) -> Option<Vec<usize>> {
         let all = self.by_id.get(&(want.kind, want.id?))?.iter().copied();
         let mut fitting = all
             .filter(|index| !in_own_folder || folder_of(self.files[*index].name()) == folder_of(proof_name));
-        let first = fitting.next()?;
+        let first = fitting.by_ref().take(MOST_TRIED).find(takes)?;
         let mut differing = fitting.filter(|other| self.files[*other].text() != self.files[first].text());
         match want.kind.when_several {
             WhenSeveral::Any => Some(vec![first]),

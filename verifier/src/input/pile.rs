@@ -173,10 +173,8 @@ struct StandIns<'a> {
 fn stand_ins<'a>(needy: &'a [Held], pool: &'a Pool, also_proofs: &[Option<Held>]) -> StandIns<'a> {
     let mut lacking: BTreeMap<(&str, PartKind), usize> = BTreeMap::new();
     for proof in needy.iter().filter(|_| !pool.files.is_empty()) {
-        let wants = proof.with_source(|source| {
-            let opened = open(source).ok().filter(|it| it.format.takes_stand_ins());
-            opened.map_or_default(|it| it.format.wants(&it.content, &[]))
-        });
+        let wants =
+            proof.with_source(|source| open(source).map_or_default(|it| it.format.wants(&it.content, &[])));
         for want in wants.iter().filter(|want| want.is_lacking) {
             *lacking.entry((folder_of(&proof.name), want.kind)).or_default() += 1;
         }

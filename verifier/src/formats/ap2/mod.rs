@@ -34,7 +34,7 @@ use crate::{
 const FORMAT: &str = "ap2.purchase";
 const MOST_TOKENS: usize = 16;
 const CHECKOUT: PartKind = PartKind { name: "an AP2 checkout mandate", when_several: WhenSeveral::All };
-const PAYMENT: PartKind = PartKind { name: "an AP2 payment mandate", when_several: WhenSeveral::Any };
+const PAYMENT: PartKind = PartKind { name: "an AP2 payment mandate", when_several: WhenSeveral::All };
 const RECEIPT: PartKind = PartKind { name: "an AP2 receipt", when_several: WhenSeveral::All };
 
 const DISCLOSURES: CheckName = CheckName::new("disclosures", "Disclosures");
@@ -118,11 +118,14 @@ impl Format for Ap2 {
         for purpose in [Purpose::Payment, Purpose::Checkout] {
             let closed =
                 others.iter().chain([&own]).flat_map(|purchase| purchase.with_role(Role::Closed(purpose)));
-            wants.extend(closed.flat_map(|(link, _)| &link.references).map(|hash| Want {
-                kind: RECEIPT,
-                id: Some(id(hash)),
-                is_lacking: false,
-            }));
+            for hash in closed.flat_map(|(link, _)| &link.references) {
+                // A receipt may come in one file with a mandate.
+                wants.extend([RECEIPT, CHECKOUT, PAYMENT].map(|kind| Want {
+                    kind,
+                    id: Some(id(hash)),
+                    is_lacking: false,
+                }));
+            }
         }
         wants
     }
@@ -145,7 +148,10 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
     let parts = context.parts.iter().filter(|part| holds_token(&part.json));
     for (index, part) in parts.clone().enumerate() {
         Placed::alone(&part.json).require_unique_members().map_err(|fault| fault.blaming(part.name))?;
-        tokens.extend(tokens::find(&part.json, &format!("/supplied/{index}"), MOST_TOKENS + 1));
+        let mut supplied = tokens::find(&part.json, &format!("/supplied/{index}"), MOST_TOKENS + 1);
+        Stop::unless_at_most(supplied.len(), MOST_TOKENS, "AP2 tokens")?;
+        supplied.retain(|new| tokens.iter().all(|token| token.text != new.text));
+        tokens.extend(supplied);
     }
     Stop::unless_at_most(tokens.len(), MOST_TOKENS, "AP2 tokens")?;
 

@@ -170,8 +170,10 @@ impl<'a> Purchase<'a> {
                 false => LINKED.lacking("The payment depends on an open checkout mandate. Supply that too, with all its disclosures."),
             };
         };
-        let mut closed = self.chains.iter().filter(|chain| chain.has(Role::Closed(Purpose::Checkout)));
-        match closed.all(|chain| chain.holds(meant)) {
+        let closed = || self.chains.iter().filter(|chain| chain.has(Role::Closed(Purpose::Checkout)));
+        // Several purchases are never verified together, and one's checkout says nothing against another.
+        let is_among_several = !self.is_one_purchase() && closed().any(|chain| chain.holds(meant));
+        match is_among_several || closed().all(|chain| chain.holds(meant)) {
             true => LINKED.passed("The open checkout mandate that the payment depends on is here."),
             false => other("a closed checkout under another open mandate"),
         }
@@ -211,16 +213,15 @@ impl<'a> Purchase<'a> {
     pub fn check_agreement(&self) -> Progress {
         let mut agreement = Progress::default();
         let closed = |purpose| self.with_role(Role::Closed(purpose));
+        let hashes: Vec<&str> =
+            closed(Purpose::Checkout).filter_map(|(_, it)| it.json.text("/checkout_hash")).collect();
         for (_, payment) in closed(Purpose::Payment) {
-            let hashes =
-                closed(Purpose::Checkout).filter_map(|(_, checkout)| checkout.json.text("/checkout_hash"));
-            for (checkout_hash, paid_for) in
-                hashes.filter_map(|hash| Some((hash, payment.json.text("/transaction_id")?)))
-            {
-                agreement.require(OTHER_CHECKOUT.same(
+            let paid_for = payment.json.text("/transaction_id").filter(|hash| !hashes.contains(hash));
+            if let Some((expected, found)) = hashes.first().zip(paid_for) {
+                agreement.fail(OTHER_CHECKOUT.broken(
                     &payment.placed().pointer("/transaction_id"),
-                    checkout_hash,
-                    paid_for,
+                    expected,
+                    found,
                 ));
             }
         }

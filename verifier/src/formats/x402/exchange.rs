@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Each may cost the recovery of a signature.
-const MOST_ENTRIES: usize = 64;
+pub(super) const MOST_ENTRIES: usize = 64;
 
 const NOT_IN_CHALLENGE: Requirement = Requirement(
     "x402.not_in_challenge",

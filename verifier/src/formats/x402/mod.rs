@@ -12,12 +12,12 @@ mod terms;
 mod wire;
 
 use self::{
-    exchange::Exchange,
+    exchange::{Exchange, MOST_ENTRIES},
     messages::{Held, Message, Sort},
     payment::Payment,
 };
 use super::{
-    Content, Context, FORMATS, Format, Part, PartId, PartKind, Want, WhenSeveral,
+    Content, Context, FORMATS, Format, Part, PartId, PartKind, Supplied, Want, WhenSeveral,
     evidence::{CheckedClaim, Evidence},
     placed::Placed,
     progress::{Progress, Stop},
@@ -31,7 +31,7 @@ use crate::{
 };
 
 const FORMAT: &str = "x402.exchange";
-const MESSAGE: PartKind = PartKind { name: "an x402 message", when_several: WhenSeveral::Neither };
+const MESSAGE: PartKind = PartKind { name: "an x402 message", when_several: WhenSeveral::Any };
 const AGREEMENT: CheckName = CheckName::new("agreement", "Messages agree");
 
 pub(super) struct X402;
@@ -87,14 +87,22 @@ impl Format for X402 {
             return vec![];
         }
         let lacking =
-            messages.iter().filter(|it| it.sort == Sort::Payment && Payment::lacks_token(it.placed()));
+            messages.iter().filter(|it| it.sort == Sort::Payment && Payment::lacks_token(it.placed(), None));
         let ids =
             lacking.map(|payment| way_to_pay(&payment.json, payment.json.at("/payload/authorization/to")));
         ids.map(|id| Want { kind: MESSAGE, id, is_lacking: true }).collect()
     }
 
-    fn takes_stand_ins(&self) -> bool {
-        false
+    /// A seller has many challenges, and only the payment's signature shows which it answers.
+    fn takes(&self, content: &Content<'_>, file: &Supplied) -> bool {
+        let (Some(own), Ok(part)) = (content.as_json(), file.open(&mut 0)) else { return false };
+        let supplied = messages::in_file(&part.json).unwrap_or_default();
+        let [challenge @ Message { sort: Sort::Challenge, .. }] = &supplied[..] else { return false };
+        let entries = challenge.placed().child("/accepts").items();
+        let is_proved =
+            |it: &Message<'_>| it.sort == Sort::Payment && !Payment::lacks_token(it.placed(), Some(&entries));
+        entries.len() <= MOST_ENTRIES
+            && messages::in_file(&own).is_ok_and(|messages| messages.iter().any(is_proved))
     }
 
     fn verify<'t>(

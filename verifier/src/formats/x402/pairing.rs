@@ -1,6 +1,6 @@
 //! Which messages of a text log belong together. Requests overlap and logs are cut, so content counts before position.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{cell::Cell, collections::BTreeSet, ops::Range};
 
 use super::{
     terms,
@@ -10,8 +10,8 @@ use crate::{crypto::Sha256, formats::jws, json::Json, key::any_base64};
 
 /// A payment's challenge and settlement are looked for among this many messages on each side.
 pub(super) const REACH: usize = 64;
-/// Whether it was refused is judged only where the log ends within this many.
-const REFUSAL_REACH: usize = 1024;
+/// How many messages may be read in all to tell which payments were refused. After that, answers go in order.
+const REFUSAL_STEPS: usize = 20_000_000;
 
 /// What a message says of the exchange that it is in. None of it is verified yet.
 #[derive(Default)]
@@ -97,6 +97,7 @@ struct Log<'a> {
     headers: &'a [Header],
     clues: Vec<Clues>,
     taken: BTreeSet<usize>,
+    steps_left: Cell<usize>,
 }
 
 impl Log<'_> {
@@ -107,13 +108,14 @@ impl Log<'_> {
     /// A receipt names no price. It is taken to answer a later try by the same payer where a new challenge came before
     /// that try, and the answers never catch up with the payments.
     fn seems_refused(&self, payment: usize) -> bool {
-        let end = self.headers.len().min(payment + REFUSAL_REACH);
+        let end = self.headers.len().min(payment + self.steps_left.get());
         let is_alike = |place: &usize| {
             !self.taken.contains(place) && self.clues[*place].may_share_purchase(&self.clues[payment])
         };
         let is_challenge = |place: &usize| self.headers[*place].kind == Some(Kind::Challenge);
         let mut unanswered = 1;
-        for place in (payment + 1..end).filter(|place| !is_challenge(place)).filter(is_alike) {
+        let later = (payment + 1..end).inspect(|_| self.steps_left.update(|steps| steps - 1));
+        for place in later.filter(|place| !is_challenge(place)).filter(is_alike) {
             let is_payment = self.headers[place].kind == Some(Kind::Payment);
             if is_payment && unanswered == 1 && self.of_kind(Kind::Challenge, payment..place).next().is_none()
             {
@@ -140,11 +142,17 @@ impl Log<'_> {
             let is_asked_for = challenges.is_empty() || challenge_for(answer.url).is_some();
             !self.taken.contains(place) && answer.may_share_purchase(paying) && is_asked_for
         };
-        let later = self.of_kind(Kind::Settlement, payment..payment + REACH).find(is_its_answer);
+        let answers = || self.of_kind(Kind::Settlement, payment..payment + REACH).filter(is_its_answer);
+        let is_retry = |place: &usize| self.clues[*place].may_share_purchase(paying);
+        let retry = self.of_kind(Kind::Payment, payment + 1..payment + REACH).find(is_retry);
+        // An answer with no receipt names no address, and so could be another request's.
+        let signed =
+            answers().find(|place| self.clues[*place].url.is_some() && retry.is_none_or(|it| *place < it));
+        let later = || answers().next().filter(|_| !self.seems_refused(payment));
         // A browser's tools list an answer's headers directly before its request's.
-        let earlier =
-            || self.of_kind(Kind::Settlement, payment.saturating_sub(1)..payment).find(is_its_answer);
-        let settlement = later.filter(|_| !self.seems_refused(payment)).or_else(earlier);
+        let earlier = self.of_kind(Kind::Settlement, payment.saturating_sub(1)..payment).find(is_its_answer);
+        let is_from_browser = challenges.first().is_some_and(|challenge| challenge + 2 == payment);
+        let settlement = earlier.filter(|_| is_from_browser).or(signed).or_else(later).or(earlier);
         let challenge = challenge_for(settlement.and_then(|place| self.clues[place].url));
         self.taken.extend(challenge.into_iter().chain(settlement));
         Purchase { challenge, payment, settlement }
@@ -188,7 +196,8 @@ pub(super) fn exchanges(mut headers: Vec<Header>) -> Vec<Exchange> {
         return Vec::from_iter((!headers.is_empty()).then_some(headers));
     }
     let clues = headers.iter().map(|header| Clues::of(header).unwrap_or_default()).collect();
-    let mut log = Log { headers: &headers, clues, taken: BTreeSet::new() };
+    let mut log =
+        Log { headers: &headers, clues, taken: BTreeSet::new(), steps_left: Cell::new(REFUSAL_STEPS) };
     let payments: Vec<usize> = log.of_kind(Kind::Payment, 0..headers.len()).collect();
     let mut purchases: Vec<Purchase> = payments.iter().map(|payment| log.pair_by_content(*payment)).collect();
     purchases.iter_mut().for_each(|purchase| log.add_neighbours(purchase));

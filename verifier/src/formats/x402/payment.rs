@@ -82,12 +82,13 @@ impl<'a> Payment<'a> {
         has("permit2Authorization") || (has("authorization") && !is_elsewhere)
     }
 
-    /// Whether it is of version 1, which names no token, and its signature does not show that to be USDC.
-    pub fn lacks_token(message: Placed<'a>) -> bool {
+    /// Whether it is of version 1, which names no token, and its signature holds under none of these entries, or
+    /// without entries under USDC.
+    pub fn lacks_token(message: Placed<'a>, entries: Option<&[Placed<'_>]>) -> bool {
         let Some(mut payment) = Self::read(message).ok().filter(|it| it.is_first_version) else {
             return false;
         };
-        payment.check(None, &mut Progress::default()).is_ok() && payment.signed.is_none()
+        payment.check(entries, &mut Progress::default()).is_ok() && payment.signed.is_none()
     }
 
     pub fn read(message: Placed<'a>) -> Result<Self, Fault> {
