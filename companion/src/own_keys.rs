@@ -131,6 +131,20 @@ impl Home {
         output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())
     }
 
+    /// Hands on as one's own the revocation of each of these keys that the user has revoked. That grants no trust.
+    pub fn adopt_revocations(&self, ledger_signers: &[Key]) -> Result<()> {
+        let listed = self.listed_signers()?;
+        let own = self.own_keys()?;
+        let mut earlier = self.earlier_keys()?;
+        let adopted: Vec<_> =
+            ledger_signers.iter().filter(|key| listed.is_revoked(**key) && !own.contains(key)).collect();
+        if adopted.is_empty() {
+            return Ok(());
+        }
+        adopted.into_iter().for_each(|key| earlier.revoke_of(OWN_KEY_NAME, *key));
+        output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())
+    }
+
     /// Those that were lost, which the user lists under [`OWN_KEY_NAME`], the earlier ones, and last the present one.
     pub fn own_keys(&self) -> Result<Vec<Key>> {
         let present = self.key_path().exists().then(|| self.seed()).transpose()?;

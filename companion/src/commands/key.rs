@@ -39,7 +39,7 @@ fn warn_of_unlisted_keys(home: &Home) -> Result<()> {
     let own = home.own_keys()?;
     for key in Ledger::open_to_read(home)?.read()?.signers()?.iter().filter(|key| !own.contains(key)) {
         let remedy = format!(
-            "the ledger also has events under {key}. If that key was yours and never leaked, run `capsule trust add '{OWN_KEY_NAME}' {key}`"
+            "the ledger also has events under {key}. If that key was yours, run `capsule trust add '{OWN_KEY_NAME}' {key}`, or if it leaked, `capsule trust revoke {key}`"
         );
         terminal::complain("left out", &remedy);
     }
@@ -77,6 +77,7 @@ fn rotate(is_leaked: bool, home: &Home) -> Result<()> {
         let remedy = format!("its secret is not here. If that leaked too, run `capsule trust revoke {key}`");
         terminal::complain("still trusted", &format!("an earlier key, since {remedy}"));
     }
+    warn_of_unlisted_keys(home)?;
     advice(new.key(), &leaked, closed).print()
 }
 

@@ -78,6 +78,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
             format!("Added {key} to {name}, from its record on chain {chain}.")
         }
     };
+    super::log::keys::adopt_revocations(home)?;
     Screen::default().line(PLAIN, &done).print().map(|()| Exit::Success)
 }
 

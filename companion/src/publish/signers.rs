@@ -11,7 +11,7 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
     let own = home.own_signer(KnownSigners::UNNAMED)?;
     let is_listed = |key: &Key| signers.name_of(&[*key]).is_some() || signers.is_revoked(*key);
     let keys: Vec<Key> = match given.is_empty() {
-        true => own_keys_to_list(oldest_first(home)?, is_listed, is_new && signers.iter().len() == 0),
+        true => own_keys_to_list(home, is_listed, is_new && signers.iter().len() == 0)?,
         false => given.iter().map(|given| given.key).collect(),
     };
     let also_revoked: Vec<Key> = given.iter().flat_map(|given| given.also_revoked()).copied().collect();
@@ -46,33 +46,23 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
     Ok(signers)
 }
 
-/// The home's lists do not keep the order of the issuer's keys, and its ledger does.
-fn oldest_first(home: &Home) -> Result<Vec<Key>> {
+/// All of the issuer's keys, but for one that the ledger shows before a listed one: that was taken off the site.
+fn own_keys_to_list(home: &Home, is_listed: impl Fn(&Key) -> bool, is_first_run: bool) -> Result<Vec<Key>> {
     let mut own = home.own_keys()?;
-    if let [earlier @ .., _present] = &mut own[..]
-        && earlier.len() > 1
-        && home.ledger_path().exists()
-    {
-        let signers = Ledger::open_to_read(home)?.read()?.signers()?;
-        earlier.sort_by_key(|key| signers.iter().position(|signer| signer == key));
-    }
-    Ok(own)
-}
-
-/// `own` is oldest first. A key that follows a listed one is the same issuer's, and one before it was taken off.
-fn own_keys_to_list(own: Vec<Key>, is_listed: impl Fn(&Key) -> bool, is_first_run: bool) -> Vec<Key> {
-    let Some(latest) = own.iter().rposition(&is_listed) else {
-        if let (Some(key), false) = (own.last(), is_first_run) {
+    if !is_first_run && !own.iter().any(&is_listed) {
+        if let Some(key) = own.last() {
             let remedy = format!("this site does not list your key. To add it, give --key {key}");
             terminal::complain("warning", &remedy);
         }
-        return if is_first_run { own } else { vec![] };
-    };
-    own.iter()
-        .enumerate()
-        .filter(|(index, key)| *index > latest || is_listed(key))
-        .map(|(_, key)| *key)
-        .collect()
+        return Ok(vec![]);
+    }
+    if !own.iter().all(&is_listed) && home.ledger_path().exists() {
+        let in_order = Ledger::open_to_read(home)?.read()?.signers()?;
+        let earlier = &in_order[..in_order.iter().rposition(&is_listed).unwrap_or_default()];
+        let signer = home.own_signer(KnownSigners::UNNAMED)?;
+        own.retain(|key| is_listed(key) || signer.is_revoked(*key) || !earlier.contains(key));
+    }
+    Ok(own)
 }
 
 /// The signer that holds or held one of these keys, or else the site's first.

@@ -255,3 +255,21 @@ fn a_restored_home_revokes_what_the_old_one_had_or_would_have() {
     new.run("key rotate --leaked").exits(0);
     assert_eq!(revoked(), 3);
 }
+
+#[test]
+fn a_stolen_key_that_the_home_has_lost_is_handed_out_as_revoked() {
+    let (desk, reader) = (Desk::new(), Desk::empty());
+    let stolen = desk.run("key").out;
+    desk.pay("1", "");
+    fs::remove_file(desk.path("home/key.pem")).unwrap();
+    desk.run("init").exits(0);
+    desk.run(&format!("trust revoke {}", stolen.trim())).exits(0);
+    statement(&desk, "all", "");
+    reader.write("all.zip", fs::read(desk.path("all.zip")).unwrap());
+    reader.run(&format!("trust revoke {}", stolen.trim())).exits(0);
+    reader.run(&format!("trust add Acme {}", desk.run("key").out.trim())).exits(0);
+    reader.run("audit all.zip").exits(3).says("their list of signers");
+    reader.write("list.json", desk.run("key --signers Acme").out);
+    reader.run("trust import list.json").exits(0);
+    reader.run("audit all.zip --require-complete").exits(0);
+}

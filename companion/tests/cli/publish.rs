@@ -275,3 +275,18 @@ fn a_key_that_came_and_leaked_between_two_runs_is_published_as_revoked() {
     let revoked = desk.json("dist/signers.json")["signers"][0]["revoked"].to_string();
     assert!(keys.iter().all(|key| revoked.contains(key.trim())), "{revoked}");
 }
+
+#[test]
+fn a_key_that_a_restored_ledger_never_saw_is_published() {
+    let desk = with_site();
+    desk.pay("1", "--out a.json");
+    desk.run("publish a.json --into dist").exits(0);
+    desk.run("log backup b.sqlite").exits(0);
+    desk.run("key rotate").exits(0);
+    desk.pay("1", "--out b.json");
+    desk.run("key rotate").exits(0);
+    desk.run("log restore b.sqlite").exits(0);
+    desk.pay("1", "--out c.json");
+    desk.run("publish b.json c.json --into dist").exits(0);
+    assert_eq!(desk.json("dist/proofs/index.json")["total"]["allowed_usd"], "3");
+}

@@ -9,7 +9,7 @@ use super::{
     entry::{Counting, Entry},
     findings::{Problem, Problems},
     issuers::{Member, logs_of},
-    statement::{Claimed, Held, Shelf},
+    statement::{Claimed, Held, Shelf, Unvouched},
 };
 use crate::{
     check::Verdict,
@@ -72,8 +72,8 @@ fn statements<'a>(members: &[Member<'a>]) -> impl Iterator<Item = Claimed<'a>> {
 }
 
 /// Lets in each capsule under a revoked key that a verified statement under its signer's later key lists, and drops
-/// the other entries under such keys. Gives what was vouched for.
-pub(super) fn admit_vouched(rows: &mut [Row], entries: &mut [Option<Entry>]) -> Vouchers {
+/// the other entries under such keys. Gives what was vouched for, and what was not.
+pub(super) fn admit_vouched(rows: &mut [Row], entries: &mut [Option<Entry>]) -> (Vouchers, Unvouched) {
     let mut revoked: BTreeMap<_, Vec<(usize, Entry)>> = BTreeMap::new();
     for (row, slot) in entries.iter_mut().enumerate() {
         let entry = slot.take_if(|entry| entry.successors.is_some());
@@ -103,11 +103,17 @@ pub(super) fn admit_vouched(rows: &mut [Row], entries: &mut [Option<Entry>]) -> 
         rows[row].vouch(entry.holder.as_ref());
         entries[row] = Some(entry);
     }
-    vouchers
+    revoked.retain(|_, copies| !copies.is_empty());
+    (vouchers, revoked.into_keys().collect())
 }
 
 impl Coverage {
-    pub fn of(issuers: &[Vec<Member<'_>>], rows: &[Row], problems: &mut Problems) -> Self {
+    pub fn of(
+        issuers: &[Vec<Member<'_>>],
+        rows: &[Row],
+        unvouched: &Unvouched,
+        problems: &mut Problems,
+    ) -> Self {
         let mut coverage = Self { is_joined: true, rows: rows.len(), ..Self::default() };
         if issuers.iter().all(|members| statements(members).next().is_none()) {
             return coverage;
@@ -125,7 +131,7 @@ impl Coverage {
             claims.sort_by_key(|claimed| claimed.stated.statement.period.from);
             let logs = logs_of(members);
             for claimed in &claims {
-                let held = claimed.hold_to(&shelf, problems);
+                let held = claimed.hold_to(&shelf, unvouched, problems);
                 let is_closed = is_still_closed(claimed, members, &logs, problems);
                 let is_compared = is_compared_whole(claimed, &held, members, problems);
                 let complete =
@@ -156,7 +162,7 @@ impl Coverage {
         let capsules = count(statement.capsules.len(), "capsule");
         let sentence = match statement.payee {
             Some(payee) if held.is_true => format!(
-                "The issuer claims that these {capsules} are all of those for {payee} in {period_name}. Each is here."
+                "The issuer claims that it has only {capsules} for {payee} in {period_name}. Each is here."
             ),
             Some(payee) => {
                 format!("The issuer's list for {payee} in {period_name} does not match the capsules here.")

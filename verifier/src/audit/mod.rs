@@ -137,7 +137,7 @@ impl Audit {
         let (mut rows, mut entries): (Vec<Row>, Vec<_>) =
             self.proofs.into_iter().map(|it| (it.row, it.entry)).unzip();
         number_namesakes(&mut rows);
-        let vouchers = completeness::admit_vouched(&mut rows, &mut entries);
+        let (vouchers, unvouched) = completeness::admit_vouched(&mut rows, &mut entries);
         let members: Vec<Member<'_>> =
             entries.iter().enumerate().filter_map(|(row, it)| Some((row, it.as_ref()?))).collect();
         let issuers = issuers::by_issuer(&members);
@@ -155,7 +155,7 @@ impl Audit {
             rows[*row].counted = true;
             rows[*row].paid_counted = rows[*row].paid.is_some();
         }
-        let coverage = Coverage::of(&issuers, &rows, &mut problems);
+        let coverage = Coverage::of(&issuers, &rows, &unvouched, &mut problems);
         let counts_by_period = coverage.limit_to_periods(&distinct, &mut rows);
         let totals = Totals::of(&rows, &distinct, &mut problems);
         let is_as_stated =

@@ -11,10 +11,14 @@ use crate::{
     crypto::Sha256,
     formats::statement::model::{Listed, Mark, Period, Sums},
     text::clip,
+    trust::ExactVersion,
 };
 
 /// The capsules of a set, by the hashes of their receipts.
 pub(super) type Shelf<'a> = BTreeMap<Sha256, Vec<Member<'a>>>;
+
+/// The capsules of a set that are under a revoked key, and that no statement vouches for.
+pub(super) type Unvouched = BTreeSet<ExactVersion>;
 
 pub(super) struct Claimed<'a> {
     pub row: usize,
@@ -41,7 +45,7 @@ impl Held {
 }
 
 impl Claimed<'_> {
-    pub fn hold_to(&self, shelf: &Shelf<'_>, problems: &mut Problems) -> Held {
+    pub fn hold_to(&self, shelf: &Shelf<'_>, unvouched: &Unvouched, problems: &mut Problems) -> Held {
         let statement = &self.stated.statement;
         let versions = |listed: &Listed| shelf.get(&listed.receipt_hash).into_iter().flatten().copied();
         let mut found: BTreeMap<Sha256, &Entry> = BTreeMap::new();
@@ -51,6 +55,9 @@ impl Claimed<'_> {
                 |(_, entry): &Member<'_>| entry.events.iter().any(|it| it.hash == listed.last_event.0);
             match versions(listed).filter(reaches).max_by_key(|(_, entry)| entry.events.len()) {
                 Some((_, entry)) => drop(found.insert(listed.receipt_hash, entry)),
+                None if unvouched.contains(&(listed.receipt_hash, listed.last_event)) => {
+                    self.report_unvouched(listed, problems)
+                }
                 None => self.report_missing(listed, versions(listed).map(|(row, _)| row).collect(), problems),
             }
         }
@@ -66,6 +73,15 @@ impl Claimed<'_> {
         let mut rows: Vec<usize> = statement.capsules.iter().flat_map(versions).map(|(row, _)| row).collect();
         rows.sort_unstable();
         Held { rows, is_complete: statement.after.is_some() && problems.0.len() == before, is_true }
+    }
+
+    fn report_unvouched(&self, listed: &Listed, problems: &mut Problems) {
+        let detail = format!(
+            "The payment {} is under a revoked key, and nothing that you trust gives the statement's key as that \
+             signer's later one. Ask the issuer for their list of signers.",
+            clip(&listed.id, 80)
+        );
+        problems.add(Problem::Unproved, detail, vec![self.row]);
     }
 
     fn report_missing(&self, listed: &Listed, mut rows: Vec<usize>, problems: &mut Problems) {

@@ -41,7 +41,16 @@ pub fn record_revocations(home: &Home) -> Result<()> {
 }
 
 pub fn recall_rotations(home: &Home) -> Result<()> {
-    home.recall_rotations(&own_events(home)?)
+    home.recall_rotations(&own_events(home)?)?;
+    adopt_revocations(home)
+}
+
+/// A key that signed this ledger and that the user revokes is the issuer's, even if the home has lost it.
+pub fn adopt_revocations(home: &Home) -> Result<()> {
+    if !home.ledger_path().exists() || home.listed_signers()?.revoked().next().is_none() {
+        return Ok(());
+    }
+    home.adopt_revocations(&Ledger::open_to_read(home)?.read()?.signers()?)
 }
 
 /// A rotation deletes the old secret once the ledger of that day has no open payment under it.

@@ -1,6 +1,6 @@
 //! `capsule log`.
 
-mod keys;
+pub mod keys;
 mod list;
 mod show;
 
