@@ -176,6 +176,8 @@ fn a_typing_mistake_in_a_policy_is_refused_and_named() {
     for (right, wrong, code, words) in [
         ("", "", 3, "cap"),
         ("1000", "1,000", 1, "the comma before 000"),
+        ("when: true", "when: ! true", 1, "drops the ! in line 6"),
+        ("1000", "!!str 1000", 3, "cap"),
         ("active", "active, paused", 1, "/agents/0/paused"),
         ("scope_key: ", "scope_key:shop", 1, "scope_key:shop"),
         ("[] }", "[reserch-agent] }", 1, "is paused, but is not among the agents"),

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize};
+use serde_saphyr::granit_parser::Parser;
 
 use crate::{Unreadable, text::clip};
 
@@ -55,6 +56,10 @@ pub(crate) fn as_json(text: &str) -> Result<Cow<'_, str>, Unreadable> {
         let quoted = line.map_or_default(|line| format!(": `{}`", clip(line.trim(), 120)));
         Unreadable::BadYaml(format!("{}{quoted}", error.without_snippet()))
     })?;
+    if let Some(line) = line_with_own_tag(text) {
+        let problem = format!("YAML drops the ! in line {line}. To negate, write the word not");
+        return Err(Unreadable::BadYaml(problem));
+    }
     let mut members = policy.budgets.iter().flatten().flat_map(BTreeMap::keys);
     if let Some(digits) = members.find(|name| name.starts_with(|first: char| first.is_ascii_digit())) {
         let problem = format!(
@@ -63,4 +68,11 @@ pub(crate) fn as_json(text: &str) -> Result<Cow<'_, str>, Unreadable> {
         return Err(Unreadable::BadYaml(problem));
     }
     Ok(serde_json::to_string(&policy).unwrap_or_default().into())
+}
+
+/// A tag that is not one of YAML's own, such as `!!str`, is read as if it were not there.
+fn line_with_own_tag(text: &str) -> Option<usize> {
+    let mut events = Parser::new_from_str(text).map_while(Result::ok);
+    let tagged = events.find(|(event, _)| event.tag().is_some_and(|tag| tag.core_suffix().is_none()));
+    tagged.map(|(_, span)| span.start.line())
 }
