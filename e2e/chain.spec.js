@@ -215,6 +215,7 @@ async function expectTransferKept(isFromGate) {
   gate.stop();
   const waits = { status: 5, stderr: expect.stringContaining(own) };
   for (const flags of [
+    ["--state", "submitted"],
     ["--state", "submitted", "--ref", "job-42"],
     ["--tx", UNKNOWN_HASH],
     ["--tx", hash],

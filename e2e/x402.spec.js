@@ -253,7 +253,7 @@ test("an allow that was never reported is found on the chain, and no other payme
 
 test("it names the schemes that it does not sign, and pays a version 1 challenge", async () => {
   const entry = {
-    network: "anvil",
+    network: "hardhat",
     asset: market.token.address,
     payTo: market.seller.address,
     maxAmountRequired: "10000",
@@ -350,7 +350,7 @@ test("a payment by hand is confirmed only once its authorisation is dead, and is
   const id = lastId();
   const hash = await payByHand(250_000n);
   expect(record(id, "--tx", hash)).toMatchObject({ status: 5, stderr: expect.stringContaining("paid twice") });
-  await afterSeconds(400, () => expect(record(id).status).toBe(0));
+  await afterSeconds(400, () => expect(record(id, "--state", "failed").status).toBe(0));
   expect(payment(id).execution).toMatchObject({ state: "confirmed", tx_hash: hash });
 });
 
@@ -412,6 +412,15 @@ test("a simulation leaves nothing in the real payment, and does not block its re
   through = fetch;
   expect([(await pay(report())).status, record(id).status]).toEqual([200, 0]);
   expect(payment(id).execution).toMatchObject({ executor: "none", reference: null });
+});
+
+test("a stranger's transfer that only the agent named leaves no remark", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const id = lastId();
+  await tellGate(id, { tx_hash: await market.token.call("transfer", market.seller.address, 250_000n) });
+  await submit(signed[0]);
+  expect([record(id, "--confirmations", "99").status, record(id).status]).toEqual([5, 0]);
+  expect(payment(id).execution.evidence).toBeNull();
 });
 
 test("after a restore, a second confirmation is a fork only if it names another transfer", async () => {

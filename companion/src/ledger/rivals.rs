@@ -26,10 +26,11 @@ impl Books<'_> {
                     capsule -> '$.execution.executor_evidence' AS latest FROM payments
                 WHERE number BETWEEN ? AND ? AND outcome = 'allow' AND execution IS NOT 'confirmed'
                     AND number <> ?
-            ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ? AND (
-                NOT EXISTS (SELECT 1 FROM gated WHERE payment = number AND (has_go_ahead OR latest IS NULL))
-                OR latest ->> 'executor' <> 'none' OR latest ->> 'execution_ref' IS NOT NULL
-                OR (latest ->> 'tx_hash' IS NOT NULL AND latest ->> 'tx_hash_from_agent' IS NULL)
+            ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ? AND NOT (
+                number IN (SELECT payment FROM gated) AND (latest IS NULL OR (
+                    latest ->> 'tx_hash_from_agent' IS NOT NULL AND latest ->> 'executor' = 'none'
+                        AND latest ->> 'execution_ref' IS NULL
+                ))
             )";
         let recipient = terms.recipient.map(|address| address.to_string());
         let values = params![

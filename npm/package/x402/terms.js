@@ -44,7 +44,6 @@ function isSameUrl(signed, fetched) {
 /** @type {(entry: Entry, version: number, terms: import("../index.js").Terms) => boolean} */
 const hasTerms = (entry, version, terms) =>
   isSignable(entry) &&
-  [`eip155:${terms.chain_id}`, terms.chain].includes(entry.network) &&
   isSameAddress(entry.asset, terms.asset) &&
   isSameAddress(entry.payTo, terms.recipient) &&
   `${version === 1 ? entry.maxAmountRequired : entry.amount}`.replace(/^0+/, "") === terms.units;
@@ -66,7 +65,10 @@ export function allowedBy(answer, purchase, issuerKey) {
   if (task !== purchase.task_id || method !== purchase.method || !isSameUrl(url, purchase.url))
     throw untrusted("is for another task or address.");
   if (!isSameAddress(terms.payer, purchase.payer)) throw untrusted("is for another wallet.");
-  const entry = purchase.x402.accepts.find((entry) => hasTerms(entry, purchase.x402.x402Version, terms));
+  const fitting = purchase.x402.accepts.filter((entry) => hasTerms(entry, purchase.x402.x402Version, terms));
+  const onChain = fitting.find(({ network }) => [`eip155:${terms.chain_id}`, terms.chain].includes(network));
+  // Version 1 has several names for some chains, and the capsule signs one. The signature is for the capsule's chain.
+  const entry = onChain ?? fitting.find(({ network }) => !String(network).includes(":"));
   if (!entry) throw untrusted("has other terms than the seller asks for.");
   if (payment.execution?.state === "confirmed" || payment.execution?.state === "failed")
     throw new GateError("ended", `This payment is already ${payment.execution.state}.`, answer);

@@ -42,6 +42,8 @@ pub struct Booked {
     pub execution: Option<Execution>,
     /// Each transaction that any of its events names.
     pub transactions: BTreeSet<String>,
+    /// Those of them that the issuer named, and not only the agent.
+    pub issuers_transactions: BTreeSet<String>,
     /// The SHA-256 of the canonical signed receipt.
     pub receipt_hash: [u8; 32],
     /// Its events.
@@ -72,6 +74,8 @@ impl Key {
         let decided = &bundle.audit_event.event;
         let mut history = execution::history(&capsule, bundle).map_err(unsound)?;
         let transactions = history.iter().filter_map(|(_, execution)| execution.tx_hash.clone()).collect();
+        let by_issuer = history.iter().filter(|(_, execution)| !execution.tx_hash_from_agent);
+        let issuers_transactions = by_issuer.filter_map(|(_, execution)| execution.tx_hash.clone()).collect();
         let latest = history.pop();
         let events: Vec<LedgerEvent> = bundle.chain.iter().map(LedgerEvent::of).collect();
 
@@ -100,6 +104,7 @@ impl Key {
             terms: capsule.terms(),
             execution: latest.map(|(_, execution)| execution),
             transactions,
+            issuers_transactions,
             receipt_hash: receipt.hash().0,
             events,
             spends,

@@ -109,7 +109,7 @@ impl Question<'_> {
         let recorded = self.allowed.booked.transactions.iter().filter_map(|hash| hash.parse().ok());
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
-            if self.may_have_paid(&self.expected(hash, deal), !is_paid && !has_ended)? {
+            if self.may_have_paid(&self.widened(self.expected(hash, deal)), !is_paid && !has_ended)? {
                 answer.rivals.push(hash);
             }
         }
@@ -125,8 +125,13 @@ impl Question<'_> {
         self.args.state == Some(ExecutionState::Failed)
     }
 
-    fn is_agents_word(&self) -> bool {
-        stated::is_agents_word(self.args, &self.allowed.booked)
+    fn is_agents_word(&self, hash: B256) -> bool {
+        self.args.tx != Some(hash) && !self.allowed.booked.issuers_transactions.contains(&hash.to_string())
+    }
+
+    /// The operator may have paid from any wallet, while the agent could name anyone's transfer.
+    fn widened<'t>(&self, expected: Expected<'t>) -> Expected<'t> {
+        if self.is_agents_word(expected.hash) { expected } else { Expected { payers: &[], ..expected } }
     }
 
     fn still_waits(&self, why: &str) -> Option<Answer> {
@@ -177,8 +182,10 @@ impl Question<'_> {
             (Err(_), Some(named)) if self.has_used(named)? => Fate::UsedIn(named.hash),
             (fate, _) => fate?,
         };
-        let other_way = match named.filter(|_| !matches!(fate, Fate::UsedIn(_)) && !self.is_given_up()) {
-            Some(named) if self.args.tx.is_some() || self.may_have_paid(&named, true)? => Some(named.hash),
+        let named = named.filter(|_| !matches!(fate, Fate::UsedIn(_)));
+        let other_way = match named.map(|it| if self.is_given_up() { it } else { self.widened(it) }) {
+            Some(named) if self.args.tx.is_some() && !self.is_given_up() => Some(named.hash),
+            Some(named) if self.may_have_paid(&named, true)? => Some(named.hash),
             _ => None,
         };
         let (settlement, transaction) = match (fate, other_way) {
@@ -186,7 +193,7 @@ impl Question<'_> {
             (Fate::Open, Some(_)) if authorization.is_some() => {
                 return self.hold_until(valid_before, deal);
             }
-            (_, Some(hash)) if self.is_agents_word() => {
+            (_, Some(hash)) if self.is_agents_word(hash) => {
                 let why =
                     format!("may have been paid by {hash}. If that is this payment's, give it with --tx");
                 return Ok(self.still_waits(&why));
@@ -215,11 +222,9 @@ impl Question<'_> {
 
     /// Whether the transaction is still to be mined, or pays the recipient by a transfer that is no other payment's.
     fn may_have_paid(&self, expected: &Expected<'_>, is_about_to_fail: bool) -> Result<bool> {
-        // The operator may have paid from any wallet.
-        let payers = if self.is_agents_word() { expected.payers } else { &[] };
-        Ok(match settlement::moved_by(self.node, &Expected { payers, ..*expected })? {
+        Ok(match settlement::moved_by(self.node, expected)? {
             // A private relay hides a transaction until it is mined, so only the operator can give its own up.
-            Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word(),
+            Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word(expected.hash),
             Seen::Waiting => true,
             Seen::Mined(moved) => {
                 !claims::unclaimed(moved, expected.hash, expected.chain, self.books)?.is_empty()
@@ -253,7 +258,7 @@ impl Question<'_> {
                 self.still_waits("has a transaction that reverted, but its authorisation may still be used")
             );
         }
-        if self.is_agents_word() {
+        if self.is_agents_word(hash) {
             if has_reverted {
                 let why = format!(
                     "has a reported transaction that reverted. If it is this payment's, give --tx {hash}"

@@ -11,7 +11,7 @@ pub fn transaction(args: &Record, booked: &Booked) -> Option<String> {
 }
 
 /// Whether nobody but the agent has named that transaction. It could report anyone's.
-pub fn is_agents_word(args: &Record, booked: &Booked) -> bool {
+fn is_agents_word(args: &Record, booked: &Booked) -> bool {
     args.tx.is_none() && booked.execution.as_ref().is_some_and(|latest| latest.tx_hash_from_agent)
 }
 
