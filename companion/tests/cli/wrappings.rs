@@ -164,7 +164,7 @@ fn a_receipt_goes_with_its_own_payment_in_long_and_cut_logs() {
         let ran = verify(&format!("@{name} --any-signer")).exits(0);
         assert_eq!(ran.out.matches("Seller's receipt").count(), receipts, "{name}");
     }
-    for name in ["cut-both-ends.txt", "cut-other-payer.txt"] {
+    for name in ["cut-both-ends.txt", "cut-other-payer.txt", "strangers-receipt.txt"] {
         verify(&format!("@{name} --any-signer")).exits(3).says("Permission to pay");
     }
 }
@@ -197,7 +197,7 @@ fn a_supplied_file_finds_its_own_proof_among_several() {
 fn each_message_goes_with_its_own_purchase() {
     let desk = Desk::empty();
     let verify = |line: &str| verify_among_others(&desk, line);
-    for name in ["refused.txt", "two-tools.har", "stray-challenge"] {
+    for name in ["refused.txt", "two-tools.har", "stray-challenge", "two-tokens.txt"] {
         verify(&format!("@{name} --any-signer")).exits(0);
     }
     for name in ["next-challenge.txt", "cut-head.txt"] {
@@ -220,4 +220,14 @@ fn each_message_goes_with_its_own_purchase() {
     ] {
         verify(&format!("{files} --key-file @keys.pem")).exits(code);
     }
+}
+
+#[test]
+fn a_file_that_is_a_proof_of_its_own_keeps_its_report() {
+    let desk = Desk::empty();
+    let verify = |line: &str| verify_among_others(&desk, line);
+    verify("@challenge-with-mandate --any-signer").exits(3).says("another format");
+    desk.write("copy.json", desk.json(&crate::support::fixture("ap2/dispute.json")).to_string());
+    let files = "copy.json FIXTURES/ap2/dispute.json @checkout-error.jwt";
+    verify(&format!("{files} --key-file FIXTURES/ap2/jwks.json")).says("copy.json").says("dispute.json");
 }

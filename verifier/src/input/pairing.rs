@@ -14,7 +14,8 @@ const MOST_TRIED: usize = 16;
 #[derive(Default)]
 pub(crate) struct Pool {
     pub files: Vec<Supplied>,
-    by_id: BTreeMap<(PartKind, PartId), Vec<usize>>,
+    by_id: BTreeMap<(Option<PartKind>, PartId), Vec<usize>>,
+    is_named_by_user: bool,
 }
 
 pub(super) fn folder_of(name: &str) -> &str {
@@ -22,14 +23,30 @@ pub(super) fn folder_of(name: &str) -> &str {
 }
 
 impl Pool {
+    /// Of the files that lie among the proofs.
     pub fn new(files: Vec<Supplied>) -> Self {
-        let mut by_id: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for (index, file) in files.iter().enumerate() {
+        Self { files, ..Self::default() }.indexed()
+    }
+
+    /// Of the files that the user gave as parts.
+    pub fn named_by_user(files: Vec<Supplied>) -> Self {
+        Self { files, is_named_by_user: true, ..Self::default() }.indexed()
+    }
+
+    fn indexed(mut self) -> Self {
+        for (index, file) in self.files.iter().enumerate() {
             for id in file.ids() {
-                by_id.entry((file.kind(), *id)).or_default().push(index);
+                let key = self.key(file.kind(), *id);
+                self.by_id.entry(key).or_default().push(index);
             }
         }
-        Self { files, by_id }
+        self
+    }
+
+    /// A file that the user names gets no report of its own, so it counts whatever else it holds beside the part.
+    fn key(&self, kind: PartKind, id: PartId) -> (Option<PartKind>, PartId) {
+        let is_of_any_kind = self.is_named_by_user && kind.when_several == WhenSeveral::All;
+        ((!is_of_any_kind).then_some(kind), id)
     }
 
     /// The places of the files that this proof, or one `beside` it, refers to. `stand_in` may name one for a part that none here is.
@@ -64,7 +81,8 @@ impl Pool {
 
     /// Whether a file fits that lies in none of these folders.
     pub fn has_fitting_outside(&self, want: &Want, folders: &BTreeSet<&str>) -> bool {
-        let mut fitting = want.id.and_then(|id| self.by_id.get(&(want.kind, id))).into_iter().flatten();
+        let mut fitting =
+            want.id.and_then(|id| self.by_id.get(&self.key(want.kind, id))).into_iter().flatten();
         fitting.any(|index| !folders.contains(folder_of(self.files[*index].name())))
     }
 
@@ -76,7 +94,7 @@ impl Pool {
         in_own_folder: bool,
         takes: impl Fn(&usize) -> bool,
     ) -> Option<Vec<usize>> {
-        let all = self.by_id.get(&(want.kind, want.id?))?.iter().copied();
+        let all = self.by_id.get(&self.key(want.kind, want.id?))?.iter().copied();
         let mut fitting = all
             .filter(|index| !in_own_folder || folder_of(self.files[*index].name()) == folder_of(proof_name));
         let first = fitting.by_ref().take(MOST_TRIED).find(takes)?;

@@ -88,7 +88,7 @@ impl Verifier {
     pub fn new(trust: Trust, supplied: Vec<Supplied>) -> Self {
         let (statements, supplied): (Vec<_>, _) =
             supplied.into_iter().partition(|file| file.kind() == STATEMENT);
-        let mut verifier = Self { trust, supplied: Pool::new(supplied), ..Self::default() };
+        let mut verifier = Self { trust, supplied: Pool::named_by_user(supplied), ..Self::default() };
         for statement in statements {
             verifier.add_vouchers(verifier.check(&Source::from_text("", statement.text()), &[]));
         }

@@ -118,14 +118,8 @@ impl Format for Ap2 {
         for purpose in [Purpose::Payment, Purpose::Checkout] {
             let closed =
                 others.iter().chain([&own]).flat_map(|purchase| purchase.with_role(Role::Closed(purpose)));
-            for hash in closed.flat_map(|(link, _)| &link.references) {
-                // A receipt may come in one file with a mandate.
-                wants.extend([RECEIPT, CHECKOUT, PAYMENT].map(|kind| Want {
-                    kind,
-                    id: Some(id(hash)),
-                    is_lacking: false,
-                }));
-            }
+            let ids = closed.flat_map(|(link, _)| &link.references).map(|hash| Some(id(hash)));
+            wants.extend(ids.map(|id| Want { kind: RECEIPT, id, is_lacking: false }));
         }
         wants
     }

@@ -10,7 +10,6 @@ use crate::{
     check::Fault,
     formats::{jws, placed::Placed},
     json::{Json, ShapeError, child_pointer, object},
-    key::any_base64,
 };
 
 pub(super) const OFFERS: &str = "/extensions/offer-receipt/info/offers";
@@ -139,8 +138,7 @@ fn decoded(header: &Header, is_alone: bool) -> Result<Message<'static>, Fault> {
         None => ("", None),
     };
     let path = if is_alone { "" } else { name };
-    let text = any_base64(&header.value).and_then(|bytes| String::from_utf8(bytes).ok());
-    let json = text.and_then(|text| Json::parse(&text).ok().map(Json::into_owned)).unwrap_or_default();
+    let json = header.message().unwrap_or_default();
     let sort = sort_of(&json).filter(|sort| expected.is_none_or(|expected| expected == *sort));
     let sort = sort.ok_or_else(|| {
         ShapeError::new(path, "this header's message in base64", &header.value.as_str().into())

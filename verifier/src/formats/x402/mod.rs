@@ -49,6 +49,10 @@ fn way_to_pay(stated: &Json<'_>, payee: &Json<'_>) -> Option<PartId> {
     Some(pairing::fingerprint(&[stated.at("/scheme"), stated.at("/network"), payee])?.0)
 }
 
+fn holds_other_proof(content: &Content<'_>) -> bool {
+    FORMATS.iter().filter(|format| format.recognises(content)).count() > 1
+}
+
 impl Format for X402 {
     fn recognises(&self, content: &Content<'_>) -> bool {
         content.as_json().is_some_and(|file| match messages::in_file(&file) {
@@ -102,6 +106,7 @@ impl Format for X402 {
         let is_proved =
             |it: &Message<'_>| it.sort == Sort::Payment && !Payment::lacks_token(it.placed(), Some(&entries));
         entries.len() <= MOST_ENTRIES
+            && !holds_other_proof(&Content::Document(part.json.clone()))
             && messages::in_file(&own).is_ok_and(|messages| messages.iter().any(is_proved))
     }
 
@@ -111,8 +116,7 @@ impl Format for X402 {
         context: &Context<'t>,
     ) -> Result<Evidence<'t>, Unreadable> {
         let file = content.as_json().ok_or(Unreadable::OtherJson)?;
-        let holds_other_proof = FORMATS.iter().filter(|format| format.recognises(content)).count() > 1;
-        Ok(Evidence::of_claim(FORMAT, Stop::sort(check(&file, holds_other_proof, context))?))
+        Ok(Evidence::of_claim(FORMAT, Stop::sort(check(&file, holds_other_proof(content), context))?))
     }
 }
 

@@ -1,17 +1,28 @@
 //! Which messages of a text log belong together. Requests overlap and logs are cut, so content counts before position.
 
-use std::{cell::Cell, collections::BTreeSet, ops::Range};
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use super::{
+    payment::Payment,
     terms,
     wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, RECEIPT},
 };
-use crate::{crypto::Sha256, formats::jws, json::Json, key::any_base64};
+use crate::{
+    crypto::Sha256,
+    formats::{jws, placed::Placed},
+    json::Json,
+};
 
 /// A payment's challenge and settlement are looked for among this many messages on each side.
 pub(super) const REACH: usize = 64;
 /// How many messages may be read in all to tell which payments were refused. After that, answers go in order.
 const REFUSAL_STEPS: usize = 20_000_000;
+/// Each costs the recovery of a signature.
+const MOST_TOKENS_TRIED: usize = 4;
 
 /// What a message says of the exchange that it is in. None of it is verified yet.
 #[derive(Default)]
@@ -43,24 +54,32 @@ impl Clues {
     }
 
     pub fn of(header: &Header) -> Option<Self> {
-        let text = String::from_utf8(any_base64(&header.value)?).ok()?;
-        let message = Json::parse(&text).ok()?;
+        let message = header.message()?;
         let receipt = message.at(RECEIPT);
         let in_jws = receipt.text("/signature").and_then(|token| jws::peek(token, 1));
         let receipt = in_jws.as_ref().unwrap_or(receipt.at("/payload"));
         let first = |places: &[&Json<'_>]| places.iter().find_map(|place| fingerprint(&[place]));
 
-        let entries = message.at("/accepts").items().iter().chain(message.get("accepted"));
-        let asked = entries.filter_map(|entry| {
+        let price = |entry: &Json<'_>, asset: &Json<'_>| {
             let amount = entry.get("amount").unwrap_or(entry.at("/maxAmountRequired"));
-            fingerprint(&[entry.at("/scheme"), entry.at("/network"), entry.at("/payTo"), amount])
-        });
+            fingerprint(&[entry.at("/scheme"), entry.at("/network"), entry.at("/payTo"), amount, asset])
+        };
+        // A payment of version 1 names no asset.
+        let any_asset = Json::from("");
+        let entries = message.at("/accepts").items();
+        let in_any_asset = entries.iter().filter_map(|entry| price(entry, &any_asset));
+        let named = entries
+            .iter()
+            .chain(message.get("accepted"))
+            .filter_map(|entry| price(entry, entry.at("/asset")));
+        let asked = named.chain(in_any_asset);
         let transfer = message.at("/payload/authorization");
         let paid_in_version_1 = fingerprint(&[
             message.at("/scheme"),
             message.at("/network"),
             transfer.at("/to"),
             transfer.at("/value"),
+            &any_asset,
         ]);
         let permit = message.at("/payload/permit2Authorization");
         let network = message.text("/accepted/network").or(message.text("/network"));
@@ -129,12 +148,33 @@ impl Log<'_> {
         end == self.headers.len()
     }
 
+    /// Where challenges ask one number in several tokens, only its signature shows which a version 1 payment answers.
+    fn keep_those_of_its_token(&self, payment: usize, challenges: &mut Vec<usize>) {
+        let mut by_prices = BTreeMap::new();
+        for place in challenges.iter() {
+            by_prices.entry(&self.clues[*place].prices).or_insert(*place);
+        }
+        if !(2..=MOST_TOKENS_TRIED).contains(&by_prices.len()) {
+            return;
+        }
+        let paid = self.headers[payment].message().unwrap_or_default();
+        by_prices.retain(|_, place| {
+            let asked = self.headers[*place].message().unwrap_or_default();
+            let entries = Placed::alone(&asked).child("/accepts").items();
+            entries.len() > MOST_TOKENS_TRIED || !Payment::lacks_token(Placed::alone(&paid), Some(&entries))
+        });
+        if !by_prices.is_empty() {
+            challenges.retain(|place| by_prices.contains_key(&self.clues[*place].prices));
+        }
+    }
+
     fn pair_by_content(&mut self, payment: usize) -> Purchase {
         let paying = &self.clues[payment];
         let before = payment.saturating_sub(REACH)..payment;
         let challenges = self.of_kind(Kind::Challenge, before).rev();
-        let challenges: Vec<usize> =
+        let mut challenges: Vec<usize> =
             challenges.filter(|place| paying.may_answer(&self.clues[*place])).collect();
+        self.keep_those_of_its_token(payment, &mut challenges);
         let challenge_for =
             |url| challenges.iter().copied().find(|place| may_agree(self.clues[*place].url, url));
         let is_its_answer = |place: &usize| {
@@ -156,17 +196,6 @@ impl Log<'_> {
         let challenge = challenge_for(settlement.and_then(|place| self.clues[place].url));
         self.taken.extend(challenge.into_iter().chain(settlement));
         Purchase { challenge, payment, settlement }
-    }
-
-    /// A neighbour that fits no payment at all is taken to be this one's, so that their difference is reported.
-    fn add_neighbours(&mut self, purchase: &mut Purchase) {
-        let payment = purchase.payment;
-        let free = |kind, places| self.of_kind(kind, places).find(|place| !self.taken.contains(place));
-        let challenge = free(Kind::Challenge, payment.saturating_sub(1)..payment);
-        let challenge = challenge.filter(|place| may_agree(self.clues[*place].url, self.clues[payment].url));
-        purchase.challenge = purchase.challenge.or(challenge);
-        purchase.settlement = purchase.settlement.or(free(Kind::Settlement, payment + 1..payment + 2));
-        self.taken.extend(purchase.challenge.into_iter().chain(purchase.settlement));
     }
 }
 
@@ -199,8 +228,7 @@ pub(super) fn exchanges(mut headers: Vec<Header>) -> Vec<Exchange> {
     let mut log =
         Log { headers: &headers, clues, taken: BTreeSet::new(), steps_left: Cell::new(REFUSAL_STEPS) };
     let payments: Vec<usize> = log.of_kind(Kind::Payment, 0..headers.len()).collect();
-    let mut purchases: Vec<Purchase> = payments.iter().map(|payment| log.pair_by_content(*payment)).collect();
-    purchases.iter_mut().for_each(|purchase| log.add_neighbours(purchase));
+    let purchases: Vec<Purchase> = payments.iter().map(|payment| log.pair_by_content(*payment)).collect();
     log.taken.extend(payments);
 
     let mut copied = 0;

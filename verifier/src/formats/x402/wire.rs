@@ -3,7 +3,7 @@
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::de::IgnoredAny;
 
-use crate::key::any_base64;
+use crate::{json::Json, key::any_base64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -34,6 +34,13 @@ pub(super) struct Header {
     pub value: String,
     /// Where it is in a HAR file.
     pub path: Option<String>,
+}
+
+impl Header {
+    pub fn message(&self) -> Option<Json<'static>> {
+        let text = String::from_utf8(any_base64(&self.value)?).ok()?;
+        Json::parse(&text).ok().map(Json::into_owned)
+    }
 }
 
 pub(super) type Exchange = Vec<Header>;
