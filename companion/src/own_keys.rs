@@ -141,7 +141,11 @@ impl Home {
         if adopted.is_empty() {
             return Ok(());
         }
-        adopted.into_iter().for_each(|key| earlier.revoke_of(OWN_KEY_NAME, *key));
+        // Whoever took such a key from this folder could take the retired ones too.
+        adopted
+            .into_iter()
+            .chain(&self.retired_keys()?)
+            .for_each(|key| earlier.revoke_of(OWN_KEY_NAME, *key));
         output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())
     }
 

@@ -1,7 +1,10 @@
 //! `capsule trust`.
 
-use anyhow::{Context, Result, ensure};
-use capsule_verifier::{Key, KnownSigners, text::count};
+use anyhow::{Context, Result, bail, ensure};
+use capsule_verifier::{
+    Key, KnownSigners,
+    text::{clip, count},
+};
 
 use crate::{
     args::{Keys, Trust},
@@ -49,11 +52,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
                 files::with_source(&file, |source| Ok(KnownSigners::parse(source.faithful_text()?)?))?;
             // Keys under that name are handed out and published as the user's.
             imported.rename(OWN_KEY_NAME, KnownSigners::UNNAMED);
-            home.change_signers(|signers| {
-                signers.import(&imported);
-                Ok(())
-            })?;
-            format!("Imported {}.", count(imported.iter().len(), "signer"))
+            import(&imported, home)?
         }
         Trust::Ens { name, rpc, resolver } => {
             let name = ens::normalise(&name)?;
@@ -80,6 +79,27 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
     };
     super::log::keys::adopt_revocations(home)?;
     Screen::default().line(PLAIN, &done).print().map(|()| Exit::Success)
+}
+
+/// A revocation is for good, so each is named, and one of the user's own keys is left to the user.
+fn import(imported: &KnownSigners, home: &Home) -> Result<String> {
+    let own = home.own_signer(OWN_KEY_NAME)?;
+    if let Some(key) = own.iter().flat_map(|(_, keys)| keys).find(|key| imported.is_revoked(**key)) {
+        bail!(
+            "this list revokes your own key {key}. If it has leaked, run `capsule trust revoke {key}` first"
+        );
+    }
+    home.change_signers(|signers| {
+        for (name, keys) in signers.iter() {
+            for key in keys.iter().filter(|key| imported.is_revoked(**key)) {
+                terminal::complain("revoked", &format!("the key {key} of {name}"));
+            }
+        }
+        signers.import(imported);
+        Ok(())
+    })?;
+    let names: Vec<&str> = imported.iter().map(|(name, _)| name).collect();
+    Ok(format!("Imported {}: {}.", count(names.len(), "signer"), clip(&names.join(", "), 200)))
 }
 
 fn revoke(signers: &mut KnownSigners, name: &str) -> Result<Vec<Key>> {

@@ -259,11 +259,14 @@ fn a_restored_home_revokes_what_the_old_one_had_or_would_have() {
 #[test]
 fn a_stolen_key_that_the_home_has_lost_is_handed_out_as_revoked() {
     let (desk, reader) = (Desk::new(), Desk::empty());
+    let retired = Desk::new();
     let stolen = desk.run("key").out;
     desk.pay("1", "");
+    desk.write(&format!("home/retired-{}.pem", retired.run("key").out.trim()), retired.text("home/key.pem"));
     fs::remove_file(desk.path("home/key.pem")).unwrap();
     desk.run("init").exits(0);
     desk.run(&format!("trust revoke {}", stolen.trim())).exits(0);
+    assert_eq!(desk.run("key --signers Acme").json()["signers"][0]["revoked"].as_array().unwrap().len(), 2);
     statement(&desk, "all", "");
     reader.write("all.zip", fs::read(desk.path("all.zip")).unwrap());
     reader.run(&format!("trust revoke {}", stolen.trim())).exits(0);
@@ -272,4 +275,38 @@ fn a_stolen_key_that_the_home_has_lost_is_handed_out_as_revoked() {
     reader.write("list.json", desk.run("key --signers Acme").out);
     reader.run("trust import list.json").exits(0);
     reader.run("audit all.zip --require-complete").exits(0);
+}
+
+#[test]
+fn an_imported_list_takes_no_known_name_by_a_copied_key_and_revokes_no_own_key() {
+    let (reader, acme, shop) = (Desk::new(), Desk::new(), Desk::new());
+    let [own_key, acme_key, shop_key] =
+        [&reader, &acme, &shop].map(|desk| desk.run("key").out.trim().to_owned());
+    let list =
+        |signer| serde_json::json!({ "format": "capsule.signers.v1", "signers": [signer] }).to_string();
+    reader.run(&format!("trust add Acme {acme_key}")).exits(0);
+    reader.write(
+        "site.json",
+        list(serde_json::json!({ "name": "the publisher", "keys": [shop_key, acme_key] })),
+    );
+    reader.run("trust import site.json").exits(0);
+    shop.pay("1", "--out a.json");
+    reader.write("a.json", shop.text("a.json"));
+    reader.run("verify a.json").exits(0).says("the publisher");
+
+    for (key, code, words) in [(&own_key, 1, "your own key"), (&acme_key, 0, "of Acme")] {
+        reader.write("list.json", list(serde_json::json!({ "name": "Other", "keys": [], "revoked": [key] })));
+        reader.run("trust import list.json").exits(code).says(words);
+    }
+    reader.pay("1", "").exits(0);
+}
+
+#[test]
+fn a_later_version_under_a_revoked_key_is_incomplete_and_not_missing() {
+    let desk = Desk::new();
+    let id = desk.pay("1", "").id();
+    desk.run("key rotate --leaked").exits(0);
+    statement(&desk, "s", "");
+    desk.run(&format!("record {id} --state submitted --out later.json")).exits(0);
+    desk.run("audit s/statement.json later.json").exits(3).says("a new statement");
 }

@@ -282,3 +282,16 @@ fn a_payees_list_meets_that_payee_and_does_not_show_when_the_ledger_began() {
     let from = desk.run("audit --json list.zip").json()["statements"][0]["period"]["from"].to_string();
     assert!(from.contains("-01T00:00:00"), "{from}");
 }
+
+#[test]
+fn a_request_that_is_answered_again_after_a_restore_is_an_error_only_if_it_is_allowed_twice() {
+    let desk = Desk::new();
+    let id = desk.pay("9", "").id();
+    desk.run("log backup old.sqlite").exits(0);
+    for (answer, name) in [("reject", "no"), ("approve", "yes"), ("approve", "again")] {
+        desk.run(&format!("{answer} {id} --by Finance --out {name}.json"));
+        desk.run("log restore old.sqlite").exits(0);
+    }
+    desk.run("audit no.json yes.json").exits(0).says("answered again");
+    desk.run("audit yes.json again.json").exits(2).says("set.nonce_replay");
+}

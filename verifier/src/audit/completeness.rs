@@ -13,12 +13,12 @@ use super::{
 };
 use crate::{
     check::Verdict,
-    crypto::address::Address,
+    crypto::{Sha256, address::Address},
     formats::statement::model::{Period, Sums},
     key::Key,
     text::count,
     time::Time,
-    trust::{Holder, Vouchers},
+    trust::{ExactVersion, Holder, Vouchers},
 };
 
 /// One statement or payee list of a set, and what the audit makes of it.
@@ -103,8 +103,11 @@ pub(super) fn admit_vouched(rows: &mut [Row], entries: &mut [Option<Entry>]) -> 
         rows[row].vouch(entry.holder.as_ref());
         entries[row] = Some(entry);
     }
-    revoked.retain(|_, copies| !copies.is_empty());
-    (vouchers, revoked.into_keys().collect())
+    let reached = |((receipt, _), copies): (ExactVersion, Vec<(usize, Entry)>)| {
+        let events = copies.into_iter().flat_map(|(_, entry)| entry.events);
+        events.map(move |event| (receipt, Sha256(event.hash)))
+    };
+    (vouchers, revoked.into_iter().flat_map(reached).collect())
 }
 
 impl Coverage {

@@ -1,6 +1,9 @@
 //! Compares one issuer's capsules with each other.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::{
     budgets::{Budgets, Series},
@@ -100,12 +103,27 @@ fn is_retold(one: &Entry, furthest: &Entry) -> bool {
     one.ledgers.last() != furthest.ledgers.last() && (ends_alike || !first.has_ended)
 }
 
+/// A ledger that was restored knows nothing of the answer that a waiting request got since.
+fn is_answered_again(sharing: &Capsules<'_>) -> bool {
+    let entries = || sharing.iter().map(|((_, entry), _)| *entry);
+    let requests: BTreeSet<_> = entries().map(|entry| entry.events.first().map(|event| event.hash)).collect();
+    let ledgers: BTreeSet<_> = entries().map(|entry| entry.ledgers.last()).collect();
+    let allows = sharing.iter().filter(|(_, requested)| requested.spend.is_some()).count();
+    requests.len() == 1 && ledgers.len() == sharing.len() && allows <= 1
+}
+
 fn find_replayed_nonces(capsules: &Capsules<'_>, problems: &mut Problems) {
-    let mut rows_of: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for ((row, _), requested) in capsules {
-        rows_of.entry(&requested.nonce).or_default().push(*row);
+    let mut by_nonce: BTreeMap<&str, Capsules<'_>> = BTreeMap::new();
+    for &(member, requested) in capsules {
+        by_nonce.entry(&requested.nonce).or_default().push((member, requested));
     }
-    for (nonce, rows) in rows_of.into_iter().filter(|(_, rows)| rows.len() > 1) {
+    for (nonce, sharing) in by_nonce.into_iter().filter(|(_, sharing)| sharing.len() > 1) {
+        let rows: Vec<usize> = sharing.iter().map(|((row, _), _)| *row).collect();
+        if is_answered_again(&sharing) {
+            let detail = "One waiting request was answered again after the ledger was restored, and allowed at most once.";
+            problems.add(Problem::Duplicate, detail.into(), rows);
+            continue;
+        }
         let times = rows.len();
         let detail = format!(
             "{times} decisions share the request nonce {nonce}, so one request may be paid {times} times."

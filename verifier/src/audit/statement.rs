@@ -17,7 +17,7 @@ use crate::{
 /// The capsules of a set, by the hashes of their receipts.
 pub(super) type Shelf<'a> = BTreeMap<Sha256, Vec<Member<'a>>>;
 
-/// The capsules of a set that are under a revoked key, and that no statement vouches for.
+/// The capsules of a set that are under a revoked key, and that no statement vouches for, with their earlier versions.
 pub(super) type Unvouched = BTreeSet<ExactVersion>;
 
 pub(super) struct Claimed<'a> {
@@ -77,8 +77,8 @@ impl Claimed<'_> {
 
     fn report_unvouched(&self, listed: &Listed, problems: &mut Problems) {
         let detail = format!(
-            "The payment {} is under a revoked key, and nothing that you trust gives the statement's key as that \
-             signer's later one. Ask the issuer for their list of signers.",
+            "The payment {} is under a revoked key, and no statement under that signer's later key lists this version \
+             of it. Ask the issuer for their list of signers, and for a new statement.",
             clip(&listed.id, 80)
         );
         problems.add(Problem::Unproved, detail, vec![self.row]);

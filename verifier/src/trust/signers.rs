@@ -162,13 +162,14 @@ impl KnownSigners {
     }
 
     /// Merges someone else's list. Two sites that give no name are two signers, unless they share a key.
+    /// Anyone can copy a public key into a list, so that never gives one the name of another signer.
     pub fn import(&mut self, other: &Self) {
         let mut other = other.clone();
         for signer in other.0.iter_mut().filter(|signer| signer.name == Self::UNNAMED) {
             let known = self
                 .0
                 .iter()
-                .filter(|known| known.name != NOBODY)
+                .filter(|known| known.name.starts_with(Self::UNNAMED))
                 .find(|known| known.all_keys().any(|key| signer.all_keys().any(|it| it == key)));
             let by_key = signer
                 .all_keys()
