@@ -238,9 +238,15 @@ fn a_dry_run_explains_and_records_nothing() {
 }
 
 #[test]
-fn a_rule_that_orders_risk_classes_by_their_letters_is_refused() {
+fn text_is_ordered_by_its_bytes_and_risk_classes_not_at_all() {
     let desk = Desk::new();
-    for (when, code) in [(r#"input.risk_class <= "medium""#, 1), (r#"input.task_id >= "a b""#, 0)] {
+    for (when, code) in [
+        (r#"input.risk_class <= "medium""#, 1),
+        (r#"input.task_id >= "a b""#, 0),
+        (r#"input.chain >= "base""#, 0),
+        (r#"input.chain < "arbitrum""#, 4),
+        (r#"input.provider_url > "https://shop.example""#, 4),
+    ] {
         desk.change_policy(&[("/rules", json!([{ "id": "r", "effect": "allow", "when": when }]))]);
         desk.pay("1", "").exits(code);
     }

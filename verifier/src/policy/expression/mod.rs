@@ -122,7 +122,8 @@ impl<'a> Expression<'a> {
             Form::Compare(comparison, sides) => {
                 let left = sides[0].value(lookup, stop_early)?;
                 let right = sides[1].value(lookup, stop_early)?;
-                if let Some(LiteralTest { path, literal: Value::Text(text), .. }) = self.as_literal_test()
+                if let Some(LiteralTest { is_ordering: false, path, literal: Value::Text(text), .. }) =
+                    self.as_literal_test()
                     && let Some(is_same) = lookup.is_spelt(path, text)
                 {
                     return Ok(Value::Bool(is_same == (*comparison == Comparison::Equal)));
