@@ -201,6 +201,17 @@ test("a resend that reverts does not fail a payment that the first transaction p
   expect(record(id, paid, "--state", "confirmed", "--from", chain.account).status).toBe(0);
 });
 
+test("a replacement that the node does not know points to the original that paid", async () => {
+  const [{ id }, paid] = [desk.emit(), await pay(250_000n)];
+  for (const hash of [paid, UNKNOWN_HASH]) desk.run("record", id, "--tx", hash);
+  const ask = (...flags) => desk.run("record", id, "--rpc", chain.url, ...flags);
+  const stderr = expect.stringContaining(`--tx ${paid} --state confirmed`);
+  expect([ask(), ask("--state", "failed")]).toMatchObject([
+    { status: 5, stderr },
+    { status: 1, stderr },
+  ]);
+});
+
 async function expectTransferKept(isFromGate) {
   const hash = await pay(250_000n);
   const gate = await desk.serve();

@@ -101,24 +101,41 @@ impl Question<'_> {
 
     /// A payment does not fail while any transaction that was ever named for it may have paid.
     fn reckon_with_rivals(&self, mut answer: Answer, deal: &Deal) -> Result<Option<Answer>> {
-        if matches!(answer.settlement, Settlement::Unsettled(_)) {
-            return Ok(Some(answer));
-        }
+        let is_unsettled = matches!(answer.settlement, Settlement::Unsettled(_));
         let is_paid = matches!(answer.settlement, Settlement::Paid { .. });
         let has_ended = self.allowed.booked.execution.as_ref().is_some_and(|it| it.state.is_ending());
         let recorded = self.allowed.booked.transactions.iter().filter_map(|hash| hash.parse().ok());
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
-            if self.may_have_paid(&self.widened(self.expected(hash, deal)), !is_paid && !has_ended)? {
+            if self.may_have_paid(
+                &self.widened(self.expected(hash, deal)),
+                !is_paid && !is_unsettled && !has_ended,
+            )? {
                 answer.rivals.push(hash);
             }
         }
-        Ok(match answer.rivals.first() {
-            Some(hash) if !is_paid && !self.is_given_up() => self.still_waits(&format!(
-                "may have been paid by {hash}. If so, give --tx {hash} --state confirmed. If not, give --state failed"
-            )),
-            _ => Some(answer),
-        })
+        let doubt = answer
+            .rivals
+            .first()
+            .map(|hash| format!("may have been paid by {hash}. If so, give --tx {hash} --state confirmed"));
+        match doubt {
+            Some(doubt) if is_unsettled => {
+                terminal::complain("note", &format!("{} {doubt}", self.allowed.stored.id))
+            }
+            Some(doubt) if !is_paid && !self.is_given_up() => {
+                return Ok(self.still_waits(&format!("{doubt}. If not, give --state failed")));
+            }
+            _ => {}
+        }
+        if is_unsettled {
+            let remedy = match answer.rivals.is_empty() {
+                true => "To record that on your own word, leave --rpc out",
+                false => "Another transaction may have paid it",
+            };
+            ensure!(!self.is_given_up(), "the node does not show that it failed. {remedy}");
+            answer.rivals.clear();
+        }
+        Ok(Some(answer))
     }
 
     fn is_given_up(&self) -> bool {
@@ -249,9 +266,6 @@ impl Question<'_> {
             return Ok(self.still_waits("has no transaction on record"));
         };
         let settlement = settlement::look_up(self.node, &self.expected(hash, deal))?;
-        if self.is_given_up() && matches!(settlement, Settlement::Unsettled(_)) {
-            bail!("the node does not show that it failed. To record that on your own word, leave --rpc out");
-        }
         let has_reverted = matches!(settlement, Settlement::Reverted { .. });
         if has_reverted && deal.terms.payer.is_some() {
             return Ok(
