@@ -231,3 +231,18 @@ fn a_file_that_is_a_proof_of_its_own_keeps_its_report() {
     let files = "copy.json FIXTURES/ap2/dispute.json @checkout-error.jwt";
     verify(&format!("{files} --key-file FIXTURES/ap2/jwks.json")).says("copy.json").says("dispute.json");
 }
+
+#[test]
+fn a_refused_payment_gets_no_earlier_receipt_and_a_genuine_one_does_not_fail() {
+    let desk = Desk::empty();
+    let verify = |name: &str| verify_among_others(&desk, &format!("@{name} --key-file @fifth-keys.txt"));
+    for name in ["earlier-receipt-and-refusal.txt", "earlier-receipt-and-new-price.txt"] {
+        verify(name).says("Permission to pay");
+    }
+    for name in ["fractional-offer.txt", "two-resources.har", "two-tokens.har", "echoed-offers.txt"] {
+        verify(name).exits(0);
+    }
+    let files = ["payment", "checkout", "direct-payment", "direct-checkout"]
+        .map(|it| format!("FIXTURES/ap2/{it}.sdjwt"));
+    desk.run(&format!("verify {} --key-file FIXTURES/ap2/jwks.json", files.join(" "))).exits(3);
+}

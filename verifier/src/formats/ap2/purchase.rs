@@ -171,9 +171,8 @@ impl<'a> Purchase<'a> {
             };
         };
         let closed = || self.chains.iter().filter(|chain| chain.has(Role::Closed(Purpose::Checkout)));
-        // Several purchases are never verified together, and one's checkout says nothing against another.
-        let is_among_several = !self.is_one_purchase() && closed().any(|chain| chain.holds(meant));
-        match is_among_several || closed().all(|chain| chain.holds(meant)) {
+        // A further checkout under another mandate makes the proof incomplete, and says nothing against this payment.
+        match closed().next().is_none() || closed().any(|chain| chain.holds(meant)) {
             true => LINKED.passed("The open checkout mandate that the payment depends on is here."),
             false => other("a closed checkout under another open mandate"),
         }

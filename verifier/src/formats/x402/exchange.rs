@@ -2,10 +2,10 @@
 
 use super::{
     item::{Item, Place, Signer},
-    messages::{Message, OFFERS, Sort},
+    messages::{Message, Sort},
     payment::Payment,
     terms::{self, Terms},
-    wire::RECEIPT,
+    wire::{OFFERS, RECEIPT},
 };
 use crate::{
     check::{Fault, Requirement},

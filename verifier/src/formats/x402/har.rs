@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 
 use super::{
-    pairing::{Clues, REACH},
+    pairing::{Clues, REACH, keep_those_of_its_token},
     wire::{Exchange, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
 };
 use crate::json::Json;
@@ -25,9 +25,16 @@ fn clues_of(exchange: &Exchange, kind: Kind) -> Clues {
 fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Asked> {
     let latest = earlier.len().checked_sub(1)?;
     let paying = clues_of(paid, Kind::Payment);
-    let mut near = (0..=latest).rev().take(REACH);
-    let fitting = near.find(|place| paying.may_answer(&earlier[*place].clues));
-    earlier.get_mut(fitting.unwrap_or(latest))
+    let answer = clues_of(paid, Kind::Settlement);
+    let fits = |place: &usize| {
+        paying.may_answer(&earlier[*place].clues) && answer.may_share_purchase(&earlier[*place].clues)
+    };
+    let mut fitting: Vec<usize> = (0..=latest).rev().take(REACH).filter(fits).collect();
+    let payment = paid.iter().find(|header| header.kind == Some(Kind::Payment))?;
+    keep_those_of_its_token(payment, &mut fitting, |place| {
+        (&earlier[place].challenge[0], &earlier[place].clues)
+    });
+    earlier.get_mut(fitting.first().copied().unwrap_or(latest))
 }
 
 /// A payment goes with an earlier challenge for the same method and URL.

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use super::{
     har, pairing,
-    wire::{self, Header, Kind, RECEIPT},
+    wire::{self, Header, Kind, OFFERS, RECEIPT},
 };
 use crate::{
     check::Fault,
@@ -12,7 +12,6 @@ use crate::{
     json::{Json, ShapeError, child_pointer, object},
 };
 
-pub(super) const OFFERS: &str = "/extensions/offer-receipt/info/offers";
 /// Where A2A and MCP keep them, below whichever object carries the message.
 const CARRIERS: [(&str, &str); 6] = [
     ("metadata", "x402.payment.required"),

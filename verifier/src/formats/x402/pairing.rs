@@ -9,7 +9,7 @@ use std::{
 use super::{
     payment::Payment,
     terms,
-    wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, RECEIPT},
+    wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, OFFERS, RECEIPT},
 };
 use crate::{
     crypto::Sha256,
@@ -47,7 +47,7 @@ impl Clues {
     }
 
     /// Whether a payment or a settlement may be about the same purchase as this one.
-    fn may_share_purchase(&self, other: &Self) -> bool {
+    pub fn may_share_purchase(&self, other: &Self) -> bool {
         may_agree(self.payer, other.payer)
             && may_agree(self.url, other.url)
             && may_agree(self.chain_id, other.chain_id)
@@ -90,6 +90,7 @@ impl Clues {
                 message.at("/resource/url"),
                 message.at("/accepts/0/resource"),
                 receipt.at("/resourceUrl"),
+                message.at(OFFERS).at("/0/payload/resourceUrl"),
             ]),
             payer: first(&[
                 transfer.at("/from"),
@@ -103,6 +104,30 @@ impl Clues {
 
 fn may_agree<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
     one.zip(other).is_none_or(|(one, other)| one == other)
+}
+
+/// Where challenges ask one number in several tokens, only its signature shows which a version 1 payment answers.
+pub(super) fn keep_those_of_its_token<'a>(
+    payment: &Header,
+    places: &mut Vec<usize>,
+    challenge_at: impl Fn(usize) -> (&'a Header, &'a Clues),
+) {
+    let mut by_prices = BTreeMap::new();
+    for (header, clues) in places.iter().map(|place| challenge_at(*place)) {
+        by_prices.entry(&clues.prices).or_insert(header);
+    }
+    if !(2..=MOST_TOKENS_TRIED).contains(&by_prices.len()) {
+        return;
+    }
+    let paid = payment.message().unwrap_or_default();
+    by_prices.retain(|_, header| {
+        let asked = header.message().unwrap_or_default();
+        let entries = Placed::alone(&asked).child("/accepts").items();
+        entries.len() > MOST_TOKENS_TRIED || !Payment::lacks_token(Placed::alone(&paid), Some(&entries))
+    });
+    if !by_prices.is_empty() {
+        places.retain(|place| by_prices.contains_key(&challenge_at(*place).1.prices));
+    }
 }
 
 /// The places of a payment and of what goes with it.
@@ -148,33 +173,15 @@ impl Log<'_> {
         end == self.headers.len()
     }
 
-    /// Where challenges ask one number in several tokens, only its signature shows which a version 1 payment answers.
-    fn keep_those_of_its_token(&self, payment: usize, challenges: &mut Vec<usize>) {
-        let mut by_prices = BTreeMap::new();
-        for place in challenges.iter() {
-            by_prices.entry(&self.clues[*place].prices).or_insert(*place);
-        }
-        if !(2..=MOST_TOKENS_TRIED).contains(&by_prices.len()) {
-            return;
-        }
-        let paid = self.headers[payment].message().unwrap_or_default();
-        by_prices.retain(|_, place| {
-            let asked = self.headers[*place].message().unwrap_or_default();
-            let entries = Placed::alone(&asked).child("/accepts").items();
-            entries.len() > MOST_TOKENS_TRIED || !Payment::lacks_token(Placed::alone(&paid), Some(&entries))
-        });
-        if !by_prices.is_empty() {
-            challenges.retain(|place| by_prices.contains_key(&self.clues[*place].prices));
-        }
-    }
-
     fn pair_by_content(&mut self, payment: usize) -> Purchase {
         let paying = &self.clues[payment];
         let before = payment.saturating_sub(REACH)..payment;
         let challenges = self.of_kind(Kind::Challenge, before).rev();
         let mut challenges: Vec<usize> =
             challenges.filter(|place| paying.may_answer(&self.clues[*place])).collect();
-        self.keep_those_of_its_token(payment, &mut challenges);
+        keep_those_of_its_token(&self.headers[payment], &mut challenges, |place| {
+            (&self.headers[place], &self.clues[place])
+        });
         let challenge_for =
             |url| challenges.iter().copied().find(|place| may_agree(self.clues[*place].url, url));
         let is_its_answer = |place: &usize| {
@@ -191,8 +198,11 @@ impl Log<'_> {
         let later = || answers().next().filter(|_| !self.seems_refused(payment));
         // A browser's tools list an answer's headers directly before its request's.
         let earlier = self.of_kind(Kind::Settlement, payment.saturating_sub(1)..payment).find(is_its_answer);
-        let is_from_browser = challenges.first().is_some_and(|challenge| challenge + 2 == payment);
-        let settlement = earlier.filter(|_| is_from_browser).or(signed).or_else(later).or(earlier);
+        let next = self.headers.get(payment + 1).and_then(|header| header.kind);
+        let follows_challenge = challenges.first().is_some_and(|challenge| challenge + 2 == payment);
+        let is_from_browser = follows_challenge && next != Some(Kind::Settlement);
+        let unless_refused = earlier.filter(|_| next != Some(Kind::Challenge));
+        let settlement = earlier.filter(|_| is_from_browser).or(signed).or_else(later).or(unless_refused);
         let challenge = challenge_for(settlement.and_then(|place| self.clues[place].url));
         self.taken.extend(challenge.into_iter().chain(settlement));
         Purchase { challenge, payment, settlement }
@@ -206,9 +216,7 @@ fn is_one_exchange(headers: &[Header]) -> bool {
         return false;
     } else if headers.is_sorted_by_key(|header| header.kind) {
         return true;
-    } else if let [Some(Kind::Settlement), Some(Kind::Challenge), _] =
-        headers.iter().map(|it| it.kind).collect::<Vec<_>>()[..]
-    {
+    } else if let [Some(Kind::Settlement), _, _] = headers.iter().map(|it| it.kind).collect::<Vec<_>>()[..] {
         // The end of one exchange, and the start of the next.
         return false;
     }

@@ -1,6 +1,7 @@
 //! What is to be paid, in a form that compares by meaning.
 
 use ruint::aliases::U256;
+use rust_decimal::Decimal;
 
 use crate::{
     check::Fault,
@@ -24,6 +25,8 @@ pub(super) struct Terms {
     pub asset: String,
     pub pay_to: String,
     pub amount: Units,
+    /// In place of `amount`, on a chain of another kind whose tokens have no smallest unit.
+    pub fractional_amount: Option<Decimal>,
 }
 
 pub(super) fn network(name: &str) -> Chain {
@@ -46,6 +49,14 @@ pub(super) fn amount_member(entry: &Placed<'_>) -> &'static str {
 impl Terms {
     pub fn read(entry: &Placed<'_>) -> Result<Self, Fault> {
         let text = |pointer| entry.child(pointer).model::<&str>();
+        let network = network(text("/network")?);
+        let written = text(amount_member(entry)).ok().filter(|it| network.id().is_none() && it.contains('.'));
+        if let Some(fractional_amount) = written.and_then(|text| Decimal::from_str_exact(text).ok()) {
+            return Ok(Self {
+                fractional_amount: Some(fractional_amount),
+                ..Self::with_amount(entry, Units(U256::ZERO))?
+            });
+        }
         let amount = entry.child(amount_member(entry)).model()?;
         // Which of two amounts a reader takes depends on its version.
         let other: Option<Units> = entry.child("/maxAmountRequired").model()?;
@@ -54,7 +65,13 @@ impl Terms {
             "/maxAmountRequired",
             "the same as amount",
         )?;
+        Self::with_amount(entry, amount)
+    }
+
+    fn with_amount(entry: &Placed<'_>, amount: Units) -> Result<Self, Fault> {
+        let text = |pointer| entry.child(pointer).model::<&str>();
         Ok(Self {
+            fractional_amount: None,
             scheme: text("/scheme")?.into(),
             network: network(text("/network")?),
             asset: account(text("/asset")?),
@@ -83,7 +100,8 @@ impl Terms {
                 it.money.label()
             ),
             None => {
-                format!("{limit}{} units of the token {} on {network}", self.amount, abbreviate(&self.asset))
+                let amount = self.fractional_amount.map_or(self.amount.to_string(), |it| it.to_string());
+                format!("{limit}{amount} units of the token {} on {network}", abbreviate(&self.asset))
             }
         }
     }

@@ -12,6 +12,7 @@ pub(super) enum Kind {
     Settlement,
 }
 
+pub(super) const OFFERS: &str = "/extensions/offer-receipt/info/offers";
 pub(super) const RECEIPT: &str = "/extensions/offer-receipt/info/receipt";
 /// The first of each kind is version 2's.
 const HEADERS: [(&str, Kind); 5] = [
