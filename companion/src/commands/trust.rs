@@ -26,7 +26,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
         Trust::Add { name, listed, keys: Keys { keys, key_files } } => {
             let keys = files::read_keys(&Keys { keys: [listed, keys].concat(), key_files })?;
             ensure!(!keys.is_empty(), "give the signer's key after the name, or with --key-file");
-            home.change_signers(|signers| Ok(signers.add_expected(&name, &keys)?))?;
+            take_from_list(home, |signers| Ok(signers.add_expected(&name, &keys)?))?;
             format!("Added {} to {}.", count(keys.len(), "key"), name.trim())
         }
         Trust::Remove { name } => {
@@ -52,7 +52,12 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
                 files::with_source(&file, |source| Ok(KnownSigners::parse(source.faithful_text()?)?))?;
             // Keys under that name are handed out and published as the user's.
             imported.rename(OWN_KEY_NAME, KnownSigners::UNNAMED);
-            import(&imported, home)?
+            take_from_list(home, |signers| {
+                signers.import(&imported);
+                Ok(())
+            })?;
+            let names: Vec<&str> = imported.iter().map(|(name, _)| name).collect();
+            format!("Imported {}: {}.", count(names.len(), "signer"), clip(&names.join(", "), 200))
         }
         Trust::Ens { name, rpc, resolver } => {
             let name = ens::normalise(&name)?;
@@ -81,25 +86,36 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
     Screen::default().line(PLAIN, &done).print().map(|()| Exit::Success)
 }
 
-/// A revocation is for good, so each is named, and one of the user's own keys is left to the user.
-fn import(imported: &KnownSigners, home: &Home) -> Result<String> {
+/// Someone else's list can name any key. So what it does to the known signers is shown, and a revocation of the
+/// user's own key is left to the user.
+fn take_from_list(home: &Home, change: impl FnOnce(&mut KnownSigners) -> Result<()>) -> Result<()> {
     let own = home.own_signer(OWN_KEY_NAME)?;
-    if let Some(key) = own.iter().flat_map(|(_, keys)| keys).find(|key| imported.is_revoked(**key)) {
-        bail!(
-            "this list revokes your own key {key}. If it has leaked, run `capsule trust revoke {key}` first"
-        );
-    }
     home.change_signers(|signers| {
-        for (name, keys) in signers.iter() {
-            for key in keys.iter().filter(|key| imported.is_revoked(**key)) {
+        let before = signers.clone();
+        change(signers)?;
+        if let Some(key) = own.iter().flat_map(|(_, keys)| keys).find(|key| signers.is_revoked(**key)) {
+            bail!("this list revokes your own key {key}. If it has leaked, run `capsule trust revoke {key}` first");
+        }
+        for (name, keys) in before.iter() {
+            for key in keys.iter().filter(|key| signers.is_revoked(**key)) {
                 terminal::complain("revoked", &format!("the key {key} of {name}"));
             }
         }
-        signers.import(imported);
+        warn_of_shared_keys(&before, signers);
         Ok(())
-    })?;
-    let names: Vec<&str> = imported.iter().map(|(name, _)| name).collect();
-    Ok(format!("Imported {}: {}.", count(names.len(), "signer"), clip(&names.join(", "), 200)))
+    })
+}
+
+fn warn_of_shared_keys(before: &KnownSigners, after: &KnownSigners) {
+    let had = |name: &str, key: &Key| before.iter().any(|(known, keys)| known == name && keys.contains(key));
+    for (name, keys) in after.iter() {
+        for holder in keys.iter().filter(|key| !had(name, key)).filter_map(|key| before.name_of(&[*key])) {
+            let remedy = format!(
+                "{name} now holds a key of {holder}, so an audit may take them for one issuer. If they are two, remove {name}"
+            );
+            terminal::complain("warning", &remedy);
+        }
+    }
 }
 
 fn revoke(signers: &mut KnownSigners, name: &str) -> Result<Vec<Key>> {

@@ -289,7 +289,7 @@ fn an_imported_list_takes_no_known_name_by_a_copied_key_and_revokes_no_own_key()
         "site.json",
         list(serde_json::json!({ "name": "the publisher", "keys": [shop_key, acme_key] })),
     );
-    reader.run("trust import site.json").exits(0);
+    reader.run("trust import site.json").exits(0).says("holds a key of Acme");
     shop.pay("1", "--out a.json");
     reader.write("a.json", shop.text("a.json"));
     reader.run("verify a.json").exits(0).says("the publisher");
@@ -298,6 +298,11 @@ fn an_imported_list_takes_no_known_name_by_a_copied_key_and_revokes_no_own_key()
         reader.write("list.json", list(serde_json::json!({ "name": "Other", "keys": [], "revoked": [key] })));
         reader.run("trust import list.json").exits(code).says(words);
     }
+    reader.write(
+        "list.json",
+        list(serde_json::json!({ "name": "Shop", "keys": [shop_key], "revoked": [own_key] })),
+    );
+    reader.run("trust add Shop --key-file list.json").exits(1).says("your own key");
     reader.pay("1", "").exits(0);
 }
 

@@ -264,6 +264,8 @@ fn a_payment_that_ends_after_a_restore_counts_in_place_of_its_lost_open_version(
     }
     statement(&desk, "before", "");
     desk.run("log restore old.sqlite").exits(0);
+    statement(&desk, "across", "");
+    desk.run("audit across.zip lost.json").exits(0).says("restored from a backup");
     desk.run(&format!("record {id} --state failed --out ended.json")).exits(0);
     let report = desk.run("audit --json lost.json ended.json").exits(0).json();
     assert_eq!(report["proofs"][0]["counted"], true);

@@ -44,17 +44,24 @@ impl Held {
     }
 }
 
+/// A later version's further events are no part of the statement, and may be ones that a restore has lost.
+fn as_listed<'e>(entry: &'e Entry, listed: &Listed) -> &'e [PlacedEvent] {
+    entry.events.split_inclusive(|event| event.hash == listed.last_event.0).next().unwrap_or_default()
+}
+
 impl Claimed<'_> {
     pub fn hold_to(&self, shelf: &Shelf<'_>, unvouched: &Unvouched, problems: &mut Problems) -> Held {
         let statement = &self.stated.statement;
         let versions = |listed: &Listed| shelf.get(&listed.receipt_hash).into_iter().flatten().copied();
-        let mut found: BTreeMap<Sha256, &Entry> = BTreeMap::new();
+        let mut found: BTreeMap<Sha256, (&Entry, &[PlacedEvent])> = BTreeMap::new();
         let before = problems.0.len();
         for listed in &statement.capsules {
             let reaches =
                 |(_, entry): &Member<'_>| entry.events.iter().any(|it| it.hash == listed.last_event.0);
-            match versions(listed).filter(reaches).max_by_key(|(_, entry)| entry.events.len()) {
-                Some((_, entry)) => drop(found.insert(listed.receipt_hash, entry)),
+            match versions(listed).filter(reaches).min_by_key(|(_, entry)| entry.events.len()) {
+                Some((_, entry)) => {
+                    found.insert(listed.receipt_hash, (entry, as_listed(entry, listed)));
+                }
                 None if unvouched.contains(&(listed.receipt_hash, listed.last_event)) => {
                     self.report_unvouched(listed, problems)
                 }
@@ -62,11 +69,11 @@ impl Claimed<'_> {
             }
         }
         if problems.0.len() == before {
-            self.check_totals(found.values().copied(), problems);
+            self.check_totals(found.values().map(|(entry, _)| *entry), problems);
         }
         let is_true = problems.0.len() == before;
         if let Some(after) = statement.after.filter(|_| is_true) {
-            let of_capsules = found.values().flat_map(|entry| &entry.events);
+            let of_capsules = found.values().flat_map(|(_, events)| *events);
             self.check_unlisted(of_capsules.clone(), after, problems);
             self.check_chain(of_capsules.chain(&self.entry.events), after, problems);
         }

@@ -16,6 +16,9 @@ use crate::{
     terminal::{self, GREEN, PLAIN, RED, Screen},
 };
 
+const LOST_SPENDING: &str = "Its budgets do not count what was allowed since it was made. To stay within your caps, freeze \
+                             the policy or have a person answer each payment until their periods are over.";
+
 pub fn run(args: Log, home: &Home) -> Result<Exit> {
     let say = |text: String| Screen::default().line(PLAIN, &text).print();
     match args {
@@ -37,7 +40,7 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
             let kept = Ledger::restore(&file, home)?
                 .map(|name| format!(" The ledger that was there is now {name}."));
             say(format!("Restored {}.{}", file.display(), kept.unwrap_or_default()))?;
-            say("It knows nothing that was paid since it was made. Lower the caps by that much.".into())?;
+            say(LOST_SPENDING.into())?;
             keys::recall_rotations(home)?;
             keys::warn_of_lost_keys(home)?;
         }
