@@ -60,6 +60,12 @@ pub enum Settlement {
     },
 }
 
+impl Settlement {
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Reverted { .. } | Self::Cancelled { .. } | Self::Lapsed { .. })
+    }
+}
+
 /// A transfer, and the nonce of the EIP-3009 authorisation that made it.
 #[derive(Clone)]
 pub struct Found {

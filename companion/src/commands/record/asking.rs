@@ -1,14 +1,12 @@
 //! Asks a node what became of an allowed payment.
 
-use std::collections::BTreeSet;
-
 use alloy_primitives::B256;
 use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
     Address, Authorization, Execution, ExecutionState, Terms, Time, internals::Booked, issue::Policy,
 };
 
-use super::{claims, stated};
+use super::stated;
 use crate::{
     args::Record,
     files,
@@ -48,7 +46,7 @@ impl Answer {
 }
 
 /// What must be paid, on which chain, and from which wallets.
-struct Deal {
+pub(super) struct Deal {
     chain: u64,
     terms: Terms,
     payers: Vec<Address>,
@@ -99,59 +97,7 @@ impl Question<'_> {
         Ok(Deal { chain, terms, payers })
     }
 
-    /// A payment does not fail while any transaction that was ever named for it may have paid.
-    fn reckon_with_rivals(&self, mut answer: Answer, deal: &Deal) -> Result<Option<Answer>> {
-        let is_unsettled = matches!(answer.settlement, Settlement::Unsettled(_));
-        let is_paid = matches!(answer.settlement, Settlement::Paid { .. });
-        let has_ended = self.allowed.booked.execution.as_ref().is_some_and(|it| it.state.is_ending());
-        let recorded = self.allowed.booked.transactions.iter().filter_map(|hash| hash.parse().ok());
-        let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
-        for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
-            if self.may_have_paid(
-                &self.widened(self.expected(hash, deal)),
-                !is_paid && !is_unsettled && !has_ended,
-            )? {
-                answer.rivals.push(hash);
-            }
-        }
-        let doubt = answer
-            .rivals
-            .first()
-            .map(|hash| format!("may have been paid by {hash}. If so, give --tx {hash} --state confirmed"));
-        match doubt {
-            Some(doubt) if is_unsettled => {
-                terminal::complain("note", &format!("{} {doubt}", self.allowed.stored.id))
-            }
-            Some(doubt) if !is_paid && !self.is_given_up() => {
-                return Ok(self.still_waits(&format!("{doubt}. If not, give --state failed")));
-            }
-            _ => {}
-        }
-        if is_unsettled {
-            let remedy = match answer.rivals.is_empty() {
-                true => "To record that on your own word, leave --rpc out",
-                false => "Another transaction may have paid it",
-            };
-            ensure!(!self.is_given_up(), "the node does not show that it failed. {remedy}");
-            answer.rivals.clear();
-        }
-        Ok(Some(answer))
-    }
-
-    fn is_given_up(&self) -> bool {
-        self.args.state == Some(ExecutionState::Failed)
-    }
-
-    fn is_agents_word(&self, hash: B256) -> bool {
-        self.args.tx != Some(hash) && !self.allowed.booked.issuers_transactions.contains(&hash.to_string())
-    }
-
-    /// The operator may have paid from any wallet, while the agent could name anyone's transfer.
-    fn widened<'t>(&self, expected: Expected<'t>) -> Expected<'t> {
-        if self.is_agents_word(expected.hash) { expected } else { Expected { payers: &[], ..expected } }
-    }
-
-    fn still_waits(&self, why: &str) -> Option<Answer> {
+    pub(super) fn still_waits(&self, why: &str) -> Option<Answer> {
         terminal::complain("still waiting", &format!("{} {why}", self.allowed.stored.id));
         None
     }
@@ -237,18 +183,6 @@ impl Question<'_> {
         Ok(moved.iter().any(|found| found.nonce == expected.nonce))
     }
 
-    /// Whether the transaction is still to be mined, or pays the recipient by a transfer that is no other payment's.
-    fn may_have_paid(&self, expected: &Expected<'_>, is_about_to_fail: bool) -> Result<bool> {
-        Ok(match settlement::moved_by(self.node, expected)? {
-            // A private relay hides a transaction until it is mined, so only the operator can give its own up.
-            Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word(expected.hash),
-            Seen::Waiting => true,
-            Seen::Mined(moved) => {
-                !claims::unclaimed(moved, expected.hash, expected.chain, self.books)?.is_empty()
-            }
-        })
-    }
-
     /// Another transfer confirms nothing while the seller holds a signature that it can use.
     fn hold_until(&self, valid_before: Time, deal: &Deal) -> Result<Option<Answer>> {
         let why = format!(
@@ -298,7 +232,7 @@ impl Question<'_> {
         self.args.confirmations.or(self.allowed.booked.request.chain().is_local().then_some(1))
     }
 
-    fn expected<'t>(&self, hash: B256, deal: &'t Deal) -> Expected<'t> {
+    pub(super) fn expected<'t>(&self, hash: B256, deal: &'t Deal) -> Expected<'t> {
         Expected {
             hash,
             chain: deal.chain,

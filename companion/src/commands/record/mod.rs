@@ -2,6 +2,7 @@
 
 mod asking;
 mod claims;
+mod rivals;
 mod stated;
 
 use anyhow::{Result, bail, ensure};

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 
 use super::{
-    pairing::{Clues, REACH, keep_those_of_its_token},
+    clues::{Clues, keep_those_of_its_token},
+    pairing::REACH,
     wire::{Exchange, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
 };
 use crate::json::Json;

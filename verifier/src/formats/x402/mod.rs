@@ -2,6 +2,7 @@
 
 pub(crate) mod beside_capsule;
 mod claim;
+mod clues;
 mod exchange;
 mod har;
 mod item;
@@ -46,7 +47,7 @@ pub(crate) fn challenge_in(file: &Json<'_>) -> Option<Json<'static>> {
 
 /// All that a payment of version 1 says of the entry which it answers.
 fn way_to_pay(stated: &Json<'_>, payee: &Json<'_>) -> Option<PartId> {
-    Some(pairing::fingerprint(&[stated.at("/scheme"), stated.at("/network"), payee])?.0)
+    Some(clues::fingerprint(&[stated.at("/scheme"), stated.at("/network"), payee])?.0)
 }
 
 fn holds_other_proof(content: &Content<'_>) -> bool {

@@ -1,134 +1,16 @@
 //! Which messages of a text log belong together. Requests overlap and logs are cut, so content counts before position.
 
-use std::{
-    cell::Cell,
-    collections::{BTreeMap, BTreeSet},
-    ops::Range,
-};
+use std::{cell::Cell, collections::BTreeSet, ops::Range};
 
 use super::{
-    payment::Payment,
-    terms,
-    wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, OFFERS, RECEIPT},
-};
-use crate::{
-    crypto::Sha256,
-    formats::{jws, placed::Placed},
-    json::Json,
+    clues::{Clues, keep_those_of_its_token, may_agree},
+    wire::{Exchange, Header, Kind, MOST_COPIED_BYTES},
 };
 
 /// A payment's challenge and settlement are looked for among this many messages on each side.
 pub(super) const REACH: usize = 64;
 /// How many messages may be read in all to tell which payments were refused. After that, answers go in order.
 const REFUSAL_STEPS: usize = 20_000_000;
-/// Each costs the recovery of a signature.
-const MOST_TOKENS_TRIED: usize = 4;
-
-/// What a message says of the exchange that it is in. None of it is verified yet.
-#[derive(Default)]
-pub(super) struct Clues {
-    /// Those that a challenge asks, or the one that a payment pays.
-    prices: BTreeSet<Sha256>,
-    url: Option<Sha256>,
-    payer: Option<Sha256>,
-    /// That of a payment or a settlement.
-    chain_id: Option<u64>,
-}
-
-/// The hash of some members, whatever their case.
-pub(super) fn fingerprint(members: &[&Json<'_>]) -> Option<Sha256> {
-    let texts: Vec<&str> = members.iter().map(|member| member.as_str()).collect::<Option<_>>()?;
-    Some(Sha256::of(texts.join(" ").to_ascii_lowercase().as_bytes()))
-}
-
-impl Clues {
-    pub fn may_answer(&self, asked: &Self) -> bool {
-        self.prices.is_subset(&asked.prices) && may_agree(asked.url, self.url)
-    }
-
-    /// Whether a payment or a settlement may be about the same purchase as this one.
-    pub fn may_share_purchase(&self, other: &Self) -> bool {
-        may_agree(self.payer, other.payer)
-            && may_agree(self.url, other.url)
-            && may_agree(self.chain_id, other.chain_id)
-    }
-
-    pub fn of(header: &Header) -> Option<Self> {
-        let message = header.message()?;
-        let receipt = message.at(RECEIPT);
-        let in_jws = receipt.text("/signature").and_then(|token| jws::peek(token, 1));
-        let receipt = in_jws.as_ref().unwrap_or(receipt.at("/payload"));
-        let first = |places: &[&Json<'_>]| places.iter().find_map(|place| fingerprint(&[place]));
-
-        let price = |entry: &Json<'_>, asset: &Json<'_>| {
-            let amount = entry.get("amount").unwrap_or(entry.at("/maxAmountRequired"));
-            fingerprint(&[entry.at("/scheme"), entry.at("/network"), entry.at("/payTo"), amount, asset])
-        };
-        // A payment of version 1 names no asset.
-        let any_asset = Json::from("");
-        let entries = message.at("/accepts").items();
-        let in_any_asset = entries.iter().filter_map(|entry| price(entry, &any_asset));
-        let named = entries
-            .iter()
-            .chain(message.get("accepted"))
-            .filter_map(|entry| price(entry, entry.at("/asset")));
-        let asked = named.chain(in_any_asset);
-        let transfer = message.at("/payload/authorization");
-        let paid_in_version_1 = fingerprint(&[
-            message.at("/scheme"),
-            message.at("/network"),
-            transfer.at("/to"),
-            transfer.at("/value"),
-            &any_asset,
-        ]);
-        let permit = message.at("/payload/permit2Authorization");
-        let network = message.text("/accepted/network").or(message.text("/network"));
-        Some(Self {
-            chain_id: network.and_then(|name| terms::network(name).id()),
-            prices: asked.chain(paid_in_version_1).collect(),
-            url: first(&[
-                message.at("/resource/url"),
-                message.at("/accepts/0/resource"),
-                receipt.at("/resourceUrl"),
-                message.at(OFFERS).at("/0/payload/resourceUrl"),
-            ]),
-            payer: first(&[
-                transfer.at("/from"),
-                permit.at("/from"),
-                receipt.at("/payer"),
-                message.at("/payer"),
-            ]),
-        })
-    }
-}
-
-fn may_agree<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
-    one.zip(other).is_none_or(|(one, other)| one == other)
-}
-
-/// Where challenges ask one number in several tokens, only its signature shows which a version 1 payment answers.
-pub(super) fn keep_those_of_its_token<'a>(
-    payment: &Header,
-    places: &mut Vec<usize>,
-    challenge_at: impl Fn(usize) -> (&'a Header, &'a Clues),
-) {
-    let mut by_prices = BTreeMap::new();
-    for (header, clues) in places.iter().map(|place| challenge_at(*place)) {
-        by_prices.entry(&clues.prices).or_insert(header);
-    }
-    if !(2..=MOST_TOKENS_TRIED).contains(&by_prices.len()) {
-        return;
-    }
-    let paid = payment.message().unwrap_or_default();
-    by_prices.retain(|_, header| {
-        let asked = header.message().unwrap_or_default();
-        let entries = Placed::alone(&asked).child("/accepts").items();
-        entries.len() > MOST_TOKENS_TRIED || !Payment::lacks_token(Placed::alone(&paid), Some(&entries))
-    });
-    if !by_prices.is_empty() {
-        places.retain(|place| by_prices.contains_key(&challenge_at(*place).1.prices));
-    }
-}
 
 /// The places of a payment and of what goes with it.
 struct Purchase {
