@@ -212,7 +212,7 @@ test("a replacement that the node does not know points to the original that paid
   ]);
 });
 
-async function expectTransferKept(isFromGate) {
+async function expectTransferKept(isFromGate, ownReport) {
   const hash = await pay(250_000n);
   const gate = await desk.serve();
   const headers = { authorization: `Bearer ${desk.run("token", "add", "research-agent").stdout.trim()}` };
@@ -223,15 +223,16 @@ async function expectTransferKept(isFromGate) {
   const own = isFromGate ? (await post("", desk.read("request.json"), "b")).id : desk.emit().id;
   const { id } = await post("", desk.read("request.json"));
   await post(`/${id}/report`, { tx_hash: hash });
+  if (ownReport) await post(`/${own}/report`, ownReport);
   gate.stop();
   const waits = { status: 5, stderr: expect.stringContaining(own) };
-  for (const flags of [
+  const sent = [
     ["--state", "submitted"],
     ["--state", "submitted", "--ref", "job-42"],
     ["--tx", UNKNOWN_HASH],
     ["--tx", hash],
-    ["--state", "failed"],
-  ]) {
+  ];
+  for (const flags of [...(ownReport ? [] : sent), ["--state", "failed"]]) {
     expect(desk.run("record", own, ...flags).status).toBe(0);
     expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject(waits);
   }
@@ -240,6 +241,7 @@ async function expectTransferKept(isFromGate) {
 
 test("an agent's report does not take the transfer of the operator's own payment", () => expectTransferKept(false));
 test("nor that of a payment which the operator took over from the gate", () => expectTransferKept(true));
+test("nor that of an agent's payment which has failed", () => expectTransferKept(true, { tx_hash: UNKNOWN_HASH }));
 
 test("an allow from before terms were signed is confirmed by the same rules", async () => {
   desk = new Desk();
