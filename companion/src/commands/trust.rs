@@ -11,6 +11,7 @@ use crate::{
     exit::Exit,
     files,
     home::Home,
+    ledger::Ledger,
     node::{Node, ens},
     own_keys::OWN_KEY_NAME,
     terminal::{self, PLAIN, RED, Screen, cell},
@@ -90,10 +91,15 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
 /// user's own key is left to the user.
 fn take_from_list(home: &Home, change: impl FnOnce(&mut KnownSigners) -> Result<()>) -> Result<()> {
     let own = home.own_signer(OWN_KEY_NAME)?;
+    let mut own_keys = home.own_keys()?;
+    if home.ledger_path().exists() {
+        own_keys.extend(Ledger::open_to_read(home)?.read()?.signers()?);
+    }
     home.change_signers(|signers| {
         let before = signers.clone();
         change(signers)?;
-        if let Some(key) = own.iter().flat_map(|(_, keys)| keys).find(|key| signers.is_revoked(**key)) {
+        let is_newly_revoked = |key: &Key| signers.is_revoked(*key) && !before.is_revoked(*key) && !own.is_revoked(*key);
+        if let Some(key) = own_keys.into_iter().find(is_newly_revoked) {
             bail!("this list revokes your own key {key}. If it has leaked, run `capsule trust revoke {key}` first");
         }
         for (name, keys) in before.iter() {

@@ -304,6 +304,9 @@ fn an_imported_list_takes_no_known_name_by_a_copied_key_and_revokes_no_own_key()
     );
     reader.run("trust add Shop --key-file list.json").exits(1).says("your own key");
     reader.pay("1", "").exits(0);
+    fs::remove_file(reader.path("home/key.pem")).unwrap();
+    reader.run("init").exits(0);
+    reader.run("trust import list.json").exits(1).says("your own key");
 }
 
 #[test]
