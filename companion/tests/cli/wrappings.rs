@@ -190,14 +190,16 @@ fn a_supplied_file_finds_its_own_proof_among_several() {
     verify("@two-purchases.json --key-file @fourth-keys.pem").exits(3).says("several purchases");
     let purchase = "FIXTURES/ap2/payment.sdjwt FIXTURES/ap2/checkout.sdjwt --key-file @third-keys.json --expect amount=61.52";
     verify(purchase).exits(0);
-    verify(&format!("{purchase} --with @checkout-error.jwt")).exits(4);
+    for name in ["checkout-error.jwt", "receipts-of-two.json"] {
+        verify(&format!("{purchase} --with @{name}")).exits(4);
+    }
 }
 
 #[test]
 fn each_message_goes_with_its_own_purchase() {
     let desk = Desk::empty();
     let verify = |line: &str| verify_among_others(&desk, line);
-    for name in ["refused.txt", "two-tools.har", "stray-challenge", "two-tokens.txt"] {
+    for name in ["refused.txt", "two-tools.har", "stray-challenge", "two-tokens.txt", "two-cases.txt"] {
         verify(&format!("@{name} --any-signer")).exits(0);
     }
     for name in ["next-challenge.txt", "cut-head.txt"] {
@@ -245,4 +247,13 @@ fn a_refused_payment_gets_no_earlier_receipt_and_a_genuine_one_does_not_fail() {
     let files = ["payment", "checkout", "direct-payment", "direct-checkout"]
         .map(|it| format!("FIXTURES/ap2/{it}.sdjwt"));
     desk.run(&format!("verify {} --key-file FIXTURES/ap2/jwks.json", files.join(" "))).exits(3);
+}
+
+#[test]
+fn a_program_that_holds_a_sample_is_passed_over() {
+    let desk = Desk::empty();
+    let sample = desk.text(&crate::support::fixture("edges/among-others/retry.txt"));
+    desk.write("set/engine.wasm", format!("\0asm\n{sample}"));
+    desk.write("set/a.json", desk.text(&crate::support::fixture("samples/allowed.json")));
+    desk.run("audit set --key-file FIXTURES/samples/sample-key.txt").exits(0).says("a WebAssembly module");
 }

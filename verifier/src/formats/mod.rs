@@ -130,6 +130,11 @@ pub(crate) trait Format: Sync {
         vec![]
     }
 
+    /// Whether such a file also speaks of other proofs, so that among them it keeps a report of its own.
+    fn is_list_of_parts(&self, _json: &Json<'_>) -> bool {
+        false
+    }
+
     /// The files that a proof refers to. Some are known only through the ones that were `found` before.
     fn wants(&self, _content: &Content<'_>, _found: &[Part<'_>]) -> Vec<Want> {
         vec![]

@@ -50,18 +50,19 @@ pub struct PassedOver {
     pub what: String,
 }
 
+/// What a file is, if its first bytes show that it is no proof, whatever text it holds.
+pub(super) fn other_file(bytes: &[u8]) -> Option<&'static str> {
+    OTHER_FILES.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|(_, what)| *what)
+}
+
 /// What a file that is not JSON seems to be.
 pub(super) fn of_text(file: &Source<'_>, error: JsonError) -> Unreadable {
-    let kind = |table: &[(&[u8], &'static str)]| {
-        table.iter().find(|(magic, _)| file.bytes.starts_with(magic)).map(|it| it.1)
-    };
+    let by_magic = ARCHIVES.iter().find(|(magic, _)| file.bytes.starts_with(magic)).map(|(_, what)| *what);
     let start = file.text.trim_start();
     if let Some(archive) =
-        kind(&ARCHIVES).or(file.bytes.get(257..262).filter(|it| it == b"ustar").map(|_| "a tar archive"))
+        by_magic.or(file.bytes.get(257..262).filter(|it| it == b"ustar").map(|_| "a tar archive"))
     {
         return Unreadable::OtherArchive(archive);
-    } else if let Some(other) = kind(&OTHER_FILES) {
-        return Unreadable::OtherFile(other);
     }
     if let Some(kind) = FORMATS.iter().find_map(|format| format.part_kind(&file.text.into())) {
         return Unreadable::Supporting(kind.name);

@@ -28,7 +28,8 @@ impl Opened<'_> {
         else {
             return false;
         };
-        !self.format.part_ids(&Part { kind, name: "", json: json.into_owned(), bytes: &[] }).is_empty()
+        !self.format.is_list_of_parts(&json)
+            && !self.format.part_ids(&Part { kind, name: "", json: json.into_owned(), bytes: &[] }).is_empty()
     }
 }
 
@@ -39,6 +40,9 @@ pub(super) fn format_of(content: &Content<'_>) -> Option<&'static dyn Format> {
 pub(crate) fn open<'a>(file: &Source<'a>) -> Result<Opened<'a>, Unreadable> {
     if file.bytes.len() > limits::PROOF_BYTES {
         return Err(Unreadable::TooLarge(limits::PROOF_BYTES));
+    }
+    if let Some(other) = diagnose::other_file(file.bytes) {
+        return Err(Unreadable::OtherFile(other));
     }
     let mut values = 0;
     if is_archive(file.bytes) {

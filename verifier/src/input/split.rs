@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use super::{
-    diagnose::is_office_document,
+    diagnose::{is_office_document, other_file},
     open::{format_of, log_format},
 };
 use crate::{
@@ -99,6 +99,9 @@ pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
             Ok(entries) if is_one_file(&entries) => Box::new(once(Piece::Proof(file))),
             Ok(entries) => split_archive(name, entries),
         };
+    }
+    if other_file(file.bytes).is_some() {
+        return Box::new(once(Piece::Proof(file)));
     }
     let extracts = extracts(&file);
     if extracts.len() > limits::CONTAINER_ENTRIES {

@@ -15,7 +15,7 @@ use self::{
     constraints::REFERENCE,
     keys::Keys,
     mandate::{Purpose, Role},
-    purchase::Purchase,
+    purchase::{Purchase, SUPPLIED},
 };
 use super::{
     Content, Context, Format, Part, PartId, PartKind, Want, WhenSeveral,
@@ -79,7 +79,7 @@ impl Format for Ap2 {
 
     fn part_ids(&self, part: &Part<'_>) -> Vec<PartId> {
         let purchase = unchecked(&part.json);
-        if !purchase.is_one_purchase() || purchase.has_receipts_for_several() {
+        if !purchase.is_one_purchase() {
             return vec![];
         }
         // An open mandate can serve many purchases, so one that is closed goes only with its own.
@@ -93,6 +93,10 @@ impl Format for Ap2 {
             .chain(purchase.receipts.iter().map(|receipt| receipt.reference()))
             .map(id)
             .collect()
+    }
+
+    fn is_list_of_parts(&self, json: &Json<'_>) -> bool {
+        unchecked(json).has_receipts_for_several()
     }
 
     /// Among several files, a closed payment mandate gathers its checkout, and each closed mandate its receipt.
@@ -142,7 +146,7 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
     let parts = context.parts.iter().filter(|part| holds_token(&part.json));
     for (index, part) in parts.clone().enumerate() {
         Placed::alone(&part.json).require_unique_members().map_err(|fault| fault.blaming(part.name))?;
-        let mut supplied = tokens::find(&part.json, &format!("/supplied/{index}"), MOST_TOKENS + 1);
+        let mut supplied = tokens::find(&part.json, &format!("{SUPPLIED}/{index}"), MOST_TOKENS + 1);
         Stop::unless_at_most(supplied.len(), MOST_TOKENS, "AP2 tokens")?;
         supplied.retain(|new| tokens.iter().all(|token| token.text != new.text));
         tokens.extend(supplied);
@@ -152,6 +156,9 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
     let mut keys = Keys::new(context.trust);
     let mut tally = Tally::default();
     let mut purchase = Purchase::read(&tokens, &mut tally)?;
+    if context.source.origin.among_several && parts.clone().any(|part| Ap2.is_list_of_parts(&part.json)) {
+        purchase.drop_supplied_receipts_of_others();
+    }
     purchase.check_signatures(&mut keys, &mut tally)?;
     let constraints = purchase.check_constraints()?;
     let (signature, signer, signers) = keys.finish();

@@ -22,6 +22,8 @@ use crate::{
 
 /// Counted once for each closed mandate that is held to them.
 const MOST_CONSTRAINTS: usize = 1000;
+/// What the pointer of a supplied token starts with.
+pub(super) const SUPPLIED: &str = "/supplied";
 const LINKED: CheckName = CheckName::new(REFERENCE, "Checkout mandate");
 
 const OTHER_CHECKOUT: Requirement =
@@ -188,6 +190,13 @@ impl<'a> Purchase<'a> {
             let receipts = self.receipts.iter().filter(|receipt| receipt.purpose == purpose);
             receipts.map(Receipt::reference).collect::<BTreeSet<_>>().len() > 1
         })
+    }
+
+    pub fn drop_supplied_receipts_of_others(&mut self) {
+        let links = self.chains.iter().flat_map(|chain| &chain.0);
+        let own: BTreeSet<&str> = links.flat_map(|link| &link.references).map(String::as_str).collect();
+        self.receipts
+            .retain(|it| !it.jws.payload().path.starts_with(SUPPLIED) || own.contains(it.reference()));
     }
 
     pub fn is_one_purchase(&self) -> bool {

@@ -50,6 +50,9 @@ impl Clues {
         let receipt = message.at(RECEIPT);
         let in_jws = receipt.text("/signature").and_then(|token| jws::peek(token, 1));
         let receipt = in_jws.as_ref().unwrap_or(receipt.at("/payload"));
+        let first_exactly = |places: &[&Json<'_>]| {
+            places.iter().find_map(|place| Some(Sha256::of(place.as_str()?.as_bytes())))
+        };
         let first = |places: &[&Json<'_>]| places.iter().find_map(|place| fingerprint(&[place]));
 
         let price = |entry: &Json<'_>, asset: &Json<'_>| {
@@ -78,7 +81,7 @@ impl Clues {
         Some(Self {
             chain_id: network.and_then(|name| terms::network(name).id()),
             prices: asked.chain(paid_in_version_1).collect(),
-            url: first(&[
+            url: first_exactly(&[
                 message.at("/resource/url"),
                 message.at("/accepts/0/resource"),
                 receipt.at("/resourceUrl"),
