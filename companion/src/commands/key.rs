@@ -33,11 +33,8 @@ pub fn run(args: &args::Key, home: &Home) -> Result<Exit> {
 
 /// A ledger alone is no source of trust, so a key that only it names is not handed out.
 fn warn_of_unlisted_keys(home: &Home) -> Result<()> {
-    if !home.ledger_path().exists() {
-        return Ok(());
-    }
     let own = home.own_keys()?;
-    for key in Ledger::open_to_read(home)?.read()?.signers()?.iter().filter(|key| !own.contains(key)) {
+    for key in Ledger::signers_in(home)?.iter().filter(|key| !own.contains(key)) {
         let remedy = format!(
             "the ledger also has events under {key}. If that key was yours, run `capsule trust add '{OWN_KEY_NAME}' {key}`, or if it leaked, `capsule trust revoke {key}`"
         );

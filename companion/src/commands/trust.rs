@@ -43,10 +43,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
         }
         Trust::Revoke { name } => {
             let keys = home.change_signers(|signers| revoke(signers, name.trim()))?;
-            format!(
-                "Revoked {}. Proofs under a revoked key are incomplete from now on.",
-                count(keys.len(), "key")
-            )
+            format!("Revoked {}. Proofs under a revoked key are incomplete from now on.", count(keys, "key"))
         }
         Trust::Import { file } => {
             let mut imported =
@@ -90,18 +87,12 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
 /// Someone else's list can name any key. So what it does to the known signers is shown, and a revocation of the
 /// user's own key is left to the user.
 fn take_from_list(home: &Home, change: impl FnOnce(&mut KnownSigners) -> Result<()>) -> Result<()> {
-    let own = home.own_signer(OWN_KEY_NAME)?;
-    let mut own_keys = home.own_keys()?;
-    if home.ledger_path().exists() {
-        own_keys.extend(Ledger::open_to_read(home)?.read()?.signers()?);
-    }
     home.change_signers(|signers| {
         let before = signers.clone();
         change(signers)?;
-        let is_newly_revoked = |key: &Key| signers.is_revoked(*key) && !before.is_revoked(*key) && !own.is_revoked(*key);
-        if let Some(key) = own_keys.into_iter().find(is_newly_revoked) {
-            bail!("this list revokes your own key {key}. If it has leaked, run `capsule trust revoke {key}` first");
-        }
+        let revoked = signers.revoked().map(|(_, key)| key);
+        let newly_revoked: Vec<Key> = revoked.filter(|key| !before.is_revoked(*key)).collect();
+        require_none_own(&newly_revoked, home)?;
         for (name, keys) in before.iter() {
             for key in keys.iter().filter(|key| signers.is_revoked(**key)) {
                 terminal::complain("revoked", &format!("the key {key} of {name}"));
@@ -110,6 +101,20 @@ fn take_from_list(home: &Home, change: impl FnOnce(&mut KnownSigners) -> Result<
         warn_of_shared_keys(&before, signers);
         Ok(())
     })
+}
+
+fn require_none_own(revoked: &[Key], home: &Home) -> Result<()> {
+    if revoked.is_empty() {
+        return Ok(());
+    }
+    let own = home.own_signer(OWN_KEY_NAME)?;
+    let mut own_keys = home.own_keys()?.into_iter().chain(Ledger::signers_in(home)?);
+    if let Some(key) = own_keys.find(|key| revoked.contains(key) && !own.is_revoked(*key)) {
+        bail!(
+            "this list revokes your own key {key}. If it has leaked, run `capsule trust revoke {key}` first"
+        );
+    }
+    Ok(())
 }
 
 fn warn_of_shared_keys(before: &KnownSigners, after: &KnownSigners) {
@@ -124,14 +129,14 @@ fn warn_of_shared_keys(before: &KnownSigners, after: &KnownSigners) {
     }
 }
 
-fn revoke(signers: &mut KnownSigners, name: &str) -> Result<Vec<Key>> {
+fn revoke(signers: &mut KnownSigners, name: &str) -> Result<usize> {
     let of_signer = signers.iter().find(|(known, _)| *known == name).map(|(_, keys)| keys.to_vec());
     let keys = of_signer.or_else(|| Some(vec![name.parse::<Key>().ok()?]));
     let keys = keys.with_context(|| {
         format!("\"{name}\" is neither a known signer nor a key. See `capsule trust list`")
     })?;
     keys.iter().for_each(|key| signers.revoke(*key));
-    Ok(keys)
+    Ok(keys.len())
 }
 
 fn list(signers: &KnownSigners, as_json: bool) -> Result<()> {

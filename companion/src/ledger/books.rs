@@ -113,11 +113,17 @@ impl Books<'_> {
         Ok(statement.query_map([stored.number], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 
-    /// The signer and the text of each event that belongs to no payment, oldest first.
-    pub fn own_events(&self) -> Result<Vec<(String, String)>> {
+    /// Each event that belongs to no payment, verified under its signer, oldest first.
+    pub fn own_events(&self) -> Result<Vec<(Key, LedgerEvent)>> {
         let mut statement =
             self.0.prepare("SELECT signer, json FROM events WHERE payment IS NULL ORDER BY ledger_index")?;
-        Ok(statement.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        let mut events = vec![];
+        for row in statement.query_map([], |row| row.try_into())? {
+            let (signer, json): (String, String) = row?;
+            let signer: Key = signer.parse()?;
+            events.push((signer, signer.inspect_event(&json).context("an event of the ledger's own")?));
+        }
+        Ok(events)
     }
 
     /// The policy that it was emitted under, as it was then.

@@ -70,7 +70,7 @@ impl Books<'_> {
     }
 
     /// Every key that has signed, oldest first.
-    pub fn signers(&self) -> Result<Vec<Key>> {
+    pub(super) fn signers(&self) -> Result<Vec<Key>> {
         let query = "SELECT coalesce(events.signer, payments.signer) FROM events LEFT JOIN payments ON payment = number
             GROUP BY 1 ORDER BY min(ledger_index)";
         let mut statement = self.0.prepare(query)?;

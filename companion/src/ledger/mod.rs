@@ -21,6 +21,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 pub use books::{Books, Stored};
+use capsule_verifier::Key;
 pub use choice::Which;
 pub use gated::Gated;
 pub use periods::Bounds;
@@ -80,6 +81,14 @@ impl Ledger {
             return Self::open(home);
         }
         Self::connect_read_only(&path).with_context(|| format!("cannot open the ledger {}", path.display()))
+    }
+
+    /// Every key that has signed the home's ledger, oldest first. None if it has no ledger.
+    pub fn signers_in(home: &Home) -> Result<Vec<Key>> {
+        if !home.ledger_path().exists() {
+            return Ok(vec![]);
+        }
+        Self::open_to_read(home)?.read()?.signers()
     }
 
     fn connect(path: &Path) -> Result<Self> {

@@ -105,9 +105,8 @@ pub fn read(
         payment.events.into_iter().for_each(|event| signed.link(event, signer));
         Ok(())
     })?;
-    for (signer, json) in books.own_events()? {
-        let signer: Key = signer.parse()?;
-        signed.link(signer.inspect_event(&json).context("an event of the ledger's own")?, signer);
+    for (signer, event) in books.own_events()? {
+        signed.link(event, signer);
     }
     Ok(signed)
 }

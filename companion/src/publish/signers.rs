@@ -56,8 +56,8 @@ fn own_keys_to_list(home: &Home, is_listed: impl Fn(&Key) -> bool, is_first_run:
         }
         return Ok(vec![]);
     }
-    if !own.iter().all(&is_listed) && home.ledger_path().exists() {
-        let in_order = Ledger::open_to_read(home)?.read()?.signers()?;
+    if !own.iter().all(&is_listed) {
+        let in_order = Ledger::signers_in(home)?;
         let earlier = &in_order[..in_order.iter().rposition(&is_listed).unwrap_or_default()];
         let signer = home.own_signer(KnownSigners::UNNAMED)?;
         own.retain(|key| is_listed(key) || signer.is_revoked(*key) || !earlier.contains(key));

@@ -2,7 +2,7 @@
 //!
 //! Only signatures, seal and chain count here. A decision that replay now faults is still in the ledger.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::{Case, IssueError, Policy, Request, head::LedgerEvent};
 use crate::{
@@ -40,10 +40,8 @@ pub struct Booked {
     pub terms: Option<Terms>,
     /// The latest execution event.
     pub execution: Option<Execution>,
-    /// Each transaction that any of its events names.
-    pub transactions: BTreeSet<String>,
-    /// Those of them that the issuer named, and not only the agent.
-    pub issuers_transactions: BTreeSet<String>,
+    /// Each transaction that any of its events names, and whether only the agent has named it.
+    pub transactions: BTreeMap<String, bool>,
     /// The SHA-256 of the canonical signed receipt.
     pub receipt_hash: [u8; 32],
     /// Its events.
@@ -73,9 +71,12 @@ impl Key {
         let receipt = &bundle.receipt;
         let decided = &bundle.audit_event.event;
         let mut history = execution::history(&capsule, bundle).map_err(unsound)?;
-        let transactions = history.iter().filter_map(|(_, execution)| execution.tx_hash.clone()).collect();
-        let by_issuer = history.iter().filter(|(_, execution)| !execution.tx_hash_from_agent);
-        let issuers_transactions = by_issuer.filter_map(|(_, execution)| execution.tx_hash.clone()).collect();
+        let mut transactions = BTreeMap::new();
+        for (_, Execution { tx_hash, tx_hash_from_agent, .. }) in &history {
+            if let Some(hash) = tx_hash {
+                *transactions.entry(hash.clone()).or_insert(true) &= tx_hash_from_agent;
+            }
+        }
         let latest = history.pop();
         let events: Vec<LedgerEvent> = bundle.chain.iter().map(LedgerEvent::of).collect();
 
@@ -104,7 +105,6 @@ impl Key {
             terms: capsule.terms(),
             execution: latest.map(|(_, execution)| execution),
             transactions,
-            issuers_transactions,
             receipt_hash: receipt.hash().0,
             events,
             spends,

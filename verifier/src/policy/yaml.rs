@@ -70,7 +70,7 @@ pub(crate) fn as_json(text: &str) -> Result<Cow<'_, str>, Unreadable> {
     Ok(serde_json::to_string(&policy).unwrap_or_default().into())
 }
 
-/// A tag that is not one of YAML's own, such as `!!str`, is read as if it were not there.
+/// Any tag but YAML's own, which start with `!!`, is read as if it were not there.
 fn line_with_own_tag(text: &str) -> Option<usize> {
     let mut events = Parser::new_from_str(text).map_while(Result::ok);
     let tagged = events.find(|(event, _)| event.tag().is_some_and(|tag| tag.core_suffix().is_none()));

@@ -1,7 +1,7 @@
 //! On a new machine, a backup is all that knows of the issuer's earlier keys and their revocation.
 
 use anyhow::Result;
-use capsule_verifier::{Key, internals::LedgerEvent};
+use capsule_verifier::Key;
 
 use crate::{
     home::{self, Home},
@@ -10,22 +10,12 @@ use crate::{
     terminal,
 };
 
-/// Each with the key that signed it, oldest first.
-fn own_events(home: &Home) -> Result<Vec<(Key, LedgerEvent)>> {
-    let mut events = vec![];
-    for (signer, json) in Ledger::open_to_read(home)?.read()?.own_events()? {
-        let signer: Key = signer.parse()?;
-        events.push((signer, signer.inspect_event(&json)?));
-    }
-    Ok(events)
-}
-
 /// Signs into the ledger each revocation of an own key that only the home's lists hold.
 pub fn record_revocations(home: &Home) -> Result<()> {
     let mut unrecorded: Vec<Key> = home.own_signer(OWN_KEY_NAME)?.revoked().map(|(_, key)| key).collect();
     if !unrecorded.is_empty() {
-        let recorded: Vec<_> =
-            own_events(home)?.iter().filter_map(|(_, event)| event.replaced_key()).collect();
+        let events = Ledger::open_to_read(home)?.read()?.own_events()?;
+        let recorded: Vec<_> = events.iter().filter_map(|(_, event)| event.replaced_key()).collect();
         unrecorded.retain(|key| !recorded.contains(&(*key, true)));
     }
     if unrecorded.is_empty() {
@@ -41,16 +31,16 @@ pub fn record_revocations(home: &Home) -> Result<()> {
 }
 
 pub fn recall_rotations(home: &Home) -> Result<()> {
-    home.recall_rotations(&own_events(home)?)?;
+    home.recall_rotations(&Ledger::open_to_read(home)?.read()?.own_events()?)?;
     adopt_revocations(home)
 }
 
 /// A key that signed this ledger and that the user revokes is the issuer's, even if the home has lost it.
 pub fn adopt_revocations(home: &Home) -> Result<()> {
-    if !home.ledger_path().exists() || home.listed_signers()?.revoked().next().is_none() {
+    if home.listed_signers()?.revoked().next().is_none() {
         return Ok(());
     }
-    home.adopt_revocations(&Ledger::open_to_read(home)?.read()?.signers()?)
+    home.adopt_revocations(&Ledger::signers_in(home)?)
 }
 
 /// A rotation deletes the old secret once the ledger of that day has no open payment under it.

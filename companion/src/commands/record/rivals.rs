@@ -45,7 +45,7 @@ impl Question<'_> {
         let booked = &self.allowed.booked;
         let has_ended = booked.execution.as_ref().is_some_and(|latest| latest.state.is_ending());
         let is_about_to_fail = answer.settlement.is_failure() && !has_ended;
-        let recorded = booked.transactions.iter().filter_map(|hash| hash.parse().ok());
+        let recorded = booked.transactions.keys().filter_map(|hash| hash.parse().ok());
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         let mut rivals = vec![];
         for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
@@ -75,7 +75,7 @@ impl Question<'_> {
     }
 
     pub(super) fn is_agents_word(&self, hash: B256) -> bool {
-        self.args.tx != Some(hash) && !self.allowed.booked.issuers_transactions.contains(&hash.to_string())
+        self.args.tx != Some(hash) && self.allowed.booked.transactions.get(&hash.to_string()) != Some(&false)
     }
 
     pub(super) fn is_given_up(&self) -> bool {

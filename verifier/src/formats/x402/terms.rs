@@ -46,37 +46,28 @@ pub(super) fn amount_member(entry: &Placed<'_>) -> &'static str {
     }
 }
 
+fn whole_amount(entry: &Placed<'_>) -> Result<Units, Fault> {
+    let amount = entry.child(amount_member(entry)).model()?;
+    // Which of two amounts a reader takes depends on its version.
+    let other: Option<Units> = entry.child("/maxAmountRequired").model()?;
+    entry.require(other.is_none_or(|other| other == amount), "/maxAmountRequired", "the same as amount")?;
+    Ok(amount)
+}
+
 impl Terms {
     pub fn read(entry: &Placed<'_>) -> Result<Self, Fault> {
         let text = |pointer| entry.child(pointer).model::<&str>();
         let network = network(text("/network")?);
         let written = text(amount_member(entry)).ok().filter(|it| network.id().is_none() && it.contains('.'));
-        if let Some(fractional_amount) = written.and_then(|text| Decimal::from_str_exact(text).ok()) {
-            return Ok(Self {
-                fractional_amount: Some(fractional_amount),
-                ..Self::with_amount(entry, Units(U256::ZERO))?
-            });
-        }
-        let amount = entry.child(amount_member(entry)).model()?;
-        // Which of two amounts a reader takes depends on its version.
-        let other: Option<Units> = entry.child("/maxAmountRequired").model()?;
-        entry.require(
-            other.is_none_or(|other| other == amount),
-            "/maxAmountRequired",
-            "the same as amount",
-        )?;
-        Self::with_amount(entry, amount)
-    }
-
-    fn with_amount(entry: &Placed<'_>, amount: Units) -> Result<Self, Fault> {
-        let text = |pointer| entry.child(pointer).model::<&str>();
+        let fractional_amount = written.and_then(|text| Decimal::from_str_exact(text).ok());
+        let amount = if fractional_amount.is_some() { Units(U256::ZERO) } else { whole_amount(entry)? };
         Ok(Self {
-            fractional_amount: None,
             scheme: text("/scheme")?.into(),
-            network: network(text("/network")?),
+            network,
             asset: account(text("/asset")?),
             pay_to: account(text("/payTo")?),
             amount,
+            fractional_amount,
         })
     }
 
