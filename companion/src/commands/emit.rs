@@ -49,7 +49,7 @@ pub fn run(args: &Emit, home: &Home) -> Result<Exit> {
     };
     let destination = Destination::check(&args.out, &case.id, None, home)?;
     books.commit()?;
-    deliver(&case.id, &capsule, Some(report), &destination, false, &args.out)?;
+    ledger.close_during(|| deliver(&case.id, &capsule, Some(report), &destination, false, &args.out))?;
     Ok(Exit::of_decision(decided.ruling.decision))
 }
 

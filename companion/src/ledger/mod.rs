@@ -16,6 +16,7 @@ mod steps;
 use std::{
     fs,
     path::{Path, PathBuf},
+    thread,
     time::Duration,
 };
 
@@ -133,6 +134,15 @@ impl Ledger {
         let books = Books(transaction.context("cannot lock the ledger")?);
         books.resume_if_restored()?;
         Ok(books)
+    }
+
+    /// Closing waits for the disk, so other work can go on meanwhile.
+    pub fn close_during<T>(self, work: impl FnOnce() -> T) -> T {
+        thread::scope(|scope| {
+            // A thread that cannot start drops the ledger at once, which closes it as well.
+            let _ = thread::Builder::new().spawn_scoped(scope, move || drop(self));
+            work()
+        })
     }
 }
 
