@@ -130,3 +130,17 @@ test("a dropped list is imported, a double click removes one, and that can be un
   await visitor.press("Remove this key");
   await expect(keys).toHaveText([/^2/, /^4/, /^3/]);
 });
+
+test("an import says what it did to the signers that were known", async ({ visitor, page }) => {
+  const [first, second] = ["1", "2"].map((digit) => digit.repeat(64));
+  const importList = (signer) => {
+    const list = new Desk().write("signers.json", { format: "capsule.signers.v1", signers: [signer] });
+    return page.getByLabel("A signers.json to import").setInputFiles(list);
+  };
+  await page.getByText("Known signers (0)").click();
+  await visitor.press("Import signers");
+  await importList({ name: "A", keys: [first, second] });
+  await expect(page.getByText("Imported 1 signer.", { exact: true })).toBeVisible();
+  await importList({ name: "B", keys: [first], revoked: [second] });
+  await expect(page.getByText(`The key ${second} of A is now revoked. B now holds a key of A`)).toBeVisible();
+});

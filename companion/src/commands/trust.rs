@@ -84,8 +84,7 @@ pub fn run(args: Trust, home: &Home) -> Result<Exit> {
     Screen::default().line(PLAIN, &done).print().map(|()| Exit::Success)
 }
 
-/// Someone else's list can name any key. So what it does to the known signers is shown, and a revocation of the
-/// user's own key is left to the user.
+/// What someone else's list does to the known signers is shown, and revoking the user's own key is left to the user.
 fn take_from_list(home: &Home, change: impl FnOnce(&mut KnownSigners) -> Result<()>) -> Result<()> {
     home.change_signers(|signers| {
         let before = signers.clone();
@@ -93,12 +92,9 @@ fn take_from_list(home: &Home, change: impl FnOnce(&mut KnownSigners) -> Result<
         let revoked = signers.revoked().map(|(_, key)| key);
         let newly_revoked: Vec<Key> = revoked.filter(|key| !before.is_revoked(*key)).collect();
         require_none_own(&newly_revoked, home)?;
-        for (name, keys) in before.iter() {
-            for key in keys.iter().filter(|key| signers.is_revoked(**key)) {
-                terminal::complain("revoked", &format!("the key {key} of {name}"));
-            }
+        for effect in signers.side_effects(&before) {
+            terminal::complain("warning", &effect);
         }
-        warn_of_shared_keys(&before, signers);
         Ok(())
     })
 }
@@ -115,18 +111,6 @@ fn require_none_own(revoked: &[Key], home: &Home) -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn warn_of_shared_keys(before: &KnownSigners, after: &KnownSigners) {
-    let had = |name: &str, key: &Key| before.iter().any(|(known, keys)| known == name && keys.contains(key));
-    for (name, keys) in after.iter() {
-        for holder in keys.iter().filter(|key| !had(name, key)).filter_map(|key| before.name_of(&[*key])) {
-            let remedy = format!(
-                "{name} now holds a key of {holder}, so an audit may take them for one issuer. If they are two, remove {name}"
-            );
-            terminal::complain("warning", &remedy);
-        }
-    }
 }
 
 fn revoke(signers: &mut KnownSigners, name: &str) -> Result<usize> {

@@ -1,7 +1,7 @@
 //! The list of known signers, with its export and import.
 
 use capsule_messages::Identified;
-use capsule_verifier::{Key, KnownSigners};
+use capsule_verifier::{Key, KnownSigners, text::count};
 use leptos::{
     ev::{DragEvent, MouseEvent},
     prelude::*,
@@ -126,11 +126,10 @@ fn LastChange(outcome: RwSignal<Outcome>) -> impl IntoView {
     let app = use_app();
     let content = move || match outcome.get() {
         Outcome::Nothing => ().into_any(),
-        Outcome::Done(words) => words.into_any(),
+        Outcome::Done(words) => shown(&words).into_any(),
         Outcome::Problem(words) => view! { <span class="problem">{shown(&words)}</span> }.into_any(),
         Outcome::Removed(name, keys) => {
-            let words =
-                format!("Removed {} of {}. ", capsule_verifier::text::count(keys.len(), "key"), shown(&name));
+            let words = format!("Removed {} of {}. ", count(keys.len(), "key"), shown(&name));
             let undo = move |event: MouseEvent| {
                 if event.detail() <= 1 {
                     report(
@@ -161,20 +160,20 @@ fn import(app: App, files: Vec<Brought>, outcome: RwSignal<Outcome>) {
                     Err("This is not a list of signers.".into())
                 }
             };
-            let done = format!(
-                "Imported {}.",
-                capsule_verifier::text::count(imported.as_ref().map_or(0, |it| it.iter().len()), "signer")
-            );
-            report(
-                imported.and_then(|imported| {
-                    app.signers.change(|signers| {
-                        signers.import(&imported);
-                        Ok(())
-                    })
-                }),
-                Outcome::Done(done),
-                outcome,
-            );
+            let done = imported.and_then(|imported| add_list(app, &imported));
+            outcome.set(done.map_or_else(Outcome::Problem, Outcome::Done));
         }
     });
+}
+
+/// Gives what to tell the user.
+fn add_list(app: App, list: &KnownSigners) -> Result<String, String> {
+    let mut sentences = vec![format!("Imported {}.", count(list.iter().len(), "signer"))];
+    app.signers.change(|signers| {
+        let before = signers.clone();
+        signers.import(list);
+        sentences.extend(signers.side_effects(&before));
+        Ok(())
+    })?;
+    Ok(sentences.join(" "))
 }

@@ -180,6 +180,27 @@ impl KnownSigners {
         self.merge(&other);
     }
 
+    /// Someone else's list can name any key. This says what taking one did to the signers that were known `before`.
+    pub fn side_effects(&self, before: &Self) -> Vec<String> {
+        let mut effects = vec![];
+        for (name, keys) in before.iter() {
+            let revoked = keys.iter().filter(|key| self.is_revoked(**key));
+            effects.extend(revoked.map(|key| format!("The key {key} of {name} is now revoked.")));
+        }
+        for (name, keys) in self.iter() {
+            let had = before.iter().find(|(known, _)| *known == name).map_or_default(|(_, keys)| keys);
+            let holders =
+                keys.iter().filter(|key| !had.contains(key)).filter_map(|key| before.name_of(&[*key]));
+            effects.extend(holders.map(|holder| {
+                format!(
+                    "{name} now holds a key of {holder}, so an audit may take them for one issuer. If they are two, remove {name}."
+                )
+            }));
+        }
+        effects.dedup();
+        effects
+    }
+
     /// Stops trusting a key for good, under every name.
     pub fn revoke(&mut self, key: Key) {
         let holder = self.name_of(&[key]).unwrap_or(NOBODY).to_owned();
