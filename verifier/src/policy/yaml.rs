@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize};
-use serde_saphyr::granit_parser::Parser;
+use serde_saphyr::{UserMessageFormatter, granit_parser::Parser};
 
 use crate::{Unreadable, text::clip};
 
@@ -54,7 +54,8 @@ pub(crate) fn as_json(text: &str) -> Result<Cow<'_, str>, Unreadable> {
     let policy: Written = serde_saphyr::from_str(text).map_err(|error| {
         let line = error.location().and_then(|at| text.lines().nth((at.line() as usize).checked_sub(1)?));
         let quoted = line.map_or_default(|line| format!(": `{}`", clip(line.trim(), 120)));
-        Unreadable::BadYaml(format!("{}{quoted}", error.without_snippet()))
+        let problem = error.without_snippet().render_with_formatter(&UserMessageFormatter);
+        Unreadable::BadYaml(format!("{problem}{quoted}"))
     })?;
     if let Some(line) = line_with_own_tag(text) {
         let problem = format!("YAML drops the ! in line {line}. To negate, write the word not");
