@@ -66,7 +66,8 @@ export function allowedBy(answer, purchase, issuerKey) {
     throw untrusted("is for another task or address.");
   if (!isSameAddress(terms.payer, purchase.payer)) throw untrusted("is for another wallet.");
   const fitting = purchase.x402.accepts.filter((entry) => hasTerms(entry, purchase.x402.x402Version, terms));
-  const onChain = fitting.find(({ network }) => [`eip155:${terms.chain_id}`, terms.chain].includes(network));
+  const names = [`eip155:${terms.chain_id}`, terms.chain];
+  const onChain = fitting.find(({ network }) => names.includes(String(network).replace(/:0+/, ":")));
   // Version 1 has several names for some chains, and the capsule signs one. The signature is for the capsule's chain.
   const entry = onChain ?? fitting.find(({ network }) => !String(network).includes(":"));
   if (!entry) throw untrusted("has other terms than the seller asks for.");
