@@ -169,7 +169,12 @@ pub enum Log {
     Backup { file: PathBuf },
     /// Put a backup in the ledger's place. Stop the gate and the agents first
     #[command(after_help = "Example:\n  capsule log restore ledger-2026-11-03.sqlite")]
-    Restore { file: PathBuf },
+    Restore {
+        file: PathBuf,
+        /// Replace a ledger that has allowed payments which the backup lacks
+        #[arg(long)]
+        force: bool,
+    },
 }
 
 #[derive(Group)]

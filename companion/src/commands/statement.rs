@@ -20,6 +20,9 @@ use crate::{
     terminal::{self, PLAIN, Screen},
 };
 
+const RESTORED: &str = "the ledger was restored from a backup, so this statement may lack payments that were lost. \
+                        Tell whoever receives it";
+
 pub fn run(args: &args::Statement, home: &Home) -> Result<Exit> {
     require_free(&args.out, args.force, home)?;
     let staged = output::staged(&args.out)?;
@@ -30,6 +33,9 @@ pub fn run(args: &args::Statement, home: &Home) -> Result<Exit> {
     let mut draft = Draft::new(&books.head()?.ledger, period, is_cut_short, now);
     let mut zip = ZipWriter::new(BufWriter::new(staged));
     let bounds = books.bounds(period)?;
+    if books.was_restored_within(&bounds)? {
+        terminal::complain("warning", RESTORED);
+    }
     let between = bounds.places_between();
     // By place, so that a payment which was signed under a wrong clock is not left out.
     let which = match args.payee {

@@ -1,10 +1,11 @@
 //! Backups. One that is restored goes on under a new name and from a place that no lost event can hold, so that what
 //! was signed since it was made shows as a gap, and never as a fork.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use alloy_primitives::hex;
 use anyhow::{Context, Result, ensure};
+use capsule_verifier::text::count;
 use rusqlite::{Connection, OpenFlags, params};
 use tempfile::{NamedTempFile, TempPath};
 
@@ -22,7 +23,7 @@ impl Ledger {
     }
 
     /// The ledger that it replaces is kept beside it, and its new name is given back.
-    pub fn restore(backup: &Path, home: &Home) -> Result<Option<String>> {
+    pub fn restore(backup: &Path, force: bool, home: &Home) -> Result<Option<String>> {
         home.create()?;
         let lock = super::lock_file(home)?;
         lock.try_lock()
@@ -30,6 +31,9 @@ impl Ledger {
         let source = Connection::open_with_flags(backup, OpenFlags::SQLITE_OPEN_READ_ONLY);
         let copy =
             marked_copy(&source?, &home.0).with_context(|| format!("cannot read {}", backup.display()))?;
+        if !force {
+            require_no_allow_lost(&copy, home)?;
+        }
         let kept = format!("replaced-{}.sqlite", home::moment()?.now.unix_millis());
         let had_ledger = home.ledger_path().exists();
         for ending in ["", "-wal", "-shm"] {
@@ -41,6 +45,25 @@ impl Ledger {
         copy.persist_noclobber(home.ledger_path())?;
         Ok(had_ledger.then_some(kept))
     }
+}
+
+/// The budgets would forget those payments. A ledger that cannot be read has none to lose.
+fn require_no_allow_lost(backup: &Path, home: &Home) -> Result<()> {
+    let Ok(present) = allowed_in(&home.ledger_path()) else { return Ok(()) };
+    let lost = present.difference(&allowed_in(backup)?).count();
+    ensure!(
+        lost == 0,
+        "the ledger that is there has {} that this backup lacks, and the budgets would forget that spending. \
+         If `capsule log verify` finds the ledger damaged, add --force",
+        count(lost, "allowed payment")
+    );
+    Ok(())
+}
+
+fn allowed_in(ledger: &Path) -> rusqlite::Result<BTreeSet<String>> {
+    let connection = Connection::open_with_flags(ledger, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let mut statement = connection.prepare("SELECT id FROM payments WHERE outcome = 'allow'")?;
+    statement.query_map([], |row| row.get(0))?.collect()
 }
 
 pub(super) fn copy(source: &Connection, folder: &Path) -> Result<TempPath> {

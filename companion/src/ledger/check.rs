@@ -11,7 +11,7 @@ use super::{
     Books, Stored, Which,
     signed::{self, Payment, Signed},
 };
-use crate::home::Home;
+use crate::{home::Home, own_keys::OWN_KEY_NAME};
 
 pub struct Sound {
     pub payments: usize,
@@ -49,7 +49,8 @@ pub fn check(
             home.known_signers()?.name_of(&[key]).is_some() || home.earlier_key_list()?.contains(&key);
         ensure!(
             is_trusted,
-            "the last event is signed by {key}, which is neither your key nor a known signer's"
+            "the last event is signed by {key}, which is neither your key nor a known signer's. If it was yours, \
+             run `capsule trust add '{OWN_KEY_NAME}' {key}`"
         );
     }
     let earlier_head = earlier_head.map(|hash| place_of(hash, &signed)).transpose()?;

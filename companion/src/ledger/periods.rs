@@ -79,6 +79,19 @@ impl Books<'_> {
         self.first_event("WHERE ledger_index = ?", place.try_into()?)?.context("an event is missing")
     }
 
+    /// Whether events within these bounds may have been lost, by restoring a backup.
+    pub fn was_restored_within(&self, bounds: &Bounds) -> Result<bool> {
+        let mut places: Vec<u64> =
+            self.places(&bounds.places())?.into_iter().map(|(place, _)| place).collect();
+        if bounds.before.is_none() {
+            places.insert(0, 0);
+        }
+        if bounds.after.is_none() {
+            places.push(self.head()?.index + 1);
+        }
+        Ok(places.array_windows().any(|[place, next]| next - place > 1))
+    }
+
     /// The place of each event in this range, with the number of its payment.
     pub fn places(&self, range: &RangeInclusive<u64>) -> Result<Vec<(u64, Option<i64>)>> {
         let mut statement =

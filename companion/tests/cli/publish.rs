@@ -285,7 +285,7 @@ fn a_key_that_a_restored_ledger_never_saw_is_published() {
     desk.run("key rotate").exits(0);
     desk.pay("1", "--out b.json");
     desk.run("key rotate").exits(0);
-    desk.run("log restore b.sqlite").exits(0);
+    desk.run("log restore --force b.sqlite").exits(0);
     desk.pay("1", "--out c.json");
     desk.run("publish b.json c.json --into dist").exits(0);
     assert_eq!(desk.json("dist/proofs/index.json")["total"]["allowed_usd"], "3");

@@ -170,15 +170,20 @@ fn a_restored_backup_makes_a_gap_and_no_fork() {
     desk.pay("1", "--out a.json");
     desk.run("log backup old.sqlite").exits(0);
     desk.pay("1", "--out lost.json");
-    desk.run("log restore old.sqlite").exits(0).says("replaced-");
+    desk.run("log restore old.sqlite").exits(1).says("1 allowed payment that this backup lacks");
+    assert_eq!(desk.run("log verify --json").json()["payments"], 2);
+    desk.run("log restore old.sqlite --force").exits(0).says("replaced-");
+    desk.run(&format!("statement --payee {PAYEE} --out payee.zip")).exits(0).says("may lack payments");
     desk.pay("1", "--out b.json").exits(0);
     desk.run("log verify").exits(0);
     desk.run("audit a.json lost.json b.json").exits(0).says("set.gap");
+    desk.run("audit a.json b.json").exits(0).says("by restoring a backup");
     let later = boundary();
     statement(&desk, "across", "");
     audit(&desk, "across.zip").exits(3).says("restored from a backup");
     statement(&desk, "since", &format!("--from {later}"));
     complete(&desk, "since.zip");
+    assert_eq!(desk.run(&format!("statement --from {later} --out again.zip")).exits(0).err, "");
 }
 
 #[test]
@@ -292,7 +297,7 @@ fn a_request_that_is_answered_again_after_a_restore_is_an_error_only_if_it_is_al
     desk.run("log backup old.sqlite").exits(0);
     for (answer, name) in [("reject", "no"), ("approve", "yes"), ("approve", "again")] {
         desk.run(&format!("{answer} {id} --by Finance --out {name}.json"));
-        desk.run("log restore old.sqlite").exits(0);
+        desk.run("log restore old.sqlite --force").exits(0);
     }
     desk.run("audit no.json yes.json").exits(0).says("answered again");
     desk.run("audit yes.json again.json").exits(2).says("set.nonce_replay");

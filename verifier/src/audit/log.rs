@@ -23,6 +23,12 @@ struct Slot {
     decided_by: Vec<usize>,
 }
 
+impl Slot {
+    fn follows(&self, earlier: &Self) -> bool {
+        self.versions.iter().any(|event| earlier.versions.iter().any(|it| event.ledger_prev == Some(it.hash)))
+    }
+}
+
 impl Log {
     pub fn add(&mut self, row: usize, event: &PlacedEvent, is_of_capsule: bool) {
         let slot = self.0.entry(event.place).or_default();
@@ -91,7 +97,11 @@ impl Log {
         for pair in covered.windows(2) {
             let [(place, earlier), (next, later)] = *pair else { continue };
             if next - place > 1 {
-                gap(places(place + 1, next - 1), [&earlier.holders, &later.holders]);
+                let what = match later.follows(earlier) {
+                    true => format!("what was lost, by restoring a backup, after place {place}"),
+                    false => places(place + 1, next - 1),
+                };
+                gap(what, [&earlier.holders, &later.holders]);
             }
         }
         let mut latest_capsule: Option<&Slot> = None;

@@ -36,8 +36,8 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
             Ledger::open_to_read(home)?.back_up(&file)?;
             say(format!("Wrote {}. The key is not in it.", file.display()))?;
         }
-        Log::Restore { file } => {
-            let kept = Ledger::restore(&file, home)?
+        Log::Restore { file, force } => {
+            let kept = Ledger::restore(&file, force, home)?
                 .map(|name| format!(" The ledger that was there is now {name}."));
             say(format!("Restored {}.{}", file.display(), kept.unwrap_or_default()))?;
             say(LOST_SPENDING.into())?;
