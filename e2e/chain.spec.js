@@ -212,14 +212,19 @@ test("a replacement that the node does not know points to the original that paid
   ]);
 });
 
-async function expectTransferKept(isFromGate, ownReport) {
-  const hash = await pay(250_000n);
-  const gate = await desk.serve();
+async function startGate() {
+  const gate = await desk.serve("--rate", "10000");
   const headers = { authorization: `Bearer ${desk.run("token", "add", "research-agent").stdout.trim()}` };
   const post = async (path, body, key = "a") => {
     const request = { method: "POST", headers: { ...headers, "idempotency-key": key }, body: JSON.stringify(body) };
     return (await fetch(`${gate.url}/v1/payments${path}`, request)).json();
   };
+  return { gate, post };
+}
+
+async function expectTransferKept(isFromGate, ownReport) {
+  const hash = await pay(250_000n);
+  const { gate, post } = await startGate();
   const own = isFromGate ? (await post("", desk.read("request.json"), "b")).id : desk.emit().id;
   const { id } = await post("", desk.read("request.json"));
   await post(`/${id}/report`, { tx_hash: hash });
@@ -242,6 +247,47 @@ async function expectTransferKept(isFromGate, ownReport) {
 test("an agent's report does not take the transfer of the operator's own payment", () => expectTransferKept(false));
 test("nor that of a payment which the operator took over from the gate", () => expectTransferKept(true));
 test("nor that of an agent's payment which has failed", () => expectTransferKept(true, { tx_hash: UNKNOWN_HASH }));
+
+test("nor after a thousand denials, nor as a transfer of another amount", async () => {
+  const own = desk.emit().id;
+  const hash = await pay(250_000n);
+  const { gate, post } = await startGate();
+  const request = desk.read("request.json");
+  const denied = { ...request, ...usd("9999") };
+  for (let count = 0; count <= 1000; count++) await post("", denied, `denied-${count}`);
+  const [same, other] = [await post("", request), await post("", { ...request, ...usd("0.01") }, "b")];
+  const ask = async ({ id }) => {
+    await post(`/${id}/report`, { tx_hash: hash });
+    return desk.run("record", id, "--rpc", chain.url, "--state", "confirmed");
+  };
+  expect(await ask(same)).toMatchObject({ status: 5, stderr: expect.stringContaining(own) });
+  expect(await ask(other)).toMatchObject({ status: 1, stderr: expect.stringContaining("only the agent named") });
+  gate.stop();
+});
+
+test("an agent's resend is kept, and confirms its payment", async () => {
+  const { gate, post } = await startGate();
+  const { id } = await post("", desk.read("request.json"));
+  await post(`/${id}/report`, { tx_hash: await usdc.call("transfer", PAYEE, 10n ** 30n) });
+  await post(`/${id}/report`, { tx_hash: await pay(250_000n) });
+  gate.stop();
+  expect([desk.run("record", id, "--rpc", chain.url).status, requirePaid(id)]).toEqual([0, 0]);
+});
+
+test("coin that reverted paid nothing, and an inner call may have paid", async () => {
+  const [reverts, stops] = ["0x5f5ffd", "0x00"];
+  await chain.client.setCode({ address: STRANGER, bytecode: stops });
+  await chain.client.setCode({ address: PAYEE, bytecode: reverts });
+  const [unseen, reverted] = [await final(chain.send(STRANGER, 1n)), await final(chain.send(PAYEE, 10n ** 14n))];
+  await chain.client.setCode({ address: PAYEE, bytecode: "0x" });
+  const [doubtful, resent] = [desk.emit(inCoin).id, desk.emit(inCoin).id];
+  for (const hash of [unseen, reverted]) desk.run("record", doubtful, "--tx", hash);
+  expect(record(doubtful, reverted)).toMatchObject({ status: 5, stderr: expect.stringContaining(unseen) });
+  desk.run("record", resent, "--tx", reverted);
+  expect(record(resent, reverted).status).toBe(4);
+  expect(record(resent, await final(chain.send(PAYEE, 10n ** 14n))).status).toBe(0);
+  expect(execution(resent).evidence).toBeNull();
+});
 
 test("an allow from before terms were signed is confirmed by the same rules", async () => {
   desk = new Desk();

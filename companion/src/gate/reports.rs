@@ -13,6 +13,9 @@ use super::{
     reply::Reply,
 };
 
+/// Each is an event, so this bounds how far an agent can make a capsule grow by resending.
+const MOST_TRANSACTIONS: usize = 8;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Report {
@@ -42,9 +45,13 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
     let real = allowed.booked.execution.clone().filter(|latest| latest.state != ExecutionState::Simulated);
     let latest = real.unwrap_or_default();
     let tx_hash = report.tx_hash.map(|hash| hash.to_string());
+    let is_resend = tx_hash.is_some() && latest.tx_hash.is_some() && tx_hash != latest.tx_hash;
+    let is_new = tx_hash.as_ref().is_some_and(|hash| !allowed.booked.transactions.contains_key(hash));
+    let may_resend =
+        latest.tx_hash_from_agent && is_new && allowed.booked.transactions.len() < MOST_TRANSACTIONS;
     if latest.state.is_ending() {
         return conflict("this payment has ended");
-    } else if tx_hash.is_some() && latest.tx_hash.is_some() && tx_hash != latest.tx_hash {
+    } else if is_resend && !may_resend {
         return conflict("another transaction is on record");
     } else if report.authorization.is_some()
         && tx_hash.is_none()

@@ -2,13 +2,14 @@
 
 use alloy_primitives::B256;
 use anyhow::Result;
-use capsule_verifier::Terms;
+use capsule_verifier::{Terms, Time};
 use rusqlite::{OptionalExtension, params};
 
 use super::{Books, Stored};
 
-/// A twin is looked for among so many payments on each side.
+/// A twin is looked for so many payments back, and so many seconds, since an agent can make any number of requests.
 const REACH: i64 = 1000;
+const REACH_SECONDS: i32 = 7 * 24 * 3600;
 
 impl Books<'_> {
     /// The id of another submitted payment for which this transaction was ever named.
@@ -24,7 +25,7 @@ impl Books<'_> {
         let query = "SELECT id FROM (
                 SELECT id, number, capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms,
                     capsule -> '$.execution.executor_evidence' AS latest FROM payments
-                WHERE number BETWEEN ? AND ? AND outcome = 'allow' AND execution IS NOT 'confirmed'
+                WHERE number > ? AND outcome = 'allow' AND execution IS NOT 'confirmed'
                     AND number <> ?
             ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ? AND NOT (
                 number IN (SELECT payment FROM gated) AND (latest IS NULL OR (
@@ -33,14 +34,16 @@ impl Books<'_> {
                 ))
             )";
         let recipient = terms.recipient.map(|address| address.to_string());
-        let values = params![
-            own.number - REACH,
-            own.number + REACH,
-            own.number,
-            recipient,
-            terms.asset,
-            terms.units.to_string()
-        ];
+        let values =
+            params![self.out_of_reach(own)?, own.number, recipient, terms.asset, terms.units.to_string()];
         Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
+    }
+
+    /// The number of the latest payment that is too old to be a twin.
+    fn out_of_reach(&self, own: &Stored) -> Result<i64> {
+        let earliest = Time::parse(&own.time).unwrap_or_default().plus_seconds(-REACH_SECONDS);
+        let query = "SELECT number FROM payments WHERE number < ? AND time < ? ORDER BY number DESC LIMIT 1";
+        let values = params![own.number - REACH, earliest.to_string()];
+        Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?.unwrap_or_default())
     }
 }

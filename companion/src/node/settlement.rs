@@ -154,11 +154,13 @@ fn fetch(node: &Node, hash: B256) -> Result<Seen<Mined>> {
         "the node answered about another transaction. Nothing has changed"
     );
     let with_nonce = |transfer| Found { nonce: nonce_before(&receipt.logs, &transfer), transfer };
+    let status = receipt.status.map(|status| status.to());
+    let moved = if status == Some(0) { vec![] } else { transfers(&transaction, &receipt) };
     Ok(Seen::Mined(Mined {
         block: block.to(),
         time: time_of_block(node, block.to())?,
-        status: receipt.status.map(|status| status.to()),
-        transfers: transfers(&transaction, &receipt).into_iter().map(with_nonce).collect(),
+        status,
+        transfers: moved.into_iter().map(with_nonce).collect(),
     }))
 }
 
@@ -208,6 +210,7 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
 }
 
 /// What a transaction moves from the payer to the recipient after the decision, in any asset and amount.
+/// For a payment in the chain's own coin that may be unknown, since an inner call leaves no log.
 pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Vec<Found>>> {
     let mined = match fetch(node, expected.hash)? {
         Seen::Unknown => return Ok(Seen::Unknown),
@@ -218,7 +221,9 @@ pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Vec<Found>>
     let mut moved = mined.transfers;
     moved.retain(|found| expected.is_from_payer_to_recipient(found));
     moved.retain(|found| is_later || (found.nonce.is_some() && found.nonce == expected.nonce));
-    Ok(Seen::Mined(moved))
+    let is_in_coin = expected.terms.asset.parse::<Address>().is_err();
+    let may_have_paid_unseen = is_in_coin && is_later && mined.status == Some(1) && moved.is_empty();
+    Ok(if may_have_paid_unseen { Seen::Unknown } else { Seen::Mined(moved) })
 }
 
 pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {
@@ -303,7 +308,7 @@ fn fitting(mut found: Vec<Found>, expected: &Expected<'_>) -> Result<Vec<Found>>
     found.retain(|it| it.transfer.units_paid == terms.units || expected.takes_other_amount);
     ensure!(
         !found.is_empty(),
-        "the transfer is of {other_amount} units, and the terms are for {}. To record what was really paid, add --state confirmed",
+        "the transfer is of {other_amount} units, and the terms are for {}. If it is this payment's, name it with --tx and add --state confirmed",
         terms.units
     );
     for Found { transfer, .. } in &mut found {

@@ -199,7 +199,14 @@ impl Question<'_> {
             ensure!(self.args.submitted, "{} has no transaction on record. Give --tx HASH", stored.id);
             return Ok(self.still_waits("has no transaction on record"));
         };
-        let settlement = settlement::look_up(self.node, &self.expected(hash, deal))?;
+        let settlement = match settlement::look_up(self.node, &self.expected(hash, deal)) {
+            Err(error) if self.is_agents_word(hash) => {
+                return Err(
+                    error.context("only the agent named its transaction, which could be another payment's")
+                );
+            }
+            other => other?,
+        };
         let has_reverted = matches!(settlement, Settlement::Reverted { .. });
         if has_reverted && deal.terms.payer.is_some() {
             return Ok(
@@ -240,7 +247,8 @@ impl Question<'_> {
             payers: &deal.payers,
             allowed_at: self.allowed.booked.time,
             is_on_record: self.on_record() == Some(hash),
-            takes_other_amount: self.args.state == Some(ExecutionState::Confirmed),
+            takes_other_amount: self.args.state == Some(ExecutionState::Confirmed)
+                && !self.is_agents_word(hash),
             nonce: None,
             confirmations: self.confirmations(),
         }
