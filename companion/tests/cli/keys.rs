@@ -318,3 +318,23 @@ fn a_later_version_under_a_revoked_key_is_incomplete_and_not_missing() {
     desk.run(&format!("record {id} --state submitted --out later.json")).exits(0);
     desk.run("audit s/statement.json later.json").exits(3).says("a new statement");
 }
+
+#[test]
+fn revoking_an_own_key_revokes_the_retired_ones_that_lay_beside_it() {
+    for is_lost_first in [false, true] {
+        let desk = Desk::new();
+        let retired = desk.run("key").out.trim().to_owned();
+        desk.pay("1", "");
+        desk.run("key rotate").exits(0);
+        let stolen = desk.run("key").out.trim().to_owned();
+        if is_lost_first {
+            fs::remove_file(desk.path("home/key.pem")).unwrap();
+            desk.run("init").exits(0);
+            desk.shell(&format!(r#""$0" trust add 'your own key' {stolen}"#)).exits(0);
+        }
+        desk.run(&format!("trust revoke {stolen}")).exits(0).says(&retired);
+        desk.run("key rotate").exits(0);
+        let revoked = desk.run("key --signers Acme").json()["signers"][0]["revoked"].to_string();
+        assert!(revoked.contains(&retired) && revoked.contains(&stolen), "{revoked}");
+    }
+}

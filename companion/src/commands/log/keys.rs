@@ -40,7 +40,13 @@ pub fn adopt_revocations(home: &Home) -> Result<()> {
     if home.listed_signers()?.revoked().next().is_none() {
         return Ok(());
     }
-    home.adopt_revocations(&Ledger::signers_in(home)?)
+    for key in home.adopt_revocations(&Ledger::signers_in(home)?)? {
+        terminal::complain(
+            "revoked",
+            &format!("your retired key {key}, since its secret lay in the same folder"),
+        );
+    }
+    Ok(())
 }
 
 /// A rotation deletes the old secret once the ledger of that day has no open payment under it.
