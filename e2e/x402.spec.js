@@ -435,3 +435,15 @@ test("after a restore, a second confirmation is a fork only if it names another 
   }
   expect(["same", "other"].map((name) => desk.run("audit", "first.json", `${name}.json`).status)).toEqual([0, 2]);
 });
+
+test("a payment that is confirmed again after a restore still counts in its statement", async () => {
+  gate.stop();
+  const { id } = await emitForPrices();
+  const hash = await payByHand(250_000n);
+  desk.run("log", "backup", "backup.sqlite");
+  record(id, "--tx", hash);
+  desk.run("statement", "--out", "s.zip");
+  desk.run("log", "restore", "backup.sqlite");
+  record(id, "--tx", hash, "--out", "again.json");
+  expect(desk.json("audit", "s.zip", "again.json")).toMatchObject({ complete: true, confirmed_test_usd: "0.25" });
+});

@@ -38,10 +38,7 @@ pub fn run(args: &args::Statement, home: &Home) -> Result<Exit> {
     }
     let between = bounds.places_between();
     // By place, so that a payment which was signed under a wrong clock is not left out.
-    let which = match args.payee {
-        Some(_) => Which::WithEventIn(period),
-        None => Which::AtPlaces(*between.start(), *between.end()),
-    };
+    let which = Which::AtPlaces(*between.start(), *between.end());
     let with_capsules = add_capsules(&books, which, args.payee, &mut draft, &mut zip)?;
     let pending = add_pending(&books, *between.end(), args.payee, &mut draft)?;
     let head = match args.payee {

@@ -96,7 +96,7 @@ impl Shelf {
     }
 
     pub fn audit(&self) -> AuditReport {
-        Audit::of(self.0.values().map(|(_, examined)| examined.clone()), vec![]).finish()
+        Audit::of(self.0.values().map(|(_, examined)| examined.clone()), vec![]).of_all_time().finish()
     }
 
     pub fn remember(mut self, folder: &Folder, basis: &Basis) -> Result<()> {

@@ -290,3 +290,14 @@ fn a_key_that_a_restored_ledger_never_saw_is_published() {
     desk.run("publish b.json c.json --into dist").exits(0);
     assert_eq!(desk.json("dist/proofs/index.json")["total"]["allowed_usd"], "3");
 }
+
+#[test]
+fn a_sites_totals_count_what_lies_outside_its_statements() {
+    let desk = with_site();
+    let id = desk.pay("1", "").id();
+    let later = crate::statement::boundary();
+    desk.run(&format!("record {id} --state submitted")).exits(0);
+    statement(&desk, "later", &format!("--from {later}"));
+    desk.run("publish later.zip --into dist").exits(0);
+    assert_eq!(desk.json("dist/proofs/index.json")["total"]["allowed_usd"], "1");
+}

@@ -10,7 +10,7 @@ use crate::support::{Desk, Ran, fixture};
 const PAYEE: &str = "0x5a1e5a1e5a1e5a1e5a1e5a1e5a1e5a1e5a1e5a1e";
 
 /// A time between the events before and after the call.
-fn boundary() -> String {
+pub fn boundary() -> String {
     sleep(Duration::from_millis(3));
     let now = Time::from_unix_millis(std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64).unwrap();
     sleep(Duration::from_millis(3));
@@ -301,4 +301,15 @@ fn a_request_that_is_answered_again_after_a_restore_is_an_error_only_if_it_is_al
     }
     desk.run("audit no.json yes.json").exits(0).says("answered again");
     desk.run("audit yes.json again.json").exits(2).says("set.nonce_replay");
+}
+
+#[test]
+fn a_payees_list_holds_a_payment_that_a_wrong_clock_dated_later() {
+    let desk = Desk::new();
+    desk.sign_ahead(100);
+    desk.pay("1", "").exits(0);
+    desk.sign_ahead(100_000);
+    desk.run("log correct-clock").exits(0);
+    desk.pay("2", "").exits(0);
+    assert_eq!(desk.run(&format!("statement --payee {PAYEE} --out p.zip --json")).json()["capsules"], 2);
 }

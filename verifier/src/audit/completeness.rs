@@ -60,6 +60,8 @@ pub(super) struct Coverage {
     periods: BTreeMap<usize, Vec<Period>>,
     /// When each of those rows was decided.
     decided_at: BTreeMap<usize, Time>,
+    /// When each was paid, by any of its versions. A restored ledger confirms a payment again, at a later time.
+    paid_at: BTreeMap<usize, Vec<Time>>,
     /// Whether each issuer's statements follow one another, on one ledger.
     is_joined: bool,
     /// The rows that are complete statements, or that such a one lists, or that are true payee lists.
@@ -127,6 +129,11 @@ impl Coverage {
                 shelf.entry(requested.receipt_hash).or_default().push((row, entry));
                 coverage.decided_at.insert(row, requested.amounts.decided_at);
             }
+        }
+        for versions in shelf.values() {
+            let times: BTreeSet<Time> = versions.iter().filter_map(|(row, _)| rows[*row].paid_time).collect();
+            let counted = versions.iter().filter(|(row, _)| rows[*row].paid_counted);
+            coverage.paid_at.extend(counted.map(|(row, _)| (*row, Vec::from_iter(times.iter().copied()))));
         }
         coverage.is_joined = has_no_unlinked_keys(issuers, problems);
         for members in issuers {
@@ -206,13 +213,13 @@ impl Coverage {
         }
         let mut leaves_out = false;
         for (row, periods) in &self.periods {
-            let decided_at = self.decided_at.get(row).copied();
+            let is_covered = |time: &Time| periods.iter().any(|period| period.holds(*time));
+            let is_decided_within = self.decided_at.get(row).is_some_and(is_covered);
+            let is_paid_within = self.paid_at.get(row).into_iter().flatten().any(is_covered);
             let row = &mut rows[*row];
             let before = (row.counted, row.paid_counted);
-            let is_covered =
-                |time: Option<_>| time.is_some_and(|time| periods.iter().any(|it| it.holds(time)));
-            row.counted &= is_covered(decided_at);
-            row.paid_counted &= is_covered(row.paid_time);
+            row.counted &= is_decided_within;
+            row.paid_counted &= is_paid_within;
             leaves_out |= before != (row.counted, row.paid_counted);
         }
         leaves_out

@@ -101,6 +101,7 @@ pub struct Audit {
     passed_over: Vec<PassedOver>,
     head: Option<Sha256>,
     stated_total: Option<Total>,
+    is_of_all_time: bool,
 }
 
 impl Audit {
@@ -128,7 +129,13 @@ impl Audit {
     #[doc(hidden)]
     #[must_use]
     pub fn against_total(self, stated_total: Option<Total>) -> Self {
-        Self { stated_total, ..self }
+        Self { is_of_all_time: self.is_of_all_time || stated_total.is_some(), stated_total, ..self }
+    }
+
+    /// Counts every allow and payment, as a site's totals do, even outside the periods of the set's statements.
+    #[must_use]
+    pub fn of_all_time(self) -> Self {
+        Self { is_of_all_time: true, ..self }
     }
 
     /// Compares the capsules with each other, and adds them up.
@@ -156,7 +163,7 @@ impl Audit {
             rows[*row].paid_counted = rows[*row].paid.is_some();
         }
         let coverage = Coverage::of(&issuers, &rows, &unvouched, &mut problems);
-        let counts_by_period = coverage.limit_to_periods(&distinct, &mut rows);
+        let counts_by_period = !self.is_of_all_time && coverage.limit_to_periods(&distinct, &mut rows);
         let totals = Totals::of(&rows, &distinct, &mut problems);
         let is_as_stated =
             self.stated_total.map(|stated| totals.all.bears_out(&stated, &rows, &mut problems));
