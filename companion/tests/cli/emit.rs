@@ -251,3 +251,10 @@ fn text_is_ordered_by_its_bytes_and_risk_classes_not_at_all() {
         desk.pay("1", "").exits(code);
     }
 }
+
+#[test]
+fn a_mistyped_scheme_in_a_rule_is_refused() {
+    let desk = Desk::new();
+    desk.change_policy(&[("/rules/0/when", json!(r#"input.provider_url != "htps://data.example.com""#))]);
+    desk.pay("1", "").exits(1).says("can never match");
+}

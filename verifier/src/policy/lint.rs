@@ -21,7 +21,8 @@ fn wrong(path: String, expected: &str, found: &str) -> Flaw {
 
 /// A provider's address as a policy may write it.
 pub(super) fn provider_address(url: &str) -> Result<WebAddress, &'static str> {
-    let address = WebAddress::parse(url).filter(|_| !url.contains(['?', '#', '*']));
+    let address =
+        WebAddress::parse(url).filter(|it| !it.has_mistyped_scheme() && !url.contains(['?', '#', '*']));
     address.ok_or(
         "a URL such as https://shop.example/api, with its host in ASCII (xn--…) and no user, query or *",
     )

@@ -43,6 +43,11 @@ impl WebAddress {
         Self { segments: vec![], ..self.clone() }
     }
 
+    /// As in `htps://`.
+    pub fn has_mistyped_scheme(&self) -> bool {
+        self.scheme.starts_with("ht") && !["http", "https"].contains(&&*self.scheme)
+    }
+
     pub fn depth(&self) -> usize {
         self.segments.len()
     }
