@@ -257,3 +257,36 @@ fn a_program_that_holds_a_sample_is_passed_over() {
     desk.write("set/a.json", desk.text(&crate::support::fixture("samples/allowed.json")));
     desk.run("audit set --key-file FIXTURES/samples/sample-key.txt").exits(0).says("a WebAssembly module");
 }
+
+#[test]
+fn each_receipt_of_a_list_goes_to_its_own_purchase() {
+    let desk = Desk::empty();
+    let verify = |line: &str| verify_among_others(&desk, &format!("{line} --key-file @orders-keys.json"));
+    for (list, code) in [("one-declined", 4), ("paid-twice", 4), ("of-two-kinds", 0)] {
+        for given in ["@orders --with", "@orders/a.json --with", "@orders"] {
+            let ran = verify(&format!("{given} @receipts-{list}.json --expect amount=50")).exits(code);
+            assert!(!ran.err.contains("matches none"), "{ran:?}");
+        }
+    }
+    let mut receipts = desk.json(&fixture("edges/among-others/receipts-paid-twice.json"));
+    receipts[0] = json!(receipts[0].as_str().unwrap()[..300]);
+    desk.write("cut.json", receipts.to_string());
+    verify("@orders --with cut.json").exits(1).says("cut short");
+}
+
+#[test]
+fn a_proof_outside_a_logs_headers_gets_a_result() {
+    let desk = Desk::empty();
+    let verify = |line: &str| verify_among_others(&desk, line);
+    verify("@payment-in-body.har --key-file @sixth-keys.txt").exits(2).says("2 of 3");
+    verify("@missed-challenge.har --key-file @sixth-keys.txt").exits(0);
+
+    let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
+    let other = desk.text(&fixture("edges/among-others/two-networks.txt"));
+    let payment = other.lines().find(|line| line.to_lowercase().contains("payment-signature")).unwrap();
+    let edited = desk.text(&fixture("samples/edited.json"));
+    for (stray, words) in [(format!("[worker 2] {payment}"), "Permission to pay"), (edited, "failed")] {
+        desk.write("log.txt", format!("{{ cut off\n{stray}\n{log}"));
+        verify("log.txt --any-signer").says("of 4").says(words);
+    }
+}

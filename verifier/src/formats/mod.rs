@@ -38,7 +38,7 @@ pub(crate) mod x402;
 use std::borrow::Cow;
 
 pub use supplied::Supplied;
-pub(crate) use supplied::{Part, PartId, PartKind, Want, WhenSeveral};
+pub(crate) use supplied::{Listed, Part, PartId, PartKind, Want, WhenSeveral};
 
 use self::evidence::Evidence;
 use crate::{
@@ -70,6 +70,12 @@ pub(crate) static FORMATS: &[&dyn Format] = &[
     #[cfg(feature = "ap2")]
     &ap2::Ap2,
 ];
+
+/// Whether more than one format finds a proof in it.
+#[cfg(feature = "ecdsa")]
+fn holds_other_proof(content: &Content<'_>) -> bool {
+    FORMATS.iter().filter(|format| format.recognises(content)).count() > 1
+}
 
 /// A file, opened as far as any format needs.
 pub(crate) enum Content<'a> {
@@ -111,7 +117,7 @@ pub(crate) trait Format: Sync {
     }
 
     /// The proofs in a file that also holds other things, each with nothing else. Most formats have no such files.
-    fn extracts(&self, _text: &str) -> Vec<String> {
+    fn extracts(&self, _file: &Source<'_>) -> Vec<String> {
         vec![]
     }
 
@@ -130,9 +136,9 @@ pub(crate) trait Format: Sync {
         vec![]
     }
 
-    /// Whether such a file also speaks of other proofs, so that among them it keeps a report of its own.
-    fn is_list_of_parts(&self, _json: &Json<'_>) -> bool {
-        false
+    /// The parts that such a file lists, if each may be another proof's.
+    fn listed_parts<'j>(&self, _json: &'j Json<'j>) -> Result<Listed<'j>, Unreadable> {
+        Ok(Listed::default())
     }
 
     /// The files that a proof refers to. Some are known only through the ones that were `found` before.

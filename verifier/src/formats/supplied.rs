@@ -39,6 +39,14 @@ pub(crate) struct Want {
     pub is_lacking: bool,
 }
 
+/// The parts that a file lists.
+#[derive(Default)]
+pub(crate) struct Listed<'a> {
+    pub texts: Vec<&'a str>,
+    /// Whether the file holds nothing else that a proof could use.
+    pub is_all: bool,
+}
+
 /// A supplied file, parsed.
 pub(crate) struct Part<'a> {
     pub kind: PartKind,
@@ -60,6 +68,8 @@ struct Kept {
     json: String,
     /// Unless they are those of `json`.
     bytes: Option<Vec<u8>>,
+    listed: Vec<Supplied>,
+    is_only_a_list: bool,
 }
 
 impl Supplied {
@@ -83,9 +93,14 @@ impl Supplied {
         let signed = kinds.iter().find(|(format, _)| kinds.len() > 1 && is_proof_of(**format));
         let kind = signed.or(kinds.first()).copied();
         let (format, kind) = kind.ok_or_else(|| not_json.map_or(Unreadable::NotSupporting, Into::into))?;
-        let ids = format.part_ids(&Part { kind, name: file.name(), json, bytes: file.bytes });
+        let part = Part { kind, name: file.name(), json, bytes: file.bytes };
+        let ids = format.part_ids(&part);
+        let Listed { texts, is_all: is_only_a_list } = format.listed_parts(&part.json)?;
+        let listed = texts.into_iter().map(|text| Self::new(&Source::from_text(file.name(), text)));
+        let listed = listed.collect::<Result<_, _>>()?;
         let bytes = (file.bytes != text.as_bytes()).then(|| file.bytes.into());
-        Ok(Self(Arc::new(Kept { kind, ids, name: file.name().into(), json: text.into(), bytes })))
+        let name = file.name().into();
+        Ok(Self(Arc::new(Kept { kind, ids, name, json: text.into(), bytes, listed, is_only_a_list })))
     }
 
     /// The name that it was given under.
@@ -95,7 +110,13 @@ impl Supplied {
 
     /// Whether a proof that has this file has no use for the other.
     pub(crate) fn replaces(&self, other: &Self) -> bool {
-        self.kind() == other.kind() && self.kind().when_several != WhenSeveral::All
+        self.kind() == other.kind() && self.is_one_of_its_kind()
+    }
+
+    /// Whether a proof has only one such file.
+    #[doc(hidden)]
+    pub fn is_one_of_its_kind(&self) -> bool {
+        self.kind().when_several != WhenSeveral::All
     }
 
     /// What it is: "a policy".
@@ -116,6 +137,17 @@ impl Supplied {
 
     pub(crate) fn ids(&self) -> &[PartId] {
         &self.0.ids
+    }
+
+    /// The parts that it lists, each as a file of its own and under the same name.
+    pub(crate) fn listed(&self) -> &[Self] {
+        &self.0.listed
+    }
+
+    /// Whether it is nothing but a list of parts.
+    #[doc(hidden)]
+    pub fn is_only_a_list(&self) -> bool {
+        self.0.is_only_a_list
     }
 
     pub(crate) fn text(&self) -> &str {

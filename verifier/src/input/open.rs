@@ -28,7 +28,8 @@ impl Opened<'_> {
         else {
             return false;
         };
-        !self.format.is_list_of_parts(&json)
+        let is_list = self.format.listed_parts(&json).is_ok_and(|listed| listed.is_all);
+        !is_list
             && !self.format.part_ids(&Part { kind, name: "", json: json.into_owned(), bytes: &[] }).is_empty()
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::open::Opened;
 use crate::formats::{PartId, PartKind, Supplied, Want, WhenSeveral};
 
-/// Beyond so many, the files of one id are checked on their own.
-const MOST_OTHERS: usize = 3;
+/// A proof takes so many different files of one id, which is more than any format accepts.
+const MOST_OTHERS: usize = 16;
 /// Asking whether a proof takes a file may cost a signature check.
 const MOST_TRIED: usize = 16;
 
@@ -16,6 +16,8 @@ pub(crate) struct Pool {
     pub files: Vec<Supplied>,
     by_id: BTreeMap<(Option<PartKind>, PartId), Vec<usize>>,
     is_named_by_user: bool,
+    /// How many of the files, from the first, were given as they are. The rest were taken out of lists.
+    pub whole: usize,
 }
 
 pub(super) fn folder_of(name: &str) -> &str {
@@ -25,12 +27,16 @@ pub(super) fn folder_of(name: &str) -> &str {
 impl Pool {
     /// Of the files that lie among the proofs.
     pub fn new(files: Vec<Supplied>) -> Self {
-        Self { files, ..Self::default() }.indexed()
+        Self { whole: files.len(), files, ..Self::default() }.indexed()
     }
 
     /// Of the files that the user gave as parts.
-    pub fn named_by_user(files: Vec<Supplied>) -> Self {
-        Self { files, is_named_by_user: true, ..Self::default() }.indexed()
+    pub fn named_by_user(mut files: Vec<Supplied>) -> Self {
+        let listed: Vec<Supplied> = files.iter().flat_map(Supplied::listed).cloned().collect();
+        files.retain(|file| !file.is_only_a_list());
+        let whole = files.len();
+        files.extend(listed);
+        Self { files, whole, is_named_by_user: true, ..Self::default() }.indexed()
     }
 
     fn indexed(mut self) -> Self {
@@ -95,10 +101,13 @@ impl Pool {
         takes: impl Fn(&usize) -> bool,
     ) -> Option<Vec<usize>> {
         let all = self.by_id.get(&self.key(want.kind, want.id?))?.iter().copied();
-        let mut fitting = all
-            .filter(|index| !in_own_folder || folder_of(self.files[*index].name()) == folder_of(proof_name));
+        let is_near = |index: &usize| folder_of(self.files[*index].name()) == folder_of(proof_name);
+        let is_anywhere =
+            !in_own_folder || (self.is_named_by_user && want.kind.when_several == WhenSeveral::All);
+        let mut fitting = all.filter(|index| is_anywhere || is_near(index));
         let first = fitting.by_ref().take(MOST_TRIED).find(takes)?;
-        let mut differing = fitting.filter(|other| self.files[*other].text() != self.files[first].text());
+        let mut texts = BTreeSet::from([self.files[first].text()]);
+        let mut differing = fitting.filter(|other| texts.insert(self.files[*other].text()));
         match want.kind.when_several {
             WhenSeveral::Any => Some(vec![first]),
             WhenSeveral::Neither => differing.next().is_none().then(|| vec![first]),

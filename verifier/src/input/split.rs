@@ -130,7 +130,7 @@ pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
 
 /// The proofs in a file that also holds other things, such as a HAR with its cookies, each with nothing else.
 pub fn extracts(file: &Source<'_>) -> Vec<String> {
-    FORMATS.iter().flat_map(|format| format.extracts(file.text)).collect()
+    FORMATS.iter().flat_map(|format| format.extracts(file)).collect()
 }
 
 /// Whether a ZIP is a proof or a document, and no folder of files.

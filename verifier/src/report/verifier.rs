@@ -112,8 +112,19 @@ impl Verifier {
     /// The supplied files that none of the proofs so far has matched.
     pub fn unused_files(&self) -> Vec<&Supplied> {
         let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
-        let files = self.supplied.files.iter().enumerate();
-        files.filter(|(index, _)| !used.contains(index)).map(|(_, file)| file).collect()
+        let files = &self.supplied.files;
+        // The parts of one list share its name.
+        let mut names: BTreeSet<&str> = used.iter().map(|index| files[*index].name()).collect();
+        files.iter().filter(|file| names.insert(file.name())).collect()
+    }
+
+    /// Marks the supplied files that this proof names as used, and verifies nothing.
+    #[doc(hidden)]
+    pub fn match_supplied(&self, proof: &Source<'_>) {
+        let opened = open(proof);
+        if let (Role::NeedsParts | Role::ProofOrPart, Ok(opened)) = (Role::of_opened(&opened), &opened) {
+            self.files_for(&proof.clone().among_several(true), opened, &[]);
+        }
     }
 
     /// The report on one proof. For a file that may hold several, see [`crate::input::for_each_proof`].
@@ -184,7 +195,8 @@ impl Verifier {
         derived.unwrap_or_else(|why| derive(Err(why)))
     }
 
-    /// Among several proofs, a supplied file applies only where it matches. It goes before one that lay beside them.
+    /// Among several proofs, a supplied file applies only where it matches, as a part out of a list always does. It goes
+    /// before one that lay beside them.
     fn files_for<'a>(
         &'a self,
         proof: &Source<'_>,
@@ -192,9 +204,13 @@ impl Verifier {
         beside: &'a [Supplied],
     ) -> Vec<&'a Supplied> {
         let pool = &self.supplied;
+        let matching = || pool.select(&proof.name, opened, beside, |_| None);
         let chosen: Vec<usize> = match proof.origin.among_several {
-            true => pool.select(&proof.name, opened, beside, |_| None),
-            false => (0..pool.files.len()).collect(),
+            true => matching(),
+            false if pool.whole == pool.files.len() => (0..pool.whole).collect(),
+            false => {
+                (0..pool.whole).chain(matching().into_iter().filter(|index| *index >= pool.whole)).collect()
+            }
         };
         self.used.lock().unwrap_or_else(PoisonError::into_inner).extend(&chosen);
         let mut files: Vec<&Supplied> = chosen.into_iter().map(|index| &pool.files[index]).collect();

@@ -38,6 +38,8 @@ pub enum Unreadable {
         "This is a signed token that has been broken into lines. Join them into one, or ask for it as an attached file."
     )]
     BrokenToken,
+    #[error("The token at {0} is cut short or has stray characters. Ask for it as it was issued.")]
+    DamagedToken(String),
     #[error("This is a payment request with no capsule. Ask the issuer for the capsule that decides it.")]
     Request,
     #[error("This is a receipt with no capsule. Ask the issuer for the whole capsule or its audit bundle.")]
@@ -112,6 +114,7 @@ impl Unreadable {
             | Self::NotText
             | Self::NotJson(_)
             | Self::BrokenToken
+            | Self::DamagedToken(_)
             | Self::Wrapped(_) => "file.not_json",
             Self::Request
             | Self::Receipt

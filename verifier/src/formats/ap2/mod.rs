@@ -15,11 +15,13 @@ use self::{
     constraints::REFERENCE,
     keys::Keys,
     mandate::{Purpose, Role},
-    purchase::{Purchase, SUPPLIED},
+    purchase::Purchase,
+    tokens::Kind,
 };
 use super::{
-    Content, Context, Format, Part, PartId, PartKind, Want, WhenSeveral,
+    Content, Context, Format, Listed, Part, PartId, PartKind, Want, WhenSeveral,
     evidence::{CheckedClaim, Evidence},
+    holds_other_proof,
     placed::Placed,
     progress::{Progress, Stop},
 };
@@ -27,7 +29,8 @@ use crate::{
     check::{Check, CheckName},
     crypto::Sha256,
     json::Json,
-    source::Unreadable,
+    limits,
+    source::{Source, Unreadable},
     text::clip,
 };
 
@@ -72,12 +75,18 @@ impl Format for Ap2 {
             purchase.chains.iter().flat_map(|chain| chain.mandates()).find_map(|(_, it)| it.role.purpose());
         Some(match purpose {
             Some(Purpose::Checkout) => CHECKOUT,
-            None if !purchase.receipts.is_empty() => RECEIPT,
+            None if tokens::find(json, "", MOST_TOKENS).iter().any(|it| it.kind == Kind::Receipt) => RECEIPT,
             Some(Purpose::Payment) | None => PAYMENT,
         })
     }
 
     fn part_ids(&self, part: &Part<'_>) -> Vec<PartId> {
+        // Even a malformed receipt must reach its purchase.
+        if let [only] = &tokens::find(&part.json, "", 2)[..]
+            && let Some(reference) = only.reference()
+        {
+            return vec![id(&reference)];
+        }
         let purchase = unchecked(&part.json);
         if !purchase.is_one_purchase() {
             return vec![];
@@ -95,8 +104,33 @@ impl Format for Ap2 {
             .collect()
     }
 
-    fn is_list_of_parts(&self, json: &Json<'_>) -> bool {
-        unchecked(json).has_receipts_for_several()
+    fn listed_parts<'j>(&self, json: &'j Json<'j>) -> Result<Listed<'j>, Unreadable> {
+        let tokens = tokens::find(json, "", limits::CONTAINER_ENTRIES + 1);
+        if tokens.len() > limits::CONTAINER_ENTRIES {
+            return Err(Unreadable::TooManyEntries(limits::CONTAINER_ENTRIES));
+        } else if tokens.len() < 2 {
+            return Ok(Listed::default());
+        }
+        let receipts = tokens.iter().filter(|token| token.kind == Kind::Receipt);
+        let texts: Vec<&str> = receipts.map(|token| token.text).collect();
+        let is_all = texts.len() == tokens.len();
+        // Nothing shows whose receipt it was.
+        if let Some(pointer) = is_all.then(|| tokens::find_damaged(json)).flatten() {
+            return Err(Unreadable::DamagedToken(clip(&pointer, 120)));
+        }
+        Ok(Listed { texts, is_all })
+    }
+
+    /// A list of receipts is taken apart, unless it is given alone and is short enough to be one proof.
+    fn extracts(&self, source: &Source<'_>) -> Vec<String> {
+        let may_hold_token = memchr::memmem::find(source.text.as_bytes(), b"\"eyJ").is_some();
+        let json = may_hold_token.then(|| Json::parse(source.text).ok()).flatten().unwrap_or_default();
+        let Ok(Listed { texts, is_all: true }) = self.listed_parts(&json) else { return vec![] };
+        let is_taken_apart = source.origin.among_several || texts.len() > MOST_TOKENS;
+        if !is_taken_apart || json.is_har() || holds_other_proof(&Content::Document(json.clone())) {
+            return vec![];
+        }
+        texts.into_iter().map(String::from).collect()
     }
 
     /// Among several files, a closed payment mandate gathers its checkout, and each closed mandate its receipt.
@@ -146,7 +180,7 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
     let parts = context.parts.iter().filter(|part| holds_token(&part.json));
     for (index, part) in parts.clone().enumerate() {
         Placed::alone(&part.json).require_unique_members().map_err(|fault| fault.blaming(part.name))?;
-        let mut supplied = tokens::find(&part.json, &format!("{SUPPLIED}/{index}"), MOST_TOKENS + 1);
+        let mut supplied = tokens::find(&part.json, &format!("/supplied/{index}"), MOST_TOKENS + 1);
         Stop::unless_at_most(supplied.len(), MOST_TOKENS, "AP2 tokens")?;
         supplied.retain(|new| tokens.iter().all(|token| token.text != new.text));
         tokens.extend(supplied);
@@ -156,9 +190,6 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
     let mut keys = Keys::new(context.trust);
     let mut tally = Tally::default();
     let mut purchase = Purchase::read(&tokens, &mut tally)?;
-    if context.source.origin.among_several && parts.clone().any(|part| Ap2.is_list_of_parts(&part.json)) {
-        purchase.drop_supplied_receipts_of_others();
-    }
     purchase.check_signatures(&mut keys, &mut tally)?;
     let constraints = purchase.check_constraints()?;
     let (signature, signer, signers) = keys.finish();

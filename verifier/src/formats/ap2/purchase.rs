@@ -22,8 +22,6 @@ use crate::{
 
 /// Counted once for each closed mandate that is held to them.
 const MOST_CONSTRAINTS: usize = 1000;
-/// What the pointer of a supplied token starts with.
-pub(super) const SUPPLIED: &str = "/supplied";
 const LINKED: CheckName = CheckName::new(REFERENCE, "Checkout mandate");
 
 const OTHER_CHECKOUT: Requirement =
@@ -183,20 +181,6 @@ impl<'a> Purchase<'a> {
     pub fn has_several_parts(&self) -> bool {
         let last_links = self.chains.iter().filter_map(|chain| chain.0.last());
         last_links.map(|link| link.mandates.len()).sum::<usize>() + self.receipts.len() > 1
-    }
-
-    pub fn has_receipts_for_several(&self) -> bool {
-        [Purpose::Checkout, Purpose::Payment].into_iter().any(|purpose| {
-            let receipts = self.receipts.iter().filter(|receipt| receipt.purpose == purpose);
-            receipts.map(Receipt::reference).collect::<BTreeSet<_>>().len() > 1
-        })
-    }
-
-    pub fn drop_supplied_receipts_of_others(&mut self) {
-        let links = self.chains.iter().flat_map(|chain| &chain.0);
-        let own: BTreeSet<&str> = links.flat_map(|link| &link.references).map(String::as_str).collect();
-        self.receipts
-            .retain(|it| !it.jws.payload().path.starts_with(SUPPLIED) || own.contains(it.reference()));
     }
 
     pub fn is_one_purchase(&self) -> bool {

@@ -22,6 +22,14 @@ pub(super) struct Token<'a> {
     pub text: &'a str,
 }
 
+impl Token<'_> {
+    /// Of a receipt: the mandate that it says it answers.
+    pub fn reference(&self) -> Option<String> {
+        let payload = jws::peek(self.text, 1).filter(|_| self.kind == Kind::Receipt)?;
+        payload.text("/reference").map(String::from)
+    }
+}
+
 /// How everything in AP2 names a text.
 pub(super) fn hash(text: &str) -> String {
     URL_SAFE_NO_PAD.encode(Sha256::of(text.as_bytes()).0)

@@ -6,10 +6,12 @@ use base64::{Engine as _, engine::general_purpose::STANDARD};
 
 use super::{
     clues::{Clues, keep_those_of_its_token},
-    pairing::REACH,
     wire::{Exchange, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
 };
-use crate::json::Json;
+use crate::{json::Json, time::Time};
+
+/// A payment's challenge is looked for among so many earlier ones for its address.
+const REACH: usize = 1024;
 
 struct Asked {
     challenge: Exchange,
@@ -22,7 +24,8 @@ fn clues_of(exchange: &Exchange, kind: Kind) -> Clues {
     exchange.iter().find(|header| header.kind == Some(kind)).and_then(Clues::of).unwrap_or_default()
 }
 
-/// Requests to one address may overlap, so the latest challenge that fits the payment goes before the latest.
+/// Requests to one address may overlap, so a payment takes the latest challenge that fits it. One that fits none is
+/// held to the latest, unless its own may have been missed.
 fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Asked> {
     let latest = earlier.len().checked_sub(1)?;
     let paying = clues_of(paid, Kind::Payment);
@@ -35,7 +38,26 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
     keep_those_of_its_token(payment, &mut fitting, |place| {
         (&earlier[place].challenge[0], &earlier[place].clues)
     });
-    earlier.get_mut(fitting.first().copied().unwrap_or(latest))
+    let is_surely_its_own = earlier[latest].unpaid.is_some() && latest < REACH;
+    earlier.get_mut(fitting.first().copied().or(is_surely_its_own.then_some(latest))?)
+}
+
+/// With their places in the file, which need not be in the order of time.
+fn entries_in_order<'a>(har: &'a Json<'a>) -> Vec<(usize, &'a Json<'a>)> {
+    let start = |entry: &Json<'_>| entry.text("/startedDateTime").and_then(Time::parse);
+    let mut entries: Vec<_> = har.at("/log/entries").items().iter().enumerate().collect();
+    if entries.iter().all(|(_, entry)| start(entry).is_some()) {
+        entries.sort_by_cached_key(|(_, entry)| start(entry));
+    }
+    entries
+}
+
+/// Those of its requests and answers.
+pub(super) fn bodies<'a>(har: &'a Json<'a>) -> impl Iterator<Item = &'a str> {
+    let entries = har.at("/log/entries").items().iter();
+    entries
+        .flat_map(|entry| [entry.text("/request/postData/text"), entry.text("/response/content/text")])
+        .flatten()
 }
 
 /// A payment goes with an earlier challenge for the same method and URL.
@@ -43,7 +65,7 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
     let mut exchanges: Vec<Exchange> = vec![];
     let mut challenges: BTreeMap<_, Vec<Asked>> = BTreeMap::new();
     let mut copied = 0;
-    for (index, entry) in har.at("/log/entries").items().iter().enumerate() {
+    for (index, entry) in entries_in_order(har) {
         let (challenge, paid): (Exchange, Exchange) =
             of_entry(entry, index).into_iter().partition(|header| header.kind == Some(Kind::Challenge));
         let target = (entry.text("/request/method"), entry.text("/request/url"));

@@ -145,7 +145,7 @@ fn decoded(header: &Header, is_alone: bool) -> Result<Message<'static>, Fault> {
     Ok(Message { sort, path: path.into(), json: Held::Decoded(json), carrier: header.path.clone() })
 }
 
-fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
+pub(super) fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
     let at = |path: String, sort| Message { sort, json: Held::InFile(file.at(&path)), path, carrier: None };
     if let Some(sort) = sort_of(file) {
         return vec![at(String::new(), sort)];

@@ -9,6 +9,7 @@ mod item;
 mod messages;
 mod pairing;
 mod payment;
+mod strays;
 mod terms;
 mod wire;
 
@@ -18,8 +19,9 @@ use self::{
     payment::Payment,
 };
 use super::{
-    Content, Context, FORMATS, Format, Part, PartId, PartKind, Supplied, Want, WhenSeveral,
+    Content, Context, Format, Part, PartId, PartKind, Supplied, Want, WhenSeveral,
     evidence::{CheckedClaim, Evidence},
+    holds_other_proof,
     placed::Placed,
     progress::{Progress, Stop},
     signatures::SIGNATURE,
@@ -28,7 +30,7 @@ use crate::{
     check::{Check, CheckName},
     json::Json,
     key::Key,
-    source::Unreadable,
+    source::{Source, Unreadable},
 };
 
 const FORMAT: &str = "x402.exchange";
@@ -50,10 +52,6 @@ fn way_to_pay(stated: &Json<'_>, payee: &Json<'_>) -> Option<PartId> {
     Some(clues::fingerprint(&[stated.at("/scheme"), stated.at("/network"), payee])?.0)
 }
 
-fn holds_other_proof(content: &Content<'_>) -> bool {
-    FORMATS.iter().filter(|format| format.recognises(content)).count() > 1
-}
-
 impl Format for X402 {
     fn recognises(&self, content: &Content<'_>) -> bool {
         content.as_json().is_some_and(|file| match messages::in_file(&file) {
@@ -62,7 +60,8 @@ impl Format for X402 {
         })
     }
 
-    fn extracts(&self, text: &str) -> Vec<String> {
+    fn extracts(&self, source: &Source<'_>) -> Vec<String> {
+        let text = source.text;
         if !wire::may_be_in(text) {
             return vec![];
         }
@@ -70,7 +69,15 @@ impl Format for X402 {
         // Other JSON holds nothing but the proof, and is not worth parsing twice.
         let may_wrap = start.starts_with('"') || (start.starts_with('{') && text.contains("\"entries\""));
         let file = may_wrap.then(|| Json::parse(text).ok()).flatten().unwrap_or_else(|| text.into());
-        messages::exchanges(&file).iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect()
+        let exchanges = messages::exchanges(&file);
+        let mut extracts: Vec<String> =
+            exchanges.iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect();
+        if !extracts.is_empty() {
+            let texts: Vec<&str> =
+                [file.as_str().unwrap_or(text)].into_iter().chain(har::bodies(&file)).collect();
+            extracts.extend(strays::beside(&exchanges, &texts).into_iter().map(String::from));
+        }
+        extracts
     }
 
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {

@@ -8,7 +8,7 @@ use super::{
 };
 
 /// A payment's challenge and settlement are looked for among this many messages on each side.
-pub(super) const REACH: usize = 64;
+const REACH: usize = 64;
 /// How many messages may be read in all to tell which payments were refused. After that, answers go in order.
 const REFUSAL_STEPS: usize = 20_000_000;
 
