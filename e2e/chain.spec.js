@@ -283,6 +283,11 @@ test("coin that reverted paid nothing, and an inner call may have paid", async (
   const [doubtful, resent] = [desk.emit(inCoin).id, desk.emit(inCoin).id];
   for (const hash of [unseen, reverted]) desk.run("record", doubtful, "--tx", hash);
   expect(record(doubtful, reverted)).toMatchObject({ status: 5, stderr: expect.stringContaining(unseen) });
+  const { gate, post } = await startGate();
+  const { id } = await post("", { ...desk.read("request.json"), ...inCoin });
+  for (const tx_hash of [unseen, reverted]) await post(`/${id}/report`, { tx_hash });
+  gate.stop();
+  expect(record(id, reverted)).toMatchObject({ status: 5, stderr: expect.stringContaining(unseen) });
   desk.run("record", resent, "--tx", reverted);
   expect(record(resent, reverted).status).toBe(4);
   expect(record(resent, await final(chain.send(PAYEE, 10n ** 14n))).status).toBe(0);

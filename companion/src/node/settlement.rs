@@ -80,6 +80,13 @@ pub enum Seen<T> {
     Mined(T),
 }
 
+/// What a transaction moved from the payer to the recipient.
+pub struct Moved {
+    pub seen: Vec<Found>,
+    /// Coin that an inner call sends leaves no log.
+    pub may_have_paid_unseen: bool,
+}
+
 struct Mined {
     block: u64,
     time: Time,
@@ -210,8 +217,7 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
 }
 
 /// What a transaction moves from the payer to the recipient after the decision, in any asset and amount.
-/// For a payment in the chain's own coin that may be unknown, since an inner call leaves no log.
-pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Vec<Found>>> {
+pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Moved>> {
     let mined = match fetch(node, expected.hash)? {
         Seen::Unknown => return Ok(Seen::Unknown),
         Seen::Waiting => return Ok(Seen::Waiting),
@@ -223,7 +229,7 @@ pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Vec<Found>>
     moved.retain(|found| is_later || (found.nonce.is_some() && found.nonce == expected.nonce));
     let is_in_coin = expected.terms.asset.parse::<Address>().is_err();
     let may_have_paid_unseen = is_in_coin && is_later && mined.status == Some(1) && moved.is_empty();
-    Ok(if may_have_paid_unseen { Seen::Unknown } else { Seen::Mined(moved) })
+    Ok(Seen::Mined(Moved { seen: moved, may_have_paid_unseen }))
 }
 
 pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {

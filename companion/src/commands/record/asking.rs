@@ -180,7 +180,7 @@ impl Question<'_> {
 
     fn has_used(&self, expected: &Expected<'_>) -> Result<bool> {
         let Seen::Mined(moved) = settlement::moved_by(self.node, expected)? else { return Ok(false) };
-        Ok(moved.iter().any(|found| found.nonce == expected.nonce))
+        Ok(moved.seen.iter().any(|found| found.nonce == expected.nonce))
     }
 
     /// Another transfer confirms nothing while the seller holds a signature that it can use.

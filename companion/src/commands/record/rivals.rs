@@ -64,7 +64,8 @@ impl Question<'_> {
             Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word(expected.hash),
             Seen::Waiting => true,
             Seen::Mined(moved) => {
-                !claims::unclaimed(moved, expected.hash, expected.chain, self.books)?.is_empty()
+                moved.may_have_paid_unseen
+                    || !claims::unclaimed(moved.seen, expected.hash, expected.chain, self.books)?.is_empty()
             }
         })
     }
