@@ -253,8 +253,12 @@ fn text_is_ordered_by_its_bytes_and_risk_classes_not_at_all() {
 }
 
 #[test]
-fn a_mistyped_scheme_in_a_rule_is_refused() {
+fn a_mistyped_scheme_in_a_policy_is_refused() {
     let desk = Desk::new();
     desk.change_policy(&[("/rules/0/when", json!(r#"input.provider_url != "htps://data.example.com""#))]);
     desk.pay("1", "").exits(1).says("can never match");
+    let desk = Desk::new();
+    let cap = json!({ "agent_id": "*", "scope": "per_provider", "scope_key": "ttps://shop.example", "cap_usd": "1" });
+    desk.change_policy(&[("/budgets", json!([cap]))]);
+    desk.pay("1", "").exits(1).says("scope_key");
 }

@@ -146,7 +146,7 @@ impl Rulebook {
             return flaw("scope_key", "only a per_provider budget has a scope_key");
         }
         let is_id = self.providers.iter().any(|provider| provider.id == *key);
-        let is_unlisted_origin = WebAddress::parse(key).is_some_and(|address| {
+        let is_unlisted_origin = provider_address(key).is_ok_and(|address| {
             address.origin().to_string() == *key && self.provider_of(&address).is_none()
         });
         if !is_id && !is_unlisted_origin {

@@ -43,9 +43,11 @@ impl WebAddress {
         Self { segments: vec![], ..self.clone() }
     }
 
-    /// As in `htps://`.
+    /// As in `htps://` or `hxxps://`.
     pub fn has_mistyped_scheme(&self) -> bool {
-        self.scheme.starts_with("ht") && !["http", "https"].contains(&&*self.scheme)
+        let is_alike =
+            self.scheme.starts_with("ht") || self.scheme.chars().all(|letter| "httpsx".contains(letter));
+        is_alike && !["http", "https"].contains(&&*self.scheme)
     }
 
     pub fn depth(&self) -> usize {
