@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, test } from "@playwright/test";
+import { unzipSync } from "fflate";
 import { parseSignature } from "viem";
 import { runExample } from "../examples/x402/run.js";
 import { startSeller } from "../examples/x402/seller.js";
@@ -431,7 +432,7 @@ test("after a restore, a second confirmation is a fork only if it names another 
   desk.run("log", "backup", "backup.sqlite");
   for (const [name, paid] of Object.entries({ first: hash, same: hash, other: await transfer() })) {
     expect(record(id, "--tx", paid, "--out", `${name}.json`).status).toBe(0);
-    expect(desk.run("log", "restore", "backup.sqlite").status).toBe(0);
+    expect(desk.run("log", "restore", "--force", "backup.sqlite").status).toBe(0);
   }
   expect(["same", "other"].map((name) => desk.run("audit", "first.json", `${name}.json`).status)).toEqual([0, 2]);
 });
@@ -443,7 +444,11 @@ test("a payment that is confirmed again after a restore still counts in its stat
   desk.run("log", "backup", "backup.sqlite");
   record(id, "--tx", hash);
   desk.run("statement", "--out", "s.zip");
-  desk.run("log", "restore", "backup.sqlite");
+  desk.run("log", "restore", "--force", "backup.sqlite");
+  desk.run("statement", "--out", "restored.zip");
+  const unconfirmed = unzipSync(readFileSync(desk.path("restored.zip")))["statement.json"];
+  desk.write("statement.json", Buffer.from(unconfirmed).toString());
+  expect(desk.run("audit", "statement.json", `${id}.json`).status).toBe(0);
   record(id, "--tx", hash, "--out", "again.json");
   expect(desk.json("audit", "s.zip", "again.json")).toMatchObject({ complete: true, confirmed_test_usd: "0.25" });
 });

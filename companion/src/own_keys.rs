@@ -131,23 +131,21 @@ impl Home {
         output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())
     }
 
-    /// Hands on as one's own the revocation of each of these keys, oldest first, that the user has revoked. That grants
-    /// no trust. Gives the retired keys that are revoked with them.
+    /// Hands on as one's own each revocation that the user has made of an own key, or of one that signed the ledger.
+    /// That grants no trust. Gives the retired keys that are revoked with them.
     pub fn adopt_revocations(&self, ledger_signers: &[Key]) -> Result<Vec<Key>> {
         let listed = self.listed_signers()?;
-        let own = self.own_keys()?;
         let mut earlier = self.earlier_keys()?;
-        let adopted: Vec<_> =
-            ledger_signers.iter().filter(|key| listed.is_revoked(**key) && !own.contains(key)).collect();
-        // Whoever took a key from this folder could take the retired ones that lay beside it.
-        let last_revoked = ledger_signers.iter().rposition(|key| listed.is_revoked(*key));
-        let older = &ledger_signers[..last_revoked.unwrap_or_default()];
-        let mut exposed = self.retired_keys()?;
-        exposed.retain(|key| !earlier.is_revoked(*key) && (older.contains(key) || !adopted.is_empty()));
-        if !adopted.is_empty() || !exposed.is_empty() {
-            adopted.into_iter().chain(&exposed).for_each(|key| earlier.revoke_of(OWN_KEY_NAME, *key));
-            output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())?;
+        let mut adopted = [ledger_signers, &self.own_keys()?].concat();
+        adopted.retain(|key| listed.is_revoked(*key) && !earlier.is_revoked(*key));
+        if adopted.is_empty() {
+            return Ok(vec![]);
         }
+        // Whoever took such a key from this folder could take the retired ones too.
+        let mut exposed = self.retired_keys()?;
+        exposed.retain(|key| !earlier.is_revoked(*key) && !adopted.contains(key));
+        adopted.iter().chain(&exposed).for_each(|key| earlier.revoke_of(OWN_KEY_NAME, *key));
+        output::write_secret_over(&self.0.join(EARLIER_KEYS), earlier.to_json().as_bytes())?;
         Ok(exposed)
     }
 

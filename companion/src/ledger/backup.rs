@@ -32,7 +32,7 @@ impl Ledger {
         let copy =
             marked_copy(&source?, &home.0).with_context(|| format!("cannot read {}", backup.display()))?;
         if !force {
-            require_no_allow_lost(&copy, home)?;
+            require_no_step_lost(&copy, home)?;
         }
         let kept = format!("replaced-{}.sqlite", home::moment()?.now.unix_millis());
         let had_ledger = home.ledger_path().exists();
@@ -47,23 +47,27 @@ impl Ledger {
     }
 }
 
-/// The budgets would forget those payments. A ledger that cannot be read has none to lose.
-fn require_no_allow_lost(backup: &Path, home: &Home) -> Result<()> {
-    let Ok(present) = allowed_in(&home.ledger_path()) else { return Ok(()) };
-    let lost = present.difference(&allowed_in(backup)?).count();
+/// Forgetting those would reopen budgets, go-aheads and transfers. A ledger that cannot be read has nothing to lose.
+fn require_no_step_lost(backup: &Path, home: &Home) -> Result<()> {
+    let Ok(present) = steps_of_allows(&home.ledger_path()) else { return Ok(()) };
+    let kept = steps_of_allows(backup)?;
+    let payments: BTreeSet<_> = present.difference(&kept).map(|(id, _)| id).collect();
     ensure!(
-        lost == 0,
-        "the ledger that is there has {} that this backup lacks, and the budgets would forget that spending. \
-         If `capsule log verify` finds the ledger damaged, add --force",
-        count(lost, "allowed payment")
+        payments.is_empty(),
+        "the ledger that is there knows more of {} than this backup does, and forgetting that could let more be paid \
+         than you meant. If `capsule log verify` finds the ledger damaged, add --force",
+        count(payments.len(), "allowed payment")
     );
     Ok(())
 }
 
-fn allowed_in(ledger: &Path) -> rusqlite::Result<BTreeSet<String>> {
-    let connection = Connection::open_with_flags(ledger, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let mut statement = connection.prepare("SELECT id FROM payments WHERE outcome = 'allow'")?;
-    statement.query_map([], |row| row.get(0))?.collect()
+/// Each allowed payment's id, with each of its events and its go-ahead.
+fn steps_of_allows(ledger: &Path) -> Result<BTreeSet<(String, String)>> {
+    let query = "SELECT id, hash FROM payments JOIN events ON payment = number WHERE outcome = 'allow'
+        UNION ALL SELECT id, 'go-ahead' FROM payments JOIN gated ON payment = number WHERE has_go_ahead";
+    let ledger = Ledger::connect_read_only(ledger)?;
+    let mut statement = ledger.connection.prepare(query)?;
+    Ok(statement.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
 
 pub(super) fn copy(source: &Connection, folder: &Path) -> Result<TempPath> {

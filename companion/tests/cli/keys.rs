@@ -245,15 +245,17 @@ fn a_restored_home_revokes_what_the_old_one_had_or_would_have() {
     desk.run("log backup older.sqlite").exits(0);
     desk.run(&format!("trust revoke {}", first.trim())).exits(0);
     desk.run("log restore older.sqlite").exits(0);
+    desk.pay("1", "").exits(0);
+    desk.run("key rotate").exits(0);
     desk.run("log backup b.sqlite").exits(0);
     let new = Desk::empty();
     new.write("home/key.pem", desk.text("home/key.pem"));
     new.write("b.sqlite", fs::read(desk.path("b.sqlite")).unwrap());
     new.run("log restore b.sqlite").exits(0);
     let revoked = || new.run("key --signers Acme").json()["signers"][0]["revoked"].as_array().unwrap().len();
-    assert_eq!(revoked(), 1);
+    assert_eq!(revoked(), 2);
     new.run("key rotate --leaked").exits(0);
-    assert_eq!(revoked(), 3);
+    assert_eq!(revoked(), 4);
 }
 
 #[test]
@@ -325,12 +327,15 @@ fn revoking_an_own_key_revokes_the_retired_ones_that_lay_beside_it() {
         let desk = Desk::new();
         let retired = desk.run("key").out.trim().to_owned();
         desk.pay("1", "");
+        desk.run("log backup b.sqlite").exits(0);
         desk.run("key rotate").exits(0);
         let stolen = desk.run("key").out.trim().to_owned();
         if is_lost_first {
             fs::remove_file(desk.path("home/key.pem")).unwrap();
             desk.run("init").exits(0);
             desk.shell(&format!(r#""$0" trust add 'your own key' {stolen}"#)).exits(0);
+        } else {
+            desk.run("log restore b.sqlite").exits(0);
         }
         desk.run(&format!("trust revoke {stolen}")).exits(0).says(&retired);
         desk.run("key rotate").exits(0);

@@ -136,7 +136,8 @@ fn a_payment_that_is_finished_again_after_a_restore_is_no_fork() {
     let id = desk.pay("1", "").id();
     desk.run("log backup old.sqlite").exits(0);
     desk.run(&format!("record {id} --state failed --out first.json")).exits(0);
-    desk.run("log restore old.sqlite").exits(0);
+    desk.run("log restore old.sqlite").exits(1).says("knows more");
+    desk.run("log restore old.sqlite --force").exits(0);
     desk.run(&format!("record {id} --state failed --out second.json")).exits(0);
     desk.run("audit first.json second.json").exits(0).says("counts once");
 }

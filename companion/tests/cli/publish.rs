@@ -253,7 +253,7 @@ fn the_version_that_a_statement_vouches_for_is_published_beside_a_lost_later_one
     desk.run("publish lost.json --into dist").exits(0);
     desk.write("dist/index.html", "<!doctype html>");
     desk.run("audit dist").exits(0);
-    desk.run("log restore b.sqlite").exits(0);
+    desk.run("log restore --force b.sqlite").exits(0);
     desk.run("key rotate --leaked").exits(0);
     statement(&desk, "all", "");
     desk.run("publish all.zip --into dist").exits(0);

@@ -170,7 +170,7 @@ fn a_restored_backup_makes_a_gap_and_no_fork() {
     desk.pay("1", "--out a.json");
     desk.run("log backup old.sqlite").exits(0);
     desk.pay("1", "--out lost.json");
-    desk.run("log restore old.sqlite").exits(1).says("1 allowed payment that this backup lacks");
+    desk.run("log restore old.sqlite").exits(1).says("knows more of 1 allowed payment");
     assert_eq!(desk.run("log verify --json").json()["payments"], 2);
     desk.run("log restore old.sqlite --force").exits(0).says("replaced-");
     desk.run(&format!("statement --payee {PAYEE} --out payee.zip")).exits(0).says("may lack payments");
@@ -268,7 +268,7 @@ fn a_payment_that_ends_after_a_restore_counts_in_place_of_its_lost_open_version(
         desk.run(&format!("record {id} --state submitted --ref {reference} --out lost.json")).exits(0);
     }
     statement(&desk, "before", "");
-    desk.run("log restore old.sqlite").exits(0);
+    desk.run("log restore old.sqlite --force").exits(0);
     statement(&desk, "across", "");
     desk.run("audit across.zip lost.json").exits(0).says("restored from a backup");
     desk.run(&format!("record {id} --state failed --out ended.json")).exits(0);

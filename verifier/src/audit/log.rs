@@ -8,6 +8,9 @@ use super::{
 };
 use crate::{text::count, time::Time};
 
+/// A restored ledger goes on from the clock's milliseconds, which no ledger reaches by counting.
+const LEAST_LEAP_OF_RESTORE: u64 = 1_000_000_000_000;
+
 #[derive(Default)]
 pub(super) struct Log(BTreeMap<u64, Slot>);
 
@@ -21,12 +24,6 @@ struct Slot {
     is_covered: bool,
     /// The capsules whose own decision is here.
     decided_by: Vec<usize>,
-}
-
-impl Slot {
-    fn follows(&self, earlier: &Self) -> bool {
-        self.versions.iter().any(|event| earlier.versions.iter().any(|it| event.ledger_prev == Some(it.hash)))
-    }
 }
 
 impl Log {
@@ -97,7 +94,7 @@ impl Log {
         for pair in covered.windows(2) {
             let [(place, earlier), (next, later)] = *pair else { continue };
             if next - place > 1 {
-                let what = match later.follows(earlier) {
+                let what = match next - place > LEAST_LEAP_OF_RESTORE {
                     true => format!("what was lost, by restoring a backup, after place {place}"),
                     false => places(place + 1, next - 1),
                 };

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     crypto::Sha256,
-    formats::statement::model::{Listed, Mark, Period, Sums},
+    formats::statement::model::{Amounts, Listed, Mark, Period, Sums},
     text::clip,
     trust::ExactVersion,
 };
@@ -49,6 +49,12 @@ fn as_listed<'e>(entry: &'e Entry, listed: &Listed) -> &'e [PlacedEvent] {
     entry.events.split_inclusive(|event| event.hash == listed.last_event.0).next().unwrap_or_default()
 }
 
+/// Nothing follows a confirmation, so a later version's is not in the listed one.
+fn amounts_as_listed(entry: &Entry, listed: &[PlacedEvent]) -> Option<Amounts> {
+    let amounts = entry.requested.as_ref()?.amounts;
+    Some(Amounts { paid: amounts.paid.filter(|_| listed.len() == entry.events.len()), ..amounts })
+}
+
 impl Claimed<'_> {
     pub fn hold_to(&self, shelf: &Shelf<'_>, unvouched: &Unvouched, problems: &mut Problems) -> Held {
         let statement = &self.stated.statement;
@@ -69,7 +75,10 @@ impl Claimed<'_> {
             }
         }
         if problems.0.len() == before {
-            self.check_totals(found.values().map(|(entry, _)| *entry), problems);
+            self.check_totals(
+                found.values().filter_map(|(entry, events)| amounts_as_listed(entry, events)),
+                problems,
+            );
         }
         let is_true = problems.0.len() == before;
         if let Some(after) = statement.after.filter(|_| is_true) {
@@ -101,12 +110,10 @@ impl Claimed<'_> {
         problems.add(Problem::Missing, detail, rows);
     }
 
-    fn check_totals<'e>(&self, capsules: impl Iterator<Item = &'e Entry>, problems: &mut Problems) {
+    fn check_totals(&self, capsules: impl Iterator<Item = Amounts>, problems: &mut Problems) {
         let statement = &self.stated.statement;
         let mut sums = Sums::default();
-        for requested in capsules.filter_map(|entry| entry.requested.as_ref()) {
-            sums.add(&requested.amounts, statement.period);
-        }
+        capsules.for_each(|amounts| sums.add(&amounts, statement.period));
         if sums != statement.totals {
             let stated = statement.totals.describe();
             let added = sums.describe();
