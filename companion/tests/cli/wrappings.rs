@@ -284,9 +284,60 @@ fn a_proof_outside_a_logs_headers_gets_a_result() {
     let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
     let other = desk.text(&fixture("edges/among-others/two-networks.txt"));
     let payment = other.lines().find(|line| line.to_lowercase().contains("payment-signature")).unwrap();
+    desk.write("log.txt", payment.replace("eyJ", "junk eyJ"));
+    verify("log.txt --any-signer").exits(2);
     let edited = desk.text(&fixture("samples/edited.json"));
     for (stray, words) in [(format!("[worker 2] {payment}"), "Permission to pay"), (edited, "failed")] {
         desk.write("log.txt", format!("{{ cut off\n{stray}\n{log}"));
         verify("log.txt --any-signer").says("of 4").says(words);
+    }
+}
+
+#[test]
+fn receipts_reach_their_purchase_from_any_folder_line_or_list() {
+    let receipts = Desk::empty().json(&fixture("edges/among-others/receipts-paid-twice.json"));
+    let all = receipts.as_array().unwrap();
+    let edited = Desk::empty().json(&fixture("samples/edited.json"));
+    let line = json!({ "receipts": receipts });
+    for (elsewhere, code) in [
+        (format!("{line}\n{line}\n"), 3),
+        (json!([&edited, all[0], all[1]]).to_string(), 2),
+        (json!([all[0], all[1], &edited]).to_string(), 2),
+    ] {
+        let desk = Desk::empty();
+        for name in ["a.json", "b.json"] {
+            desk.write(
+                &format!("set/orders/{name}"),
+                desk.text(&fixture(&format!("edges/among-others/orders/{name}"))),
+            );
+        }
+        desk.write("set/orders/first.jwt", all[0].as_str().unwrap());
+        desk.write("set/psp/receipts.json", elsewhere);
+        verify_among_others(&desk, "set --key-file @orders-keys.json").exits(code);
+    }
+    let desk = Desk::empty();
+    desk.write("first.jwt", all[0].as_str().unwrap());
+    let line =
+        "first.jwt --with @orders/a.json --with @receipts-paid-twice.json --key-file @orders-keys.json";
+    verify_among_others(&desk, line).exits(3).says("several purchases");
+}
+
+#[test]
+fn a_payment_is_found_however_a_log_or_a_body_wraps_it() {
+    let desk = Desk::empty();
+    let mut har = desk.json(&fixture("edges/among-others/payment-in-body.har"));
+    har["log"]["entries"].as_array_mut().unwrap().retain(|entry| entry["request"]["postData"].is_object());
+    let call = har["log"]["entries"][0]["request"]["postData"]["text"].as_str().unwrap().to_owned();
+    desk.write("set/only-bodies.har", har.to_string());
+    desk.write("set/a.json", desk.text(&fixture("samples/allowed.json")));
+    desk.run("verify set --any-signer").exits(2);
+
+    let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
+    let as_text = json!({ "body": call });
+    for line in
+        [format!("POST /tools/{{name}} {call}"), format!(r#"{{"body":[{call}]}}"#), as_text.to_string()]
+    {
+        desk.write("log.txt", format!("{log}\n{line}\n"));
+        desk.run("verify log.txt --any-signer").exits(2).says("of 4");
     }
 }

@@ -26,8 +26,16 @@ pub(crate) enum WhenSeveral {
     Any,
     /// It cannot tell which is its own.
     Neither,
-    /// Each says something about it.
+    /// Each says something about it. Those in its own folder go before any others.
     All,
+    /// Each says something about it that the others may not.
+    AllFromAnyFolder,
+}
+
+impl WhenSeveral {
+    pub fn takes_all(self) -> bool {
+        matches!(self, Self::All | Self::AllFromAnyFolder)
+    }
 }
 
 /// A file that a proof refers to.
@@ -110,13 +118,13 @@ impl Supplied {
 
     /// Whether a proof that has this file has no use for the other.
     pub(crate) fn replaces(&self, other: &Self) -> bool {
-        self.kind() == other.kind() && self.is_one_of_its_kind()
+        self.kind() == other.kind() && !self.kind().when_several.takes_all()
     }
 
-    /// Whether a proof has only one such file.
+    /// Whether it may say something that another of its kind does not, so that none stands in for it.
     #[doc(hidden)]
-    pub fn is_one_of_its_kind(&self) -> bool {
-        self.kind().when_several != WhenSeveral::All
+    pub fn is_irreplaceable(&self) -> bool {
+        self.kind().when_several == WhenSeveral::AllFromAnyFolder
     }
 
     /// What it is: "a policy".

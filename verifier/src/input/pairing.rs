@@ -51,7 +51,7 @@ impl Pool {
 
     /// A file that the user names gets no report of its own, so it counts whatever else it holds beside the part.
     fn key(&self, kind: PartKind, id: PartId) -> (Option<PartKind>, PartId) {
-        let is_of_any_kind = self.is_named_by_user && kind.when_several == WhenSeveral::All;
+        let is_of_any_kind = self.is_named_by_user && kind.when_several.takes_all();
         ((!is_of_any_kind).then_some(kind), id)
     }
 
@@ -70,7 +70,7 @@ impl Pool {
             let found = chosen.iter().map(|index| &self.files[*index]).chain(beside);
             let found: Vec<_> = found.filter_map(|file| file.open(&mut 0).ok()).collect();
             for want in proof.format.wants(&proof.content, &found) {
-                let is_open = want.kind.when_several == WhenSeveral::All
+                let is_open = want.kind.when_several.takes_all()
                     || chosen.iter().all(|index| self.files[*index].kind() != want.kind);
                 if is_open && (want.id.is_some() || is_last_round) {
                     let files = (self.fitting(&want, name, true, takes))
@@ -102,8 +102,7 @@ impl Pool {
     ) -> Option<Vec<usize>> {
         let all = self.by_id.get(&self.key(want.kind, want.id?))?.iter().copied();
         let is_near = |index: &usize| folder_of(self.files[*index].name()) == folder_of(proof_name);
-        let is_anywhere =
-            !in_own_folder || (self.is_named_by_user && want.kind.when_several == WhenSeveral::All);
+        let is_anywhere = !in_own_folder || want.kind.when_several == WhenSeveral::AllFromAnyFolder;
         let mut fitting = all.filter(|index| is_anywhere || is_near(index));
         let first = fitting.by_ref().take(MOST_TRIED).find(takes)?;
         let mut texts = BTreeSet::from([self.files[first].text()]);
@@ -111,7 +110,9 @@ impl Pool {
         match want.kind.when_several {
             WhenSeveral::Any => Some(vec![first]),
             WhenSeveral::Neither => differing.next().is_none().then(|| vec![first]),
-            WhenSeveral::All => Some([first].into_iter().chain(differing.take(MOST_OTHERS)).collect()),
+            WhenSeveral::All | WhenSeveral::AllFromAnyFolder => {
+                Some([first].into_iter().chain(differing.take(MOST_OTHERS)).collect())
+            }
         }
     }
 }

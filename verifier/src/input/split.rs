@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::{
     diagnose::{is_office_document, other_file},
-    open::{format_of, log_format},
+    open::{format_of, log_format, open},
 };
 use crate::{
     formats::{Content, FORMATS},
@@ -103,12 +103,8 @@ pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
     if other_file(file.bytes).is_some() {
         return Box::new(once(Piece::Proof(file)));
     }
-    let extracts = extracts(&file);
-    if extracts.len() > limits::CONTAINER_ENTRIES {
-        return Box::new(once(Piece::Broken(name, Unreadable::TooManyEntries(limits::CONTAINER_ENTRIES))));
-    } else if extracts.len() > 1 {
-        let named = move |(index, text)| Piece::Extracted(format!("{name}[{index}]"), text);
-        return Box::new(extracts.into_iter().enumerate().map(named));
+    if let Some(pieces) = split_extracts(&file) {
+        return pieces;
     }
     let Some(sequence) = Sequence::of(file.text).filter(|sequence| log_format(sequence).is_none()) else {
         return Box::new(once(Piece::Proof(file)));
@@ -126,6 +122,25 @@ pub fn split<'a>(file: &Source<'a>) -> Pieces<'a> {
             Err(why) => Piece::Broken(name, why.into()),
         }
     }))
+}
+
+/// `None` if there is nothing to take out of the file, or if it is read as the one proof that it holds.
+fn split_extracts<'a>(file: &Source<'_>) -> Option<Pieces<'a>> {
+    let name = file.name.to_string();
+    let extracts = extracts(file);
+    if extracts.len() > limits::CONTAINER_ENTRIES {
+        return Some(Box::new(once(Piece::Broken(
+            name,
+            Unreadable::TooManyEntries(limits::CONTAINER_ENTRIES),
+        ))));
+    }
+    let is_taken_apart = match &extracts[..] {
+        [] => false,
+        [only] => only != file.text && open(file).is_err(),
+        _ => true,
+    };
+    let named = move |(index, text)| Piece::Extracted(format!("{name}[{index}]"), text);
+    is_taken_apart.then(|| Box::new(extracts.into_iter().enumerate().map(named)) as Pieces<'_>)
 }
 
 /// The proofs in a file that also holds other things, such as a HAR with its cookies, each with nothing else.
@@ -190,8 +205,11 @@ impl Piece<'_> {
     /// Calls `visit` on each proof in this piece.
     pub fn visit(self, visit: &mut dyn FnMut(Found<'_>)) {
         match self {
+            Self::Proof(source) if source.origin.in_list => visit_entry(&source, visit),
             Self::Proof(source) => visit(Ok(&source)),
-            Self::Extracted(name, text) => visit(Ok(&Source::from_text(&name, &text).among_several(true))),
+            Self::Extracted(name, text) => {
+                visit_entry(&Source::from_text(&name, &text).among_several(true), visit)
+            }
             Self::Broken(name, why) => visit(Err((&name, why))),
             Self::Packed(packed) => match unpack(&packed) {
                 Ok(bytes) => {
@@ -201,6 +219,17 @@ impl Piece<'_> {
                 }
                 Err(why) => visit(Err((&packed.name, why))),
             },
+        }
+    }
+}
+
+/// An entry of a list may hold several proofs itself. Those are not taken apart again, which could go on for ever.
+fn visit_entry(entry: &Source<'_>, visit: &mut dyn FnMut(Found<'_>)) {
+    let Some(pieces) = split_extracts(entry) else { return visit(Ok(entry)) };
+    for piece in pieces {
+        match piece {
+            Piece::Extracted(name, text) => visit(Ok(&Source::from_text(&name, &text).among_several(true))),
+            other => other.visit(visit),
         }
     }
 }

@@ -118,13 +118,16 @@ impl Verifier {
         files.iter().filter(|file| names.insert(file.name())).collect()
     }
 
-    /// Marks the supplied files that this proof names as used, and verifies nothing.
+    /// Marks the supplied files that this proof names as used, and verifies nothing. Gives the kinds that it lacks.
     #[doc(hidden)]
-    pub fn match_supplied(&self, proof: &Source<'_>) {
+    pub fn match_supplied(&self, proof: &Source<'_>) -> Vec<&'static str> {
         let opened = open(proof);
-        if let (Role::NeedsParts | Role::ProofOrPart, Ok(opened)) = (Role::of_opened(&opened), &opened) {
-            self.files_for(&proof.clone().among_several(true), opened, &[]);
-        }
+        let (Role::NeedsParts | Role::ProofOrPart, Ok(opened)) = (Role::of_opened(&opened), &opened) else {
+            return vec![];
+        };
+        self.files_for(&proof.clone().among_several(true), opened, &[]);
+        let wants = opened.format.wants(&opened.content, &[]);
+        wants.iter().filter(|want| want.is_lacking).map(|want| want.kind.name).collect()
     }
 
     /// The report on one proof. For a file that may hold several, see [`crate::input::for_each_proof`].
@@ -204,12 +207,14 @@ impl Verifier {
         beside: &'a [Supplied],
     ) -> Vec<&'a Supplied> {
         let pool = &self.supplied;
-        let matching = || pool.select(&proof.name, opened, beside, |_| None);
+        let matching = |known: &[Supplied]| pool.select(&proof.name, opened, known, |_| None);
         let chosen: Vec<usize> = match proof.origin.among_several {
-            true => matching(),
+            true => matching(beside),
             false if pool.whole == pool.files.len() => (0..pool.whole).collect(),
             false => {
-                (0..pool.whole).chain(matching().into_iter().filter(|index| *index >= pool.whole)).collect()
+                let listed =
+                    matching(&pool.files[..pool.whole]).into_iter().filter(|index| *index >= pool.whole);
+                (0..pool.whole).chain(listed).collect()
             }
         };
         self.used.lock().unwrap_or_else(PoisonError::into_inner).extend(&chosen);

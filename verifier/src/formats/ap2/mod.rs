@@ -30,7 +30,7 @@ use crate::{
     crypto::Sha256,
     json::Json,
     limits,
-    source::{Source, Unreadable},
+    source::{Source, Unreadable, sequence::Sequence},
     text::clip,
 };
 
@@ -38,7 +38,7 @@ const FORMAT: &str = "ap2.purchase";
 const MOST_TOKENS: usize = 16;
 const CHECKOUT: PartKind = PartKind { name: "an AP2 checkout mandate", when_several: WhenSeveral::All };
 const PAYMENT: PartKind = PartKind { name: "an AP2 payment mandate", when_several: WhenSeveral::All };
-const RECEIPT: PartKind = PartKind { name: "an AP2 receipt", when_several: WhenSeveral::All };
+const RECEIPT: PartKind = PartKind { name: "an AP2 receipt", when_several: WhenSeveral::AllFromAnyFolder };
 
 const DISCLOSURES: CheckName = CheckName::new("disclosures", "Disclosures");
 const CHAIN: CheckName = CheckName::new("chain", "Chain of mandates");
@@ -124,13 +124,18 @@ impl Format for Ap2 {
     /// A list of receipts is taken apart, unless it is given alone and is short enough to be one proof.
     fn extracts(&self, source: &Source<'_>) -> Vec<String> {
         let may_hold_token = memchr::memmem::find(source.text.as_bytes(), b"\"eyJ").is_some();
-        let json = may_hold_token.then(|| Json::parse(source.text).ok()).flatten().unwrap_or_default();
+        let may_be_list = may_hold_token && Sequence::of(source.text).is_none();
+        let json = may_be_list.then(|| Json::parse(source.text).ok()).flatten().unwrap_or_default();
         let Ok(Listed { texts, is_all: true }) = self.listed_parts(&json) else { return vec![] };
         let is_taken_apart = source.origin.among_several || texts.len() > MOST_TOKENS;
         if !is_taken_apart || json.is_har() || holds_other_proof(&Content::Document(json.clone())) {
             return vec![];
         }
-        texts.into_iter().map(String::from).collect()
+        match json.items().iter().any(Json::is_object) {
+            // An object among them may be a proof of any format.
+            true => json.items().iter().map(Json::to_pretty).collect(),
+            false => texts.into_iter().map(String::from).collect(),
+        }
     }
 
     /// Among several files, a closed payment mandate gathers its checkout, and each closed mandate its receipt.

@@ -75,7 +75,7 @@ impl Message<'_> {
     }
 }
 
-fn sort_of(json: &Json<'_>) -> Option<Sort> {
+pub(super) fn sort_of(json: &Json<'_>) -> Option<Sort> {
     let has = |name| json.get(name).is_some();
     if has("x402Version") && matches!(json.get("accepts"), Some(Json::Array(_))) {
         Some(Sort::Challenge)
@@ -145,7 +145,7 @@ fn decoded(header: &Header, is_alone: bool) -> Result<Message<'static>, Fault> {
     Ok(Message { sort, path: path.into(), json: Held::Decoded(json), carrier: header.path.clone() })
 }
 
-pub(super) fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
+fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
     let at = |path: String, sort| Message { sort, json: Held::InFile(file.at(&path)), path, carrier: None };
     if let Some(sort) = sort_of(file) {
         return vec![at(String::new(), sort)];

@@ -72,10 +72,9 @@ impl Format for X402 {
         let exchanges = messages::exchanges(&file);
         let mut extracts: Vec<String> =
             exchanges.iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect();
-        if !extracts.is_empty() {
-            let texts: Vec<&str> =
-                [file.as_str().unwrap_or(text)].into_iter().chain(har::bodies(&file)).collect();
-            extracts.extend(strays::beside(&exchanges, &texts).into_iter().map(String::from));
+        // Any other text with no exchange is a list or a proof, and is read as that.
+        if !extracts.is_empty() || file.is_har() {
+            extracts.extend(strays::beside(&exchanges, &file, text));
         }
         extracts
     }
