@@ -49,7 +49,11 @@ pub async fn one(app: App, id: &str) -> Arc<Input> {
         // A capsule under a revoked key counts only beside a statement that lists it.
         for statement in files.index.await.content().iter().flat_map(|index| &index.statements) {
             let fetched = site::file(&format!("proofs/{}", file_name(&statement.file))).await;
-            let part = Part { kind: statement.file.clone(), file: brought(&statement.file, &fetched) };
+            let part = Part {
+                kind: statement.file.clone(),
+                is_replaceable: false,
+                file: brought(&statement.file, &fetched),
+            };
             input.supplied.write_value().push(part);
         }
     }

@@ -134,7 +134,11 @@ fn one_proof(wanted: &str) -> Option<Arc<Input>> {
     let documents = ACL_DOCUMENTS.into_iter().filter(|_| is_acl);
     input.supplied.set_value(
         documents
-            .map(|(name, text)| Part { kind: name.into(), file: Brought::of_bytes(name, text.as_bytes()) })
+            .map(|(name, text)| Part {
+                kind: name.into(),
+                is_replaceable: false,
+                file: Brought::of_bytes(name, text.as_bytes()),
+            })
             .collect(),
     );
     Some(input)

@@ -30,3 +30,22 @@ test("a HAR file with two exchanges is a set", async ({ visitor, page }) => {
   await visitor.choose(inMemory("two.har", JSON.stringify({ log: { entries } })));
   await expect(page.getByRole("button", { name: "two.har[1]" })).toBeVisible();
 });
+
+test("a later file joins a purchase only if it belongs to it, and pushes no receipt out", async ({ visitor }) => {
+  const choose = (...names) => visitor.chooseFixtures(...names.map((name) => `ap2/${name}`));
+  await choose("jwks.json");
+  await expect(visitor.key).not.toHaveValue("");
+  for (const name of ["payment.sdjwt", "checkout.sdjwt", "payment-receipt-error.jwt", "checkout-receipt.jwt"]) {
+    await choose(name);
+    await expect(visitor.result).toContainText(name);
+  }
+  await expect(visitor.result).toContainText("The receipt reports an error");
+
+  for (const other of ["ap2/payment-receipt.jwt", "capsules/emitted/v1-bundle.json"]) {
+    await choose("direct-payment.sdjwt", "direct-checkout.sdjwt");
+    await expect(visitor.result).toContainText("direct-payment.sdjwt");
+    await visitor.chooseFixtures(other);
+    await expect(visitor.result).toContainText(other.split("/").at(-1));
+    await expect(visitor.result).not.toContainText("direct-payment.sdjwt");
+  }
+});

@@ -144,3 +144,19 @@ test("an import says what it did to the signers that were known", async ({ visit
   await importList({ name: "B", keys: [first], revoked: [second] });
   await expect(page.getByText(`The key ${second} of A is now revoked. B now holds a key of A`)).toBeVisible();
 });
+
+test("key files that are chosen together keep their revocations", async ({ visitor }) => {
+  const signers = [{ name: "Acme", keys: ["1".repeat(64)], revoked: [sampleKey] }];
+  const list = new Desk().write("signers.json", { format: "capsule.signers.v1", signers });
+  await visitor.choose(fixture("samples/sample-key.txt"), list);
+  await expect(visitor.key).not.toHaveValue("");
+  await visitor.chooseFixtures("samples/allowed.json");
+  await visitor.sees("incomplete");
+});
+
+test("a proof that is dropped on the closed list is checked", async ({ visitor, page }) => {
+  const card = page.getByText("Known signers (0)");
+  await card.scrollIntoViewIfNeeded();
+  await visitor.dropAt(await card.boundingBox(), fixture("samples/edited.json"));
+  await visitor.sees("failed");
+});

@@ -6,7 +6,7 @@ use base64::{Engine as _, engine::general_purpose::STANDARD_NO_PAD};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{crypto::from_hex, json::Json, time::Time};
+use crate::{crypto::from_hex, json::Json, source::sequence::first_value, time::Time};
 
 /// What stands before the key in a `PUBLIC KEY` (RFC 8410 and 5480).
 const ED25519_SPKI: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
@@ -73,24 +73,35 @@ pub enum KeyError {
 
 impl ExpectedKey {
     /// Reads one key or several: a JWKS, a DID document, a `signers.json`, PEM blocks, or keys apart by white space or commas.
-    /// Lines that start with `#` are comments.
+    /// JSON documents may be followed by more keys. Lines that start with `#` are comments.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, KeyError> {
-        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        let keys = if text.contains("PRIVATE KEY") {
+        fn trim(text: &str) -> &str {
+            text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+        }
+        if text.contains("PRIVATE KEY") {
             return Err(KeyError::Private);
-        } else if text.starts_with('{') {
-            KeyDocument::keys(&Json::parse(text).map_err(|_| KeyError::Unknown)?)?
-        } else if text.contains("-----BEGIN") {
-            text.split("-----BEGIN").skip(1).map(from_pem_block).collect::<Result<_, _>>()?
-        } else {
-            text.lines()
-                .filter(|line| !line.trim_start().starts_with('#'))
-                .flat_map(|line| line.split(|c: char| c.is_whitespace() || c == ',' || c == ';'))
-                .filter(|word| !word.is_empty())
-                .map(|word| word.parse::<Key>().map(Self::from))
-                .collect::<Result<_, _>>()?
-        };
+        }
+        let mut keys = vec![];
+        let mut rest = trim(text);
+        while rest.starts_with('{') {
+            let document = first_value(rest).map_err(|_| KeyError::Unknown)?;
+            keys.extend(KeyDocument::keys(&Json::parse(document).map_err(|_| KeyError::Unknown)?)?);
+            rest = trim(&rest[document.len()..]);
+        }
+        keys.extend(Self::parse_plain(rest)?);
         if keys.is_empty() { Err(KeyError::Empty) } else { Ok(keys) }
+    }
+
+    fn parse_plain(text: &str) -> Result<Vec<Self>, KeyError> {
+        if text.contains("-----BEGIN") {
+            return text.split("-----BEGIN").skip(1).map(from_pem_block).collect();
+        }
+        text.lines()
+            .filter(|line| !line.trim_start().starts_with('#'))
+            .flat_map(|line| line.split(|c: char| c.is_whitespace() || c == ',' || c == ';'))
+            .filter(|word| !word.is_empty())
+            .map(|word| word.parse::<Key>().map(Self::from))
+            .collect()
     }
 
     /// The keys that its signer has revoked, where it comes from a `signers.json`.

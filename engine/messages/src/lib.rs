@@ -33,6 +33,8 @@ pub enum Job {
     Warm(File),
     /// A `Vec` of [`Identified`].
     Identify(Vec<File>),
+    /// Whether the `shown` files name each of the `new` ones or wait for its kind, as a `bool`.
+    Takes { shown: Vec<File>, new: Vec<File>, is_one_proof: bool },
     /// The buffer for [`Job::Gather`]. `first` is the first file's number in the set.
     Examine { files: Vec<File>, first: usize, among_several: bool, share: Share },
     /// `()`. It takes one buffer.
@@ -99,6 +101,8 @@ pub enum Identified {
     Part {
         kind: String,
         is_proof_too: bool,
+        /// Whether it takes the place of an earlier one.
+        replaces: bool,
         /// Whether the next proof gets it. One mandate must not, or it would fail the next purchase's.
         is_kept: bool,
     },

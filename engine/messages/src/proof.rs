@@ -38,9 +38,7 @@ pub struct Proof {
 pub enum Standing {
     Alone,
     /// It refers to files that it does not hold.
-    NeedsParts {
-        takes_bundle: bool,
-    },
+    NeedsParts,
     /// It is no proof, or it may be another proof's part.
     Unsure,
 }

@@ -110,6 +110,12 @@ impl Engine {
                     .map(|file| identify::file(&Received::take(file, buffers)))
                     .collect::<Vec<_>>(),
             ),
+            Job::Takes { shown, new, is_one_proof } => {
+                let mut take_all = |files: Vec<File>| -> Vec<_> {
+                    files.into_iter().map(|file| Received::take(file, buffers)).collect()
+                };
+                encode(&identify::takes(&take_all(shown), &take_all(new), is_one_proof))
+            }
             Job::Examine { files, first, among_several, share } => {
                 let report = |checked: usize, found: usize| {
                     drop(progress.call2(&JsValue::NULL, &checked.into(), &found.into()))

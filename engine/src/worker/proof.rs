@@ -52,7 +52,7 @@ impl Shown {
             file.with_source(|source| verifier.check(source, beside));
         let standing = match role {
             Role::Proof | Role::ProofOfSet => Standing::Alone,
-            Role::NeedsParts => Standing::NeedsParts { takes_bundle: !results.1.rests_on_root },
+            Role::NeedsParts => Standing::NeedsParts,
             _ => Standing::Unsure,
         };
         self.file = Some(file);

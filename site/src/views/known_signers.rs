@@ -4,6 +4,7 @@ use capsule_messages::Identified;
 use capsule_verifier::{Key, KnownSigners, text::count};
 use leptos::{
     ev::{DragEvent, MouseEvent},
+    html::Details,
     prelude::*,
 };
 use wasm_bindgen_futures::spawn_local;
@@ -35,9 +36,13 @@ pub fn KnownSignersCard() -> impl IntoView {
     let outcome = RwSignal::new(Outcome::Nothing);
     // It is drawn on demand, so that the page has one file input until then.
     let is_importing = RwSignal::new(false);
+    let card = NodeRef::<Details>::new();
     let import_dropped = move |event: DragEvent| {
-        event.prevent_default();
-        import(app, files::chosen(event.data_transfer().and_then(|transfer| transfer.files())), outcome);
+        // A closed card could not show what became of the file.
+        if card.get_untracked().is_some_and(|card| card.open()) {
+            event.prevent_default();
+            import(app, files::chosen(event.data_transfer().and_then(|transfer| transfer.files())), outcome);
+        }
     };
     let chooser = move || match is_importing.get() {
         true => view! {
@@ -70,7 +75,7 @@ pub fn KnownSignersCard() -> impl IntoView {
     }
     };
     view! {
-        <details class="card" on:drop=import_dropped>
+        <details class="card" node_ref=card on:drop=import_dropped>
             <summary>{move || format!("Known signers ({})", app.signers.usable().iter().len())}</summary>
             <p class="lead">"A proof that one of these signed is verified without a key being entered. The list stays in this browser."</p>
             {list}

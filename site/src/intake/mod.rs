@@ -2,17 +2,20 @@
 //!
 //! Deliveries are sorted in order, each against what the one before it left on the page.
 
+mod keys;
+mod parts;
+
 use std::sync::Arc;
 
 use capsule_messages::{Identified, Job, Refusal, proof::Standing};
-use capsule_verifier::{ExpectedKey, Verdict, internals::is_clutter};
+use capsule_verifier::{Verdict, internals::is_clutter};
 use futures::future::{FutureExt, join_all};
 use leptos::prelude::*;
-use web_sys::HtmlInputElement;
 
+use self::parts::{are_proofs_wanted, serves_held};
 use crate::{
     address::Address,
-    browser::{dom, files::Brought},
+    browser::files::Brought,
     checking::{self, Arrival},
     engine::Build,
     input::{Delivery, Input, Manner, Part, Tinkering},
@@ -57,7 +60,7 @@ fn held_now(app: App) -> Option<Held> {
         (Shown::Audit, Some(audit))
             if audit.overview.causes.items.iter().any(|it| it.verdict == Verdict::Incomplete) =>
         {
-            (Standing::NeedsParts { takes_bundle: true }, true)
+            (Standing::NeedsParts, true)
         }
         _ => (Standing::Alone, true),
     };
@@ -96,8 +99,10 @@ async fn sort_waiting(app: App) {
             }
         }
         let roles = identify(app, &subject.input.files).await;
+        let may_serve =
+            manner == Manner::Dropped && are_proofs_wanted(app, &subject.input.files, &roles).await;
         app.deliveries.write_value().pop_front();
-        if manner != Manner::Dropped || !serves_held(app, &subject.input.files, &roles) {
+        if !may_serve || !serves_held(app, &subject.input.files, &roles) {
             give_address(app, &subject.input, manner);
             hold(app, subject, &roles);
             arrival = arrival_of(manner);
@@ -127,72 +132,6 @@ fn give_address(app: App, input: &Arc<Input>, manner: Manner) {
         address.push()
     }
     app.typed_at.set_value((manner != Manner::Dropped).then_some(address));
-}
-
-/// Takes files that are keys, or parts of a proof. `false` if they are to be shown themselves.
-fn serves_held(app: App, files: &[Brought], roles: &[Identified]) -> bool {
-    let identified = || files.iter().zip(roles);
-    let keys: Vec<(&Brought, &str)> =
-        identified().filter_map(|(file, role)| Some((file, key_text(role)?))).collect();
-    if keys.len() == files.len() && files.iter().all(|file| !file.is_in_folder) {
-        take_keys(app, &keys);
-        return true;
-    } else if roles.is_empty() || roles.iter().any(|role| matches!(role, Identified::Proof(_))) {
-        return false;
-    }
-    let parts: Vec<Part> = identified().filter_map(|(file, role)| part(file, role)).collect();
-    let taker = app
-        .held
-        .get_value()
-        .filter(|held| held.subject.input.demo.is_none() && held.standing != Standing::Unsure);
-    let standing = taker.as_ref().map(|held| held.standing);
-    let needs_parts = matches!(standing, Some(Standing::NeedsParts { .. }));
-    if !needs_parts {
-        let kept = identified().filter(|(_, role)| matches!(role, Identified::Part { is_kept: true, .. }));
-        let kept: Vec<Part> = kept.filter_map(|(file, role)| part(file, role)).collect();
-        replace_parts(&mut app.early_parts.write_value(), &kept, true);
-    }
-    // A bundle is a proof of its own, unless a capsule waits for one.
-    let has_bundle = roles.iter().any(|role| matches!(role, Identified::Part { is_proof_too: true, .. }));
-    let is_waiting = needs_parts && taker.as_ref().is_some_and(|held| !held.is_sound);
-    if (has_bundle && standing != Some(Standing::NeedsParts { takes_bundle: true }))
-        || (parts.is_empty() && !is_waiting)
-    {
-        return false;
-    }
-
-    let unused = identified().filter_map(|(file, role)| match role {
-        Identified::Unreadable(why) => Some(format!("{} was not used. {why}", file.name)),
-        Identified::Keys(_) => {
-            Some(format!("{} was not used. A key that arrives with the proof could be a forger's own, so get it from a source you trust.", file.name))
-        }
-        _ => None,
-    });
-    let mut notices: Vec<String> = unused.collect();
-    match taker {
-        Some(held) => {
-            replace_parts(&mut held.subject.input.supplied.write_value(), &parts, held.is_one_proof)
-        }
-        None => {
-            notices.extend(
-                app.early_parts
-                    .read_value()
-                    .iter()
-                    .map(|part| format!("{} is {}.", part.file.name, part.kind)),
-            );
-            notices.push("Now add the proof that refers to it.".into());
-        }
-    }
-    app.notice.set(notices.join(" "));
-    true
-}
-
-/// One proof has one part of each kind. A set may have many.
-fn replace_parts(parts: &mut Vec<Part>, new: &[Part], is_for_one_proof: bool) {
-    parts.retain(|old| {
-        new.iter().all(|new| new.file.name != old.file.name && !(is_for_one_proof && new.kind == old.kind))
-    });
-    parts.extend(new.iter().cloned());
 }
 
 /// Makes new files the ones to show, with the parts that came before them and that they lack.
@@ -231,32 +170,4 @@ pub async fn identify(app: App, files: &[Brought]) -> Vec<Identified> {
     }
     let (files, buffers) = join_all(files.iter().map(Brought::read_and_remember)).await.into_iter().unzip();
     app.engines().worker(Build::Full).await.ask(&Job::Identify(files), buffers).await
-}
-
-fn key_text(role: &Identified) -> Option<&str> {
-    if let Identified::Keys(text) = role { Some(text) } else { None }
-}
-
-fn part(file: &Brought, role: &Identified) -> Option<Part> {
-    let Identified::Part { kind, .. } = role else { return None };
-    Some(Part { kind: kind.clone(), file: file.clone() })
-}
-
-fn take_keys(app: App, files: &[(&Brought, &str)]) {
-    let names = files.iter().map(|(file, _)| &*file.name).collect::<Vec<_>>().join(", ");
-    // Any file may be the sender's, whatever it is called, and must not push out the user's own key.
-    if untrack(|| app.expected_keys()).is_ok_and(|keys| !keys.is_empty()) {
-        return app
-            .notice
-            .set(format!("The expected key stays as it was. A key in {names} does not replace it."));
-    }
-    let keys = files.iter().flat_map(|(_, text)| ExpectedKey::parse_all(text).unwrap_or_default());
-    let text = match files {
-        // A JWKS stays as it is, for its key ids and their times.
-        [(_, json)] if json.trim_start().starts_with('{') => json.replace(['\r', '\n'], " "),
-        _ => keys.map(|expected| expected.key.to_string()).collect::<Vec<_>>().join(" "),
-    };
-    dom::element::<HtmlInputElement>("key").set_value(&text);
-    app.key_text.set(text);
-    app.key_files.set(Some(names));
 }
