@@ -55,8 +55,12 @@ const seeds = {
       inflateSync(Buffer.from(decodeURIComponent(link.toString().split("=")[1] ?? ""), "base64")),
     ),
   ],
-  x402: files("x402", /\.(json|har|txt|jws)$/),
-  ap2: [...files("ap2", /\.(sdjwt|jwt)$/).map(decoded), ...files("ap2")],
+  x402: [...files("x402", /\.(json|har|txt|jws)$/), ...files("edges/among-others", /\.(har|txt)$/)],
+  ap2: [
+    ...files("ap2", /\.(sdjwt|jwt)$/).map(decoded),
+    ...files("ap2"),
+    ...files("edges/among-others", /receipts.*\.json$/),
+  ],
   statement: [read("samples/month.jsonl"), ...`${read("samples/month.jsonl")}`.split("\n", 1)],
   expression: ['not (input.amount_usd <= 2.5 and input.token != "US\\DC") or input.provider.id == null or true'],
   keys: [
