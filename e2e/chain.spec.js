@@ -274,6 +274,18 @@ test("an agent's resend is kept, and confirms its payment", async () => {
   expect([desk.run("record", id, "--rpc", chain.url).status, requirePaid(id)]).toEqual([0, 0]);
 });
 
+test("--from does not hide what another listed wallet paid", async () => {
+  changePolicy({ payers: [chain.account, chain.secondAccount].map((address) => ({ chain: "base", address })) });
+  const { gate, post } = await startGate();
+  const { id } = await post("", desk.read("request.json"));
+  const paid = await pay(250_000n);
+  const reverted = await final(usdc.as(chain.secondAccount).call("transfer", PAYEE, 10n ** 30n));
+  for (const tx_hash of [paid, reverted]) await post(`/${id}/report`, { tx_hash });
+  gate.stop();
+  const waits = { status: 5, stderr: expect.stringContaining(paid) };
+  expect(record(id, reverted, "--from", chain.secondAccount)).toMatchObject(waits);
+});
+
 test("coin that reverted paid nothing, and an inner call may have paid", async () => {
   const [reverts, stops] = ["0x5f5ffd", "0x00"];
   await chain.client.setCode({ address: STRANGER, bytecode: stops });

@@ -452,3 +452,12 @@ test("a payment that is confirmed again after a restore still counts in its stat
   record(id, "--tx", hash, "--out", "again.json");
   expect(desk.json("audit", "s.zip", "again.json")).toMatchObject({ complete: true, confirmed_test_usd: "0.25" });
 });
+
+test("the operator's word that it was sent stops the agent's retry", async () => {
+  let through = undelivered;
+  const pay = client({}, (request) => through(request));
+  await failure(pay(prices()));
+  expect(desk.run("record", lastId(), "--state", "submitted").status).toBe(0);
+  through = fetch;
+  expect([(await failure(pay(prices()))).code, signed.length]).toEqual(["denied", 1]);
+});

@@ -172,11 +172,7 @@ fn why_not_again(books: &Books<'_>, stored: &Stored) -> Result<Option<&'static s
 /// Whether more is on record than the agent's own signature, so that signing again could pay twice.
 pub fn is_sent(books: &Books<'_>, stored: &Stored, latest: Option<&Execution>) -> Result<bool> {
     let Some(execution) = latest else { return Ok(false) };
-    let is_only_signed = books.authorization(stored)?.is_some()
-        && execution.tx_hash.is_none()
-        && execution.reference.is_none()
-        && execution.executor == Execution::NO_EXECUTOR;
-    Ok(execution.state != ExecutionState::Simulated && !is_only_signed)
+    Ok(execution.state != ExecutionState::Simulated && !books.is_only_signed(stored, execution)?)
 }
 
 /// Another agent's payment looks like none at all.

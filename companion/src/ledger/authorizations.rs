@@ -2,12 +2,22 @@
 
 use alloy_primitives::B256;
 use anyhow::{Context, Result};
-use capsule_verifier::{Authorization, Decision, Payment};
+use capsule_verifier::{Authorization, Decision, Execution, ExecutionState, Payment};
 use rusqlite::{OptionalExtension, params};
 
 use super::{Books, Stored};
 
 impl Books<'_> {
+    /// Whether this execution says no more than that the agent has reported a signature.
+    pub fn is_only_signed(&self, stored: &Stored, execution: &Execution) -> Result<bool> {
+        let is_bare = execution.state == ExecutionState::Submitted
+            && execution.tx_hash.is_none()
+            && execution.reference.is_none()
+            && execution.evidence.is_none()
+            && execution.executor == Execution::NO_EXECUTOR;
+        Ok(is_bare && self.authorization(stored)?.is_some())
+    }
+
     pub(super) fn await_authorization(&self, number: i64, payment: &Payment) -> Result<()> {
         if payment.decision == Decision::Allow && payment.terms.as_ref().is_some_and(|it| it.payer.is_some())
         {

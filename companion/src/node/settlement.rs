@@ -228,7 +228,8 @@ pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Moved>> {
     moved.retain(|found| expected.is_from_payer_to_recipient(found));
     moved.retain(|found| is_later || (found.nonce.is_some() && found.nonce == expected.nonce));
     let is_in_coin = expected.terms.asset.parse::<Address>().is_err();
-    let may_have_paid_unseen = is_in_coin && is_later && mined.status == Some(1) && moved.is_empty();
+    let shows_coin = moved.iter().any(|found| found.transfer.token_contract.is_none());
+    let may_have_paid_unseen = is_in_coin && is_later && mined.status == Some(1) && !shows_coin;
     Ok(Seen::Mined(Moved { seen: moved, may_have_paid_unseen }))
 }
 

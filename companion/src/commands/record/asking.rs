@@ -50,6 +50,8 @@ pub(super) struct Deal {
     chain: u64,
     terms: Terms,
     payers: Vec<Address>,
+    /// Those, and the listed ones that `--from` leaves out.
+    pub all_wallets: Vec<Address>,
 }
 
 impl Question<'_> {
@@ -84,7 +86,7 @@ impl Question<'_> {
                 self.args.from.is_none_or(|wallet| wallet == payer),
                 "this payment's terms name the wallet {payer}, so no other can pay it. Leave --from out"
             );
-            return Ok(Deal { chain, terms: terms.clone(), payers: vec![payer] });
+            return Ok(Deal { chain, terms: terms.clone(), payers: vec![payer], all_wallets: vec![payer] });
         }
         // The policy in force may name a wallet, or an asset, that the deciding one did not.
         let in_force = stored.policy_in_force(self.home).and_then(|path| files::read_policy(&path));
@@ -93,8 +95,9 @@ impl Question<'_> {
             booked.terms.clone().map_or_else(|| terms_of_older(booked, &decided_by, &in_force), Ok)?;
         let policies = [Some(&decided_by), in_force.as_ref().ok()].into_iter().flatten();
         let listed = policies.flat_map(|policy| policy.payers(&booked.request.chain()));
-        let payers = self.args.from.map_or_else(|| listed.collect(), |payer| vec![payer]);
-        Ok(Deal { chain, terms, payers })
+        let all_wallets: Vec<Address> = listed.chain(self.args.from).collect();
+        let payers = self.args.from.map_or_else(|| all_wallets.clone(), |payer| vec![payer]);
+        Ok(Deal { chain, terms, payers, all_wallets })
     }
 
     pub(super) fn still_waits(&self, why: &str) -> Option<Answer> {
@@ -146,7 +149,7 @@ impl Question<'_> {
             (fate, _) => fate?,
         };
         let named = named.filter(|_| !matches!(fate, Fate::UsedIn(_)));
-        let other_way = match named.map(|it| if self.is_given_up() { it } else { self.widened(it) }) {
+        let other_way = match named.map(|it| if self.is_given_up() { it } else { self.widened(it, deal) }) {
             Some(named) if self.args.tx.is_some() && !self.is_given_up() => Some(named.hash),
             Some(named) if self.may_have_paid(&named, true)? => Some(named.hash),
             _ => None,

@@ -60,7 +60,11 @@ impl Recorder<'_> {
         let Some(node) = &self.node else {
             let books = ledger.write()?;
             let allowed = books.allowed(id)?;
-            let execution = stated::execution(self.args, &allowed.booked)?;
+            let mut execution = stated::execution(self.args, &allowed.booked)?;
+            // Otherwise it would read as the agent's report of a signature, and the gate would let the agent pay too.
+            if books.is_only_signed(&allowed.stored, &execution)? {
+                execution.evidence = Some("The operator recorded it as sent.".into());
+            }
             return self.append(books, &allowed, &execution).map(|()| Exit::Success);
         };
         // The node is asked before the lock is taken, so that a slow one holds up no payment.
@@ -97,7 +101,7 @@ impl Recorder<'_> {
             );
             terminal::complain("not recorded", &remedy);
         }
-        if is_past || stated::is_retry(self.args, execution, latest) {
+        if is_past || stated::is_retry(execution, latest) {
             drop(books);
             return deliver(&stored.id, capsule, None, &destination, true, out);
         }

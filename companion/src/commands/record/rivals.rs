@@ -49,7 +49,7 @@ impl Question<'_> {
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         let mut rivals = vec![];
         for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
-            let expected = self.widened(self.expected(hash, deal));
+            let expected = self.widened(self.expected(hash, deal), deal);
             if self.may_have_paid(&expected, is_about_to_fail)? {
                 rivals.push(hash);
             }
@@ -71,8 +71,9 @@ impl Question<'_> {
     }
 
     /// The operator may have paid from any wallet, while the agent could name anyone's transfer.
-    pub(super) fn widened<'t>(&self, expected: Expected<'t>) -> Expected<'t> {
-        if self.is_agents_word(expected.hash) { expected } else { Expected { payers: &[], ..expected } }
+    pub(super) fn widened<'t>(&self, expected: Expected<'t>, deal: &'t Deal) -> Expected<'t> {
+        let payers = if self.is_agents_word(expected.hash) { &deal.all_wallets[..] } else { &[] };
+        Expected { payers, ..expected }
     }
 
     pub(super) fn is_agents_word(&self, hash: B256) -> bool {

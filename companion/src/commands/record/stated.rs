@@ -57,9 +57,9 @@ pub fn require_meant(args: &Record, execution: &Execution, latest: Option<&Execu
     }
 }
 
-pub fn is_retry(args: &Record, new: &Execution, latest: Option<&Execution>) -> bool {
+pub fn is_retry(new: &Execution, latest: Option<&Execution>) -> bool {
     latest.is_some_and(|latest| {
-        let evidence = args.evidence.clone().or_else(|| latest.evidence.clone());
+        let evidence = new.evidence.clone().or_else(|| latest.evidence.clone());
         let seller_offer = latest.seller_offer.clone();
         let seller_receipt = latest.seller_receipt.clone();
         *latest == Execution { evidence, seller_offer, seller_receipt, ..new.clone() }
