@@ -148,7 +148,8 @@ test("an import says what it did to the signers that were known", async ({ visit
 test("key files that are chosen together keep their revocations", async ({ visitor }) => {
   const signers = [{ name: "Acme", keys: ["1".repeat(64)], revoked: [sampleKey] }];
   const list = new Desk().write("signers.json", { format: "capsule.signers.v1", signers });
-  await visitor.choose(fixture("samples/sample-key.txt"), list);
+  const commented = new Desk().write("jwks.txt", `${text("ap2/jwks.json")}\n# from the bank\n`);
+  await visitor.choose(fixture("samples/sample-key.txt"), commented, list);
   await expect(visitor.key).not.toHaveValue("");
   await visitor.chooseFixtures("samples/allowed.json");
   await visitor.sees("incomplete");

@@ -73,32 +73,34 @@ pub enum KeyError {
 
 impl ExpectedKey {
     /// Reads one key or several: a JWKS, a DID document, a `signers.json`, PEM blocks, or keys apart by white space or commas.
-    /// JSON documents may be followed by more keys. Lines that start with `#` are comments.
+    /// Such files may be joined. Lines that start with `#` are comments.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, KeyError> {
-        fn trim(text: &str) -> &str {
-            text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
-        }
         if text.contains("PRIVATE KEY") {
             return Err(KeyError::Private);
         }
+        let text = text.replace('\u{feff}', "");
+        let lines: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
+        let text = lines.join("\n");
+        let mut rest = text.as_str();
         let mut keys = vec![];
-        let mut rest = trim(text);
-        while rest.starts_with('{') {
-            let document = first_value(rest).map_err(|_| KeyError::Unknown)?;
-            keys.extend(KeyDocument::keys(&Json::parse(document).map_err(|_| KeyError::Unknown)?)?);
-            rest = trim(&rest[document.len()..]);
+        let mut also_revoked = vec![];
+        while let Some(start) = rest.find('{') {
+            keys.extend(Self::parse_plain(&rest[..start])?);
+            let document = first_value(&rest[start..]).map_err(|_| KeyError::Unknown)?;
+            let json = Json::parse(document).map_err(|_| KeyError::Unknown)?;
+            keys.extend(KeyDocument::keys(&json, &mut also_revoked)?);
+            rest = &rest[start + document.len()..];
         }
         keys.extend(Self::parse_plain(rest)?);
-        if keys.is_empty() { Err(KeyError::Empty) } else { Ok(keys) }
+        keys.first_mut().ok_or(KeyError::Empty)?.also_revoked = also_revoked;
+        Ok(keys)
     }
 
     fn parse_plain(text: &str) -> Result<Vec<Self>, KeyError> {
         if text.contains("-----BEGIN") {
             return text.split("-----BEGIN").skip(1).map(from_pem_block).collect();
         }
-        text.lines()
-            .filter(|line| !line.trim_start().starts_with('#'))
-            .flat_map(|line| line.split(|c: char| c.is_whitespace() || c == ',' || c == ';'))
+        text.split(|c: char| c.is_whitespace() || c == ',' || c == ';')
             .filter(|word| !word.is_empty())
             .map(|word| word.parse::<Key>().map(Self::from))
             .collect()
@@ -221,19 +223,19 @@ struct ListedSigner<'a> {
 }
 
 impl KeyDocument<'_> {
-    fn keys(json: &Json<'_>) -> Result<Vec<ExpectedKey>, KeyError> {
+    /// It adds to `also_revoked` the revoked keys of signers that have none left.
+    fn keys(json: &Json<'_>, also_revoked: &mut Vec<Key>) -> Result<Vec<ExpectedKey>, KeyError> {
         let (lone, document): (Jwk<'_>, KeyDocument<'_>) =
             json.typed("").ok().zip(json.typed("").ok()).ok_or(KeyError::Unknown)?;
         if let Some(signers) = document.signers {
             let keyless = signers.iter().filter(|signer| signer.keys.is_empty());
-            let mut also_revoked: Vec<Key> = keyless.flat_map(|signer| signer.revoked.clone()).collect();
+            also_revoked.extend(keyless.flat_map(|signer| &signer.revoked));
             let keys = signers.iter().flat_map(|signer| signer.keys.iter().map(move |key| (key, signer)));
             return keys
                 .map(|(key, signer)| {
                     Ok(ExpectedKey {
                         first_of_signer: signer.keys.first().unwrap_or(key).parse()?,
                         replaces: signer.revoked.clone(),
-                        also_revoked: std::mem::take(&mut also_revoked),
                         ..key.parse::<Key>()?.into()
                     })
                 })

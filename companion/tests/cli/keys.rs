@@ -343,3 +343,18 @@ fn revoking_an_own_key_revokes_the_retired_ones_that_lay_beside_it() {
         assert!(revoked.contains(&retired) && revoked.contains(&stolen), "{revoked}");
     }
 }
+
+#[test]
+fn joined_key_files_keep_their_revocations() {
+    let (desk, reader) = (Desk::new(), Desk::empty());
+    desk.pay("1", "--out a.json");
+    reader.write("a.json", desk.text("a.json"));
+    let key = desk.run("key").out;
+    let signers = serde_json::json!([{ "name": "Acme", "keys": [], "revoked": [key.trim()] }]);
+    let list = serde_json::json!({ "format": "capsule.signers.v1", "signers": signers });
+    let pem = desk.text(&crate::support::fixture("edges/sixth-keys.pem"));
+    for joined in [format!("{list}\n{key}"), format!("# {{old}}\n{pem}{list}{key}")] {
+        reader.write("keys.txt", joined);
+        reader.run("verify a.json --key-file keys.txt").exits(3).says("revoked");
+    }
+}

@@ -24,8 +24,10 @@ pub fn take_keys(app: App, files: &[(&Brought, &str)]) {
     }
     // JSON stays as it is, for its revocations, key ids and times.
     let (documents, plain): (Vec<&str>, Vec<&str>) =
-        files.iter().map(|(_, text)| text.trim_start()).partition(|text| text.starts_with('{'));
-    let documents = documents.into_iter().map(|json| json.replace(['\r', '\n'], " "));
+        files.iter().map(|(_, text)| *text).partition(|text| text.contains('{'));
+    // The field has one line, on which a comment would hide all that follows it.
+    let lines = documents.into_iter().flat_map(|text| text.split(['\r', '\n']));
+    let documents = lines.filter(|line| !line.trim_start().starts_with('#')).map(String::from);
     let keys = plain.into_iter().flat_map(|text| ExpectedKey::parse_all(text).unwrap_or_default());
     let text = documents.chain(keys.map(|expected| expected.key.to_string())).collect::<Vec<_>>().join(" ");
     dom::element::<HtmlInputElement>("key").set_value(&text);
