@@ -9,11 +9,14 @@ use capsule_verifier::text::count;
 use rusqlite::{Connection, OpenFlags, params};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::{Books, Ledger};
+use super::{Books, Damaged, Ledger};
 use crate::{
     home::{self, Home},
     output::{cannot_write, folder_of},
 };
+
+/// More places than a ledger could have lost.
+const FAR: i64 = 1_000_000_000;
 
 impl Ledger {
     pub fn back_up(&self, path: &Path) -> Result<()> {
@@ -47,23 +50,28 @@ impl Ledger {
     }
 }
 
-/// Forgetting those would reopen budgets, go-aheads and transfers. A ledger that cannot be read has nothing to lose.
+/// Forgetting a step would reopen a budget, a go-ahead, a transfer or a request. A damaged ledger has none to lose.
 fn require_no_step_lost(backup: &Path, home: &Home) -> Result<()> {
-    let Ok(present) = steps_of_allows(&home.ledger_path()) else { return Ok(()) };
-    let kept = steps_of_allows(backup)?;
+    let present = match steps(&home.ledger_path()) {
+        Err(error) if error.is::<Damaged>() || !home.ledger_path().exists() => return Ok(()),
+        other => other.context(
+            "cannot tell what the ledger that is there would lose. To replace it anyway, add --force",
+        )?,
+    };
+    let kept = steps(backup)?;
     let payments: BTreeSet<_> = present.difference(&kept).map(|(id, _)| id).collect();
     ensure!(
         payments.is_empty(),
         "the ledger that is there knows more of {} than this backup does, and forgetting that could let more be paid \
          than you meant. If `capsule log verify` finds the ledger damaged, add --force",
-        count(payments.len(), "allowed payment")
+        count(payments.len(), "payment")
     );
     Ok(())
 }
 
-/// Each allowed payment's id, with each of its events and its go-ahead.
-fn steps_of_allows(ledger: &Path) -> Result<BTreeSet<(String, String)>> {
-    let query = "SELECT id, hash FROM payments JOIN events ON payment = number WHERE outcome = 'allow'
+/// Each payment's id, with each of its events and its go-ahead.
+fn steps(ledger: &Path) -> Result<BTreeSet<(String, String)>> {
+    let query = "SELECT id, hash FROM payments JOIN events ON payment = number
         UNION ALL SELECT id, 'go-ahead' FROM payments JOIN gated ON payment = number WHERE has_go_ahead";
     let ledger = Ledger::connect_read_only(ledger)?;
     let mut statement = ledger.connection.prepare(query)?;
@@ -93,7 +101,11 @@ impl Books<'_> {
             let moment = home::moment()?;
             let name = format!("ledger-{}", hex::encode(moment.random));
             let update = "UPDATE ledger SET is_backup = 0, name = ?, resumes_after = ?";
-            self.0.execute(update, params![name, moment.now.unix_millis()])?;
+            let now = moment.now.unix_millis();
+            let head = i64::try_from(self.head()?.index)?;
+            // The head is ahead of the clock if the clock was wrong at an earlier restore.
+            let place = if now > head { now } else { head + FAR + now % FAR };
+            self.0.execute(update, params![name, place])?;
         }
         Ok(())
     }

@@ -62,10 +62,14 @@ impl Books<'_> {
         let last = self.place_where("< ? ORDER BY ledger_index DESC", [to])?.unwrap_or_default();
         let earlier = "< ? AND ledger_index < ? ORDER BY ledger_index DESC";
         let before = self.place_where(earlier, [from, first.unwrap_or(i64::MAX)])?.unwrap_or_default();
-        Ok(Bounds {
-            before: self.first_event("WHERE ledger_index = ?", before)?,
-            after: self.first_event("WHERE ledger_index > ? ORDER BY ledger_index", last)?,
-        })
+        let mut after = self.first_event("WHERE ledger_index > ? ORDER BY ledger_index", last)?;
+        // An event whose date was withdrawn ends no period, since what came next may have been inside it.
+        for (signer, event) in self.own_events()?.into_iter().filter(|(_, event)| event.corrects_clock) {
+            if after.as_ref().is_some_and(|it| it.event.index < event.index && it.event.time > event.time) {
+                after = Some(EventRow { event, signer });
+            }
+        }
+        Ok(Bounds { before: self.first_event("WHERE ledger_index = ?", before)?, after })
     }
 
     /// The earliest date of any event, which is not the first one's if the clock was ahead then.

@@ -49,7 +49,7 @@ pub fn write(
         terminal::complain(
             "warning",
             &format!(
-                "the statement {id} no longer counts, so the site's audit is not verified. Take it down with --remove {id}"
+                "the statement {id} no longer counts, so `capsule audit` does not verify the site's folder. Take it down with --remove {id}"
             ),
         );
     }

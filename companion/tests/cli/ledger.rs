@@ -150,5 +150,5 @@ fn a_restore_names_a_deleted_key_that_an_open_payment_needs() {
     desk.run("log backup old.sqlite").exits(0);
     desk.run(&format!("reject {id} --by Finance")).exits(4);
     desk.run("key rotate").exits(0);
-    desk.run("log restore old.sqlite").exits(0).says(&format!("retired-{}.pem", key.trim()));
+    desk.run("log restore old.sqlite --force").exits(0).says(&format!("retired-{}.pem", key.trim()));
 }

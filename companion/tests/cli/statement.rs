@@ -170,7 +170,7 @@ fn a_restored_backup_makes_a_gap_and_no_fork() {
     desk.pay("1", "--out a.json");
     desk.run("log backup old.sqlite").exits(0);
     desk.pay("1", "--out lost.json");
-    desk.run("log restore old.sqlite").exits(1).says("knows more of 1 allowed payment");
+    desk.run("log restore old.sqlite").exits(1).says("knows more of 1 payment");
     assert_eq!(desk.run("log verify --json").json()["payments"], 2);
     desk.run("log restore old.sqlite --force").exits(0).says("replaced-");
     desk.run(&format!("statement --payee {PAYEE} --out payee.zip")).exits(0).says("may lack payments");
@@ -312,4 +312,31 @@ fn a_payees_list_holds_a_payment_that_a_wrong_clock_dated_later() {
     desk.run("log correct-clock").exits(0);
     desk.pay("2", "").exits(0);
     assert_eq!(desk.run(&format!("statement --payee {PAYEE} --out p.zip --json")).json()["capsules"], 2);
+}
+
+#[test]
+fn a_wrong_clock_hides_no_restore_from_a_statement() {
+    let desk = Desk::new();
+    desk.pay("1", "");
+    desk.sign_ahead(100_000);
+    desk.run("log backup b.sqlite").exits(0);
+    desk.run("log correct-clock").exits(0);
+    desk.pay("1", "").exits(0);
+    let end = boundary();
+    desk.run("log restore b.sqlite --force").exits(0);
+    desk.run("log correct-clock").exits(0);
+    statement(&desk, "s", &format!("--to {end}"));
+    audit(&desk, "s.zip").exits(3).says("restored from a backup");
+
+    // As after a restore under a clock that was ahead.
+    let desk = Desk::new();
+    desk.sql("UPDATE ledger SET resumes_after = 9000000000000");
+    desk.pay("1", "");
+    desk.run("log backup b.sqlite").exits(0);
+    desk.pay("1", "--out lost.json");
+    desk.run("log restore b.sqlite --force").exits(0);
+    desk.pay("1", "--out later.json");
+    desk.run("audit lost.json later.json").exits(0).says("set.gap");
+    desk.sql("PRAGMA user_version = 99");
+    desk.run("log restore b.sqlite").exits(1).says("Get a newer");
 }
