@@ -24,7 +24,7 @@ pub struct Demo {
 pub struct Part {
     /// As in "a policy".
     pub kind: String,
-    /// Whether a later one of its kind or name takes its place.
+    /// Whether a later one of its kind takes its place.
     pub is_replaceable: bool,
     pub file: Brought,
 }

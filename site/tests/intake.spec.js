@@ -2,7 +2,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { deflateRawSync } from "node:zlib";
 import { Desk, fixture } from "../../e2e/support/capsule.js";
-import { dist, expect, sampleKey, test, text, Visitor } from "./support.js";
+import { dist, expect, inMemory, sampleKey, test, text, Visitor } from "./support.js";
 
 const [, fullEngine] = /id="full-engine" data-module="([^"]+)/.exec(readFileSync(`${dist}/index.html`, "utf8"));
 
@@ -135,6 +135,12 @@ test("parts complete their capsule in every order, also while the engine loads",
     await visitor.sees("intact");
     await expect(page.locator(".file")).toHaveText("v1.json");
   }
+});
+
+test("parts of different kinds may share a name, as pasted ones do", async ({ visitor }) => {
+  for (const name of ["v1", "v1-policy", "v1-bundle"])
+    await visitor.choose(inMemory("proof.json", text(`capsules/emitted/${name}.json`)));
+  await visitor.sees("intact");
 });
 
 test("beside another format's proof, an audit bundle is checked and not taken as a part", async ({ visitor, page }) => {

@@ -302,7 +302,7 @@ fn receipts_reach_their_purchase_from_any_folder_line_or_list() {
     for (elsewhere, code) in [
         (format!("{line}\n{line}\n"), 3),
         (json!([&edited, all[0], all[1]]).to_string(), 2),
-        (json!([all[0], all[1], &edited]).to_string(), 2),
+        (json!([all[0], all[1], &edited]).to_string(), 1),
     ] {
         let desk = Desk::empty();
         for name in ["a.json", "b.json"] {
@@ -340,4 +340,28 @@ fn a_payment_is_found_however_a_log_or_a_body_wraps_it() {
         desk.write("log.txt", format!("{log}\n{line}\n"));
         desk.run("verify log.txt --any-signer").exits(2).says("of 4");
     }
+    let mandate = desk.text(&fixture("ap2/checkout-forged.sdjwt"));
+    for line in [
+        format!(r#"{{"call":{call},"cut":"#),
+        format!(r#"{{"emoji":"\ud83d","call":{call}}}"#),
+        format!(r#"{{"success":true,"transaction":"","network":"base","call":{call}}}"#),
+        format!("INFO mandate: {mandate}"),
+    ] {
+        desk.write("log.txt", format!("{log}\n{line}\n"));
+        desk.run("verify log.txt --any-signer").says("of 4");
+    }
+    desk.write("set/only-bodies.har", format!("[worker 2] {call}"));
+    desk.run("verify set --any-signer").exits(1);
+}
+
+#[test]
+fn no_ap2_file_hides_another_proof_or_payment() {
+    let desk = Desk::empty();
+    let keys = "--key-file FIXTURES/ap2/jwks.json";
+    let receipt = desk.text(&fixture("ap2/payment-receipt.jwt"));
+    desk.write("mixed.json", json!([receipt, desk.json(&fixture("samples/edited.json"))]).to_string());
+    desk.run(&format!("verify mixed.json {keys}")).exits(3).says("another format");
+    let files = ["payment-at-cap.sdjwt", "payment-three-hops.sdjwt", "checkout.sdjwt", "dispute.json"];
+    let files = files.map(|name| format!("FIXTURES/ap2/{name}")).join(" ");
+    desk.run(&format!("verify {files} {keys}")).exits(0).says("3 of 3");
 }

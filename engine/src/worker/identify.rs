@@ -36,8 +36,8 @@ fn source(file: &Source<'_>) -> Identified {
     let role = Role::of(file);
     match (role, Supplied::new(file)) {
         (Role::Keys, _) => Identified::Keys(file.text().into()),
-        (role, Ok(part)) if matches!(role, Role::Part | Role::ProofOrPart) || part.is_only_a_list() => {
-            let is_proof_too = role != Role::Part;
+        (Role::Part | Role::ProofOrPart, Ok(part)) => {
+            let is_proof_too = role == Role::ProofOrPart;
             Identified::Part {
                 kind: part.kind_name().into(),
                 is_proof_too,

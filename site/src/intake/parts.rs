@@ -96,7 +96,7 @@ pub fn serves_held(app: App, files: &[Brought], roles: &[Identified]) -> bool {
 /// One proof has one policy, and so on. A set may have many.
 fn replace_parts(parts: &mut Vec<Part>, new: &[Part], is_for_one_proof: bool) {
     let replaces = |new: &Part, old: &Part| {
-        old.is_replaceable && (new.file.name == old.file.name || (is_for_one_proof && new.kind == old.kind))
+        old.is_replaceable && new.kind == old.kind && (is_for_one_proof || new.file.name == old.file.name)
     };
     parts.retain(|old| !new.iter().any(|new| replaces(new, old)));
     parts.extend(new.iter().cloned());

@@ -71,10 +71,13 @@ pub(crate) static FORMATS: &[&dyn Format] = &[
     &ap2::Ap2,
 ];
 
-/// Whether more than one format finds a proof in it.
 #[cfg(feature = "ecdsa")]
-fn holds_other_proof(content: &Content<'_>) -> bool {
-    FORMATS.iter().filter(|format| format.recognises(content)).count() > 1
+const OTHER_PROOF_UNCHECKED: &str =
+    "This file also holds a proof of another format, which was not checked. Save each in a file of its own.";
+
+/// Whether a proof stands somewhere inside this text.
+pub(crate) fn buries_proof(text: &str) -> bool {
+    FORMATS.iter().any(|format| format.is_buried_in(text))
 }
 
 /// A file, opened as far as any format needs.
@@ -119,6 +122,16 @@ pub(crate) trait Format: Sync {
     /// The proofs in a file that also holds other things, each with nothing else. Most formats have no such files.
     fn extracts(&self, _file: &Source<'_>) -> Vec<String> {
         vec![]
+    }
+
+    /// Whether its search of logs finds a proof, of any format, in this text.
+    fn is_buried_in(&self, _text: &str) -> bool {
+        false
+    }
+
+    /// Whether it recognises any JSON that has one of its tokens at some depth.
+    fn finds_tokens_anywhere(&self) -> bool {
+        false
     }
 
     /// Whether its proofs speak of other proofs.

@@ -124,7 +124,7 @@ impl Supplied {
     /// Whether it may say something that another of its kind does not, so that none stands in for it.
     #[doc(hidden)]
     pub fn is_irreplaceable(&self) -> bool {
-        self.kind().when_several == WhenSeveral::AllFromAnyFolder
+        self.kind().when_several == WhenSeveral::AllFromAnyFolder || !self.listed().is_empty()
     }
 
     /// What it is: "a policy".
@@ -153,8 +153,7 @@ impl Supplied {
     }
 
     /// Whether it is nothing but a list of parts.
-    #[doc(hidden)]
-    pub fn is_only_a_list(&self) -> bool {
+    pub(crate) fn is_only_a_list(&self) -> bool {
         self.0.is_only_a_list
     }
 

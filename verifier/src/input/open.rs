@@ -28,9 +28,7 @@ impl Opened<'_> {
         else {
             return false;
         };
-        let is_list = self.format.listed_parts(&json).is_ok_and(|listed| listed.is_all);
-        !is_list
-            && !self.format.part_ids(&Part { kind, name: "", json: json.into_owned(), bytes: &[] }).is_empty()
+        !self.format.part_ids(&Part { kind, name: "", json: json.into_owned(), bytes: &[] }).is_empty()
     }
 }
 

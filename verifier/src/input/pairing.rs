@@ -102,16 +102,18 @@ impl Pool {
     ) -> Option<Vec<usize>> {
         let all = self.by_id.get(&self.key(want.kind, want.id?))?.iter().copied();
         let is_near = |index: &usize| folder_of(self.files[*index].name()) == folder_of(proof_name);
-        let is_anywhere = !in_own_folder || want.kind.when_several == WhenSeveral::AllFromAnyFolder;
+        let is_anywhere = !in_own_folder
+            || want.kind.when_several == WhenSeveral::AllFromAnyFolder
+            || (self.is_named_by_user && want.kind.when_several.takes_all());
         let mut fitting = all.filter(|index| is_anywhere || is_near(index));
-        let first = fitting.by_ref().take(MOST_TRIED).find(takes)?;
+        let first = fitting.by_ref().take(MOST_TRIED).find(&takes)?;
         let mut texts = BTreeSet::from([self.files[first].text()]);
         let mut differing = fitting.filter(|other| texts.insert(self.files[*other].text()));
         match want.kind.when_several {
             WhenSeveral::Any => Some(vec![first]),
             WhenSeveral::Neither => differing.next().is_none().then(|| vec![first]),
             WhenSeveral::All | WhenSeveral::AllFromAnyFolder => {
-                Some([first].into_iter().chain(differing.take(MOST_OTHERS)).collect())
+                Some([first].into_iter().chain(differing.take(MOST_OTHERS).filter(takes)).collect())
             }
         }
     }

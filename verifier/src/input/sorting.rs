@@ -5,7 +5,10 @@ use super::{
     open::{Opened, open},
     pile::Held,
 };
-use crate::source::{Source, Unreadable};
+use crate::{
+    formats::buries_proof,
+    source::{Source, Unreadable},
+};
 
 /// What became of one of several files.
 #[cfg_attr(feature = "workers", derive(serde::Serialize, serde::Deserialize))]
@@ -73,7 +76,14 @@ pub(crate) fn sort<'a, T>(
         Role::NeedsParts | Role::ProofOrPart | Role::Part => Sorted::Held(Held::of(file)),
         Role::Proof | Role::ProofOfSet | Role::Keys | Role::NoProof => {
             let passed_over = opened.as_ref().err().and_then(|why| diagnose::passed_over(file, why));
-            passed_over.map_or_else(|| Sorted::Done(finish(opened)), Sorted::PassedOver)
+            let is_text_or_json = matches!(opened, Err(Unreadable::OtherJson | Unreadable::NotJson(_)));
+            match passed_over {
+                Some(_) if is_text_or_json && buries_proof(file.text) => {
+                    Sorted::Done(finish(Err(Unreadable::BuriedProof)))
+                }
+                Some(file) => Sorted::PassedOver(file),
+                None => Sorted::Done(finish(opened)),
+            }
         }
     }
 }

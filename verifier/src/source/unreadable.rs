@@ -40,6 +40,8 @@ pub enum Unreadable {
     BrokenToken,
     #[error("The token at {0} is cut short or has stray characters. Ask for it as it was issued.")]
     DamagedToken(String),
+    #[error("This file holds a proof among other things. Save that proof in a file of its own.")]
+    BuriedProof,
     #[error("This is a payment request with no capsule. Ask the issuer for the capsule that decides it.")]
     Request,
     #[error("This is a receipt with no capsule. Ask the issuer for the whole capsule or its audit bundle.")]
@@ -119,6 +121,7 @@ impl Unreadable {
             Self::Request
             | Self::Receipt
             | Self::OtherJson
+            | Self::BuriedProof
             | Self::Key
             | Self::Container
             | Self::SeveralLinks

@@ -19,9 +19,9 @@ use self::{
     tokens::Kind,
 };
 use super::{
-    Content, Context, Format, Listed, Part, PartId, PartKind, Want, WhenSeveral,
+    Content, Context, Format, Listed, OTHER_PROOF_UNCHECKED, Part, PartId, PartKind, Supplied, Want,
+    WhenSeveral, buries_proof,
     evidence::{CheckedClaim, Evidence},
-    holds_other_proof,
     placed::Placed,
     progress::{Progress, Stop},
 };
@@ -56,6 +56,10 @@ fn holds_token(json: &Json<'_>) -> bool {
     !json.is_har() && !tokens::find(json, "", 1).is_empty()
 }
 
+fn holds_other_proof(json: &Json<'_>) -> bool {
+    buries_proof(&tokens::all_but_tokens(json).canonical())
+}
+
 /// Enough to tell which files belong together. It is empty for a file that is malformed.
 fn unchecked<'a>(file: &'a Json<'a>) -> Purchase<'a> {
     Purchase::read(&tokens::find(file, "", MOST_TOKENS), &mut Tally::default()).unwrap_or_default()
@@ -64,6 +68,10 @@ fn unchecked<'a>(file: &'a Json<'a>) -> Purchase<'a> {
 impl Format for Ap2 {
     fn recognises(&self, content: &Content<'_>) -> bool {
         content.as_json().is_some_and(|file| holds_token(&file))
+    }
+
+    fn finds_tokens_anywhere(&self) -> bool {
+        true
     }
 
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
@@ -117,6 +125,8 @@ impl Format for Ap2 {
         // Nothing shows whose receipt it was.
         if let Some(pointer) = is_all.then(|| tokens::find_damaged(json)).flatten() {
             return Err(Unreadable::DamagedToken(clip(&pointer, 120)));
+        } else if is_all && holds_other_proof(json) {
+            return Err(Unreadable::BuriedProof);
         }
         Ok(Listed { texts, is_all })
     }
@@ -128,14 +138,10 @@ impl Format for Ap2 {
         let json = may_be_list.then(|| Json::parse(source.text).ok()).flatten().unwrap_or_default();
         let Ok(Listed { texts, is_all: true }) = self.listed_parts(&json) else { return vec![] };
         let is_taken_apart = source.origin.among_several || texts.len() > MOST_TOKENS;
-        if !is_taken_apart || json.is_har() || holds_other_proof(&Content::Document(json.clone())) {
+        if !is_taken_apart || json.is_har() {
             return vec![];
         }
-        match json.items().iter().any(Json::is_object) {
-            // An object among them may be a proof of any format.
-            true => json.items().iter().map(Json::to_pretty).collect(),
-            false => texts.into_iter().map(String::from).collect(),
-        }
+        texts.into_iter().map(String::from).collect()
     }
 
     /// Among several files, a closed payment mandate gathers its checkout, and each closed mandate its receipt.
@@ -165,6 +171,15 @@ impl Format for Ap2 {
             wants.extend(ids.map(|id| Want { kind: RECEIPT, id, is_lacking: false }));
         }
         wants
+    }
+
+    /// A file with a payment of its own is no part of another payment, even for the same checkout.
+    fn takes(&self, content: &Content<'_>, file: &Supplied) -> bool {
+        let (Some(own), Ok(part)) = (content.as_json(), file.open(&mut 0)) else { return false };
+        let payment = |json| {
+            Some(unchecked(json).with_role(Role::Closed(Purpose::Payment)).next()?.0.references[0].clone())
+        };
+        payment(&own).zip(payment(&part.json)).is_none_or(|(own, other)| own == other)
     }
 
     fn verify<'t>(
@@ -207,9 +222,13 @@ fn check(file: &Json<'_>, context: &Context<'_>) -> Result<CheckedClaim, Stop> {
     }
     checks.extend(all_of(&constraints));
     let mut files = [file].into_iter().chain(parts.map(|part| &part.json));
+    let has_other_proof = files.clone().any(holds_other_proof);
     let damaged = files.find_map(tokens::find_damaged);
-    if purchase.has_several_parts() || damaged.is_some() {
+    if purchase.has_several_parts() || damaged.is_some() || has_other_proof {
         let mut agreement = purchase.check_agreement();
+        if has_other_proof {
+            agreement.lack(OTHER_PROOF_UNCHECKED);
+        }
         if let Some(pointer) = damaged {
             agreement.lack(&format!(
                 "The token at {} is cut short or has stray characters, so it was not checked. Ask for it as it was issued.",

@@ -100,6 +100,20 @@ pub(super) fn find_damaged(json: &Json<'_>) -> Option<String> {
     first
 }
 
+pub(super) fn all_but_tokens<'a>(json: &Json<'a>) -> Json<'a> {
+    fn blank(json: &mut Json<'_>) {
+        match json {
+            Json::String(text) if kind_of(text.trim()).is_some() => *json = Json::Null,
+            Json::Array(items) => items.iter_mut().for_each(blank),
+            Json::Object(members) => members.iter_mut().for_each(|(_, value)| blank(value)),
+            _ => {}
+        }
+    }
+    let mut rest = json.clone();
+    blank(&mut rest);
+    rest
+}
+
 /// A path is worked out only when it is asked for, since a large file has millions of values.
 type LazyPath<'p> = &'p dyn Fn() -> String;
 

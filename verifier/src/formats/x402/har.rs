@@ -52,14 +52,6 @@ fn entries_in_order<'a>(har: &'a Json<'a>) -> Vec<(usize, &'a Json<'a>)> {
     entries
 }
 
-/// Those of its requests and answers.
-pub(super) fn bodies<'a>(har: &'a Json<'a>) -> impl Iterator<Item = &'a str> {
-    let entries = har.at("/log/entries").items().iter();
-    entries
-        .flat_map(|entry| [entry.text("/request/postData/text"), entry.text("/response/content/text")])
-        .flatten()
-}
-
 /// A payment goes with an earlier challenge for the same method and URL.
 pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
     let mut exchanges: Vec<Exchange> = vec![];

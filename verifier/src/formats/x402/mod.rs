@@ -19,9 +19,9 @@ use self::{
     payment::Payment,
 };
 use super::{
-    Content, Context, Format, Part, PartId, PartKind, Supplied, Want, WhenSeveral,
+    Content, Context, FORMATS, Format, OTHER_PROOF_UNCHECKED, Part, PartId, PartKind, Supplied, Want,
+    WhenSeveral,
     evidence::{CheckedClaim, Evidence},
-    holds_other_proof,
     placed::Placed,
     progress::{Progress, Stop},
     signatures::SIGNATURE,
@@ -52,6 +52,10 @@ fn way_to_pay(stated: &Json<'_>, payee: &Json<'_>) -> Option<PartId> {
     Some(clues::fingerprint(&[stated.at("/scheme"), stated.at("/network"), payee])?.0)
 }
 
+fn holds_other_proof(content: &Content<'_>) -> bool {
+    FORMATS.iter().filter(|format| format.recognises(content)).count() > 1
+}
+
 impl Format for X402 {
     fn recognises(&self, content: &Content<'_>) -> bool {
         content.as_json().is_some_and(|file| match messages::in_file(&file) {
@@ -62,21 +66,27 @@ impl Format for X402 {
 
     fn extracts(&self, source: &Source<'_>) -> Vec<String> {
         let text = source.text;
-        if !wire::may_be_in(text) {
+        let start = text.trim_start();
+        let may_be_har =
+            start.starts_with('{') && memchr::memmem::find(text.as_bytes(), b"\"entries\"").is_some();
+        if !may_be_har && !wire::may_be_in(text) {
             return vec![];
         }
-        let start = text.trim_start();
         // Other JSON holds nothing but the proof, and is not worth parsing twice.
-        let may_wrap = start.starts_with('"') || (start.starts_with('{') && text.contains("\"entries\""));
+        let may_wrap = may_be_har || start.starts_with('"');
         let file = may_wrap.then(|| Json::parse(text).ok()).flatten().unwrap_or_else(|| text.into());
         let exchanges = messages::exchanges(&file);
         let mut extracts: Vec<String> =
             exchanges.iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect();
         // Any other text with no exchange is a list or a proof, and is read as that.
-        if !extracts.is_empty() || file.is_har() {
-            extracts.extend(strays::beside(&exchanges, &file, text));
+        if !exchanges.is_empty() || file.is_har() {
+            extracts.extend(strays::beside(&exchanges, file.as_str().unwrap_or(text)));
         }
         extracts
+    }
+
+    fn is_buried_in(&self, text: &str) -> bool {
+        !strays::beside(&[], text).is_empty()
     }
 
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
@@ -149,7 +159,7 @@ fn check<'f>(
     let mut agreement = exchange.check_agreement();
     let is_wrapper = messages[..own].iter().all(|message| !message.path.is_empty());
     if is_wrapper && holds_other_proof {
-        agreement.lack("This file also holds a proof of another format, which was not checked. Save each in a file of its own.");
+        agreement.lack(OTHER_PROOF_UNCHECKED);
     }
     let anchors = exchange.anchors(trust, &mut signatures);
     let checks = vec![

@@ -1,105 +1,159 @@
 //! The proofs in a log or a HAR file that stand outside its x402 headers. Each gets a result, so that none goes unseen.
+//!
+//! Every logger and protocol wraps them in its own way, so JSON is searched at any depth, and each string in it as text.
 
 use std::{cell::OnceCell, collections::BTreeSet};
 
 use serde::de::IgnoredAny;
 
 use super::{
-    X402, har,
-    messages::{Held, Message, Sort, sort_of},
+    X402,
+    messages::{self, Message, Sort, sort_of},
     wire::{Exchange, Header},
 };
 use crate::{
     crypto::Sha256,
     formats::{Content, FORMATS, Format},
     json::Json,
+    key::any_base64,
 };
 
+/// How a JSON object or list starts in base64.
+const ENCODED_STARTS: [&str; 5] = ["ey", "ew", "Wy", "W3", "Ww"];
+/// Looking inside damaged JSON reads it again. After so many bytes of that, the search goes on from each fault.
+const MOST_BYTES_REREAD: usize = 64 << 20;
+/// How often text may be wrapped in a string or in base64.
+const MOST_WRAPPINGS: usize = 6;
+
+#[derive(Default)]
 struct Search<'a> {
     headers: Vec<&'a Header>,
+    /// Without their padding.
+    header_values: BTreeSet<&'a str>,
     /// The hashes of the headers' messages, since a log may show one twice: as it was sent, and decoded.
-    read: OnceCell<BTreeSet<Sha256>>,
+    in_headers: OnceCell<BTreeSet<Sha256>>,
+    /// The hashes of what was found, and of the messages in that.
+    taken: BTreeSet<Sha256>,
     found: Vec<String>,
+    reread: usize,
+    wrappings: usize,
 }
 
-/// `file` is what `text` holds: a HAR, or a string.
-pub(super) fn beside(exchanges: &[Exchange], file: &Json<'_>, text: &str) -> Vec<String> {
-    let headers = exchanges.iter().flatten().collect();
-    let mut search = Search { headers, read: OnceCell::new(), found: vec![] };
-    search.in_base64(text);
-    file.as_str().into_iter().chain(har::bodies(file)).for_each(|text| search.in_text(text));
-    let mut seen = BTreeSet::new();
-    search.found.retain(|stray| seen.insert(Sha256::of(stray.as_bytes())));
+pub(super) fn beside(exchanges: &[Exchange], text: &str) -> Vec<String> {
+    let headers: Vec<&Header> = exchanges.iter().flatten().collect();
+    let header_values = headers.iter().map(|header| header.value.trim_end_matches('=')).collect();
+    let mut search = Search { headers, header_values, ..Search::default() };
+    search.in_text(text);
     search.found
 }
 
+fn hash(json: &Json<'_>) -> Sha256 {
+    Sha256::of(&json.canonical_bytes())
+}
+
 impl Search<'_> {
-    fn in_base64(&mut self, text: &str) {
-        let known: BTreeSet<&str> = self.headers.iter().map(|it| it.value.trim_end_matches('=')).collect();
-        let runs = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"+/".contains(letter));
-        for run in runs.filter(|run| run.starts_with("eyJ") && !known.contains(run)) {
-            self.in_json(&Header { kind: None, value: run.into(), path: None }.message().unwrap_or_default());
+    fn in_text(&mut self, mut text: &str) {
+        while let Some(start) = text.find('{') {
+            self.in_words(&text[..start]);
+            text = &text[start..];
+            text = &text[self.in_object(text)..];
         }
+        self.in_words(text);
     }
 
-    fn in_text(&mut self, text: &str) {
-        let tokens = text.lines().map(str::trim).filter(|line| line.starts_with("ey") && line.contains('.'));
-        self.found.extend(tokens.filter(|token| is_other_proof(&Content::Text(token))).map(String::from));
-        for object in objects(text) {
-            let content = Content::Document(Json::parse(object).unwrap_or_default());
-            match is_other_proof(&content) {
-                true => self.found.push(object.into()),
-                false => content.entries().iter().for_each(|json| self.in_json(json)),
-            }
-        }
-    }
-
-    /// At any depth, since each logger and protocol wraps a message in its own way.
-    fn in_json(&mut self, json: &Json<'_>) {
-        if let Some(sort) = sort_of(json) {
-            let message = Message { sort, path: String::new(), json: Held::InFile(json), carrier: None };
-            if sort != Sort::Challenge && message.holds_signature() && !self.is_in_header(json) {
-                self.found.push(json.to_pretty());
-            }
-        } else if let Some(text) = json.as_str().filter(|text| text.contains("x402Version")) {
+    fn in_wrapped(&mut self, text: &str) {
+        self.wrappings += 1;
+        if self.wrappings <= MOST_WRAPPINGS {
             self.in_text(text);
-        } else {
-            json.items().iter().for_each(|item| self.in_json(item));
-            json.members().iter().for_each(|(_, value)| self.in_json(value));
+        }
+        self.wrappings -= 1;
+    }
+
+    /// Searches the object that `text` starts with, and gives how many bytes are dealt with.
+    fn in_object(&mut self, text: &str) -> usize {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+        let length = match values.next() {
+            Some(Err(fault)) => sound_length(text, &fault),
+            _ => values.byte_offset(),
+        };
+        let Ok(json) = Json::parse(&text[..length]) else {
+            self.reread += length;
+            return if self.reread < MOST_BYTES_REREAD { 1 } else { length };
+        };
+        self.in_json(json);
+        length
+    }
+
+    fn in_words(&mut self, text: &str) {
+        let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"+/-_.~".contains(letter));
+        for word in words.map(|word| word.trim_end_matches('.')) {
+            if !ENCODED_STARTS.iter().any(|start| word.starts_with(start))
+                || self.header_values.contains(word)
+            {
+                continue;
+            }
+            match any_base64(word).and_then(|bytes| String::from_utf8(bytes).ok()) {
+                Some(decoded) => self.in_wrapped(&decoded),
+                None if FORMATS.iter().any(|format| format.recognises(&Content::Text(word))) => {
+                    self.take(word.into())
+                }
+                None => {}
+            }
         }
     }
 
-    fn is_in_header(&self, json: &Json<'_>) -> bool {
-        let hash = |json: &Json<'_>| Sha256::of(&json.canonical_bytes());
-        let messages = || self.headers.iter().filter_map(|header| header.message());
-        self.read.get_or_init(|| messages().map(|it| hash(&it)).collect()).contains(&hash(json))
-    }
-}
-
-fn is_other_proof(content: &Content<'_>) -> bool {
-    FORMATS.iter().filter(|format| format.recognises(content)).count() > usize::from(X402.recognises(content))
-}
-
-/// The JSON objects among other text.
-fn objects(text: &str) -> Vec<&str> {
-    let mut found = vec![];
-    let mut rest = text;
-    while let Some(start) = rest.find('{') {
-        rest = &rest[start..];
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
-        let length = match values.next() {
-            Some(Err(fault)) => sound_length(rest, &fault),
-            _ => {
-                found.push(&rest[..values.byte_offset()]);
-                values.byte_offset()
+    fn in_json(&mut self, json: Json<'_>) {
+        let content = Content::Document(json);
+        if let [json @ Json::Object(_)] = content.entries()
+            && !json.is_har()
+        {
+            let is_whole_proof =
+                |format: &&dyn Format| !format.finds_tokens_anywhere() && format.recognises(&content);
+            if X402.recognises(&content) {
+                self.take_if_unread(json);
+            } else if FORMATS.iter().any(is_whole_proof) {
+                return self.take(json.to_pretty());
             }
-        };
-        rest = &rest[length..];
+        }
+        let Content::Document(json) = content else { return };
+        match (sort_of(&json), json) {
+            (None, Json::String(text)) => self.in_wrapped(&text),
+            (None, Json::Array(items)) => items.into_iter().for_each(|item| self.in_json(item)),
+            // A settlement's extensions hold its own receipt.
+            (sort @ (None | Some(Sort::Settlement)), Json::Object(members)) => {
+                let others = members.into_iter().filter(|(name, _)| sort.is_none() || name != "extensions");
+                others.for_each(|(_, value)| self.in_json(value));
+            }
+            _ => {}
+        }
     }
-    found
+
+    /// The whole wrapper is taken, since it may hold the terms that a payment must meet.
+    fn take_if_unread(&mut self, wrapper: &Json<'_>) {
+        let messages = messages::in_file(wrapper).unwrap_or_default();
+        let decoded = || self.headers.iter().filter_map(|header| header.message());
+        let in_headers = self.in_headers.get_or_init(|| decoded().map(|it| hash(&it)).collect());
+        let is_unread = |it: &Message<'_>| {
+            let hash = hash(&it.json);
+            it.sort != Sort::Challenge
+                && it.holds_signature()
+                && !in_headers.contains(&hash)
+                && !self.taken.contains(&hash)
+        };
+        if messages.iter().any(is_unread) {
+            self.take(wrapper.to_pretty());
+            self.taken.extend(messages.iter().map(|it| hash(&it.json)));
+        }
+    }
+
+    fn take(&mut self, proof: String) {
+        if self.taken.insert(Sha256::of(proof.as_bytes())) {
+            self.found.push(proof);
+        }
+    }
 }
 
-/// How much text to skip after a fault: up to it, or up to its line. So no byte is read more than a few times.
+/// How much text comes before a fault, or before its line.
 fn sound_length(text: &str, fault: &serde_json::Error) -> usize {
     match fault.line() {
         0 | 1 => text.floor_char_boundary(fault.column().saturating_sub(1)).max(1),
