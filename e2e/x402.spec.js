@@ -460,4 +460,6 @@ test("the operator's word that it was sent stops the agent's retry", async () =>
   expect(desk.run("record", lastId(), "--state", "submitted").status).toBe(0);
   through = fetch;
   expect([(await failure(pay(prices()))).code, signed.length]).toEqual(["denied", 1]);
+  const id = lastId();
+  await afterSeconds(3600, () => expect([record(id).status, record(id, "--state", "failed").status]).toEqual([5, 4]));
 });

@@ -7,14 +7,19 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{Books, Stored};
 
+/// Whether it says something that no agent can report.
+pub fn has_operators_word(execution: &Execution) -> bool {
+    execution.reference.is_some()
+        || execution.evidence.is_some()
+        || execution.executor != Execution::NO_EXECUTOR
+}
+
 impl Books<'_> {
     /// Whether this execution says no more than that the agent has reported a signature.
     pub fn is_only_signed(&self, stored: &Stored, execution: &Execution) -> Result<bool> {
         let is_bare = execution.state == ExecutionState::Submitted
             && execution.tx_hash.is_none()
-            && execution.reference.is_none()
-            && execution.evidence.is_none()
-            && execution.executor == Execution::NO_EXECUTOR;
+            && !has_operators_word(execution);
         Ok(is_bare && self.authorization(stored)?.is_some())
     }
 

@@ -54,9 +54,7 @@ impl Ledger {
 fn require_no_step_lost(backup: &Path, home: &Home) -> Result<()> {
     let present = match steps(&home.ledger_path()) {
         Err(error) if error.is::<Damaged>() || !home.ledger_path().exists() => return Ok(()),
-        other => other.context(
-            "cannot tell what the ledger that is there would lose. To replace it anyway, add --force",
-        )?,
+        other => other.context("only --force replaces a ledger that cannot be read")?,
     };
     let kept = steps(backup)?;
     let payments: BTreeSet<_> = present.difference(&kept).map(|(id, _)| id).collect();
@@ -69,10 +67,11 @@ fn require_no_step_lost(backup: &Path, home: &Home) -> Result<()> {
     Ok(())
 }
 
-/// Each payment's id, with each of its events and its go-ahead.
+/// Each payment's id, with each of its events, its go-ahead and its payer's latest signature.
 fn steps(ledger: &Path) -> Result<BTreeSet<(String, String)>> {
     let query = "SELECT id, hash FROM payments JOIN events ON payment = number
-        UNION ALL SELECT id, 'go-ahead' FROM payments JOIN gated ON payment = number WHERE has_go_ahead";
+        UNION ALL SELECT id, 'go-ahead' FROM payments JOIN gated ON payment = number WHERE has_go_ahead
+        UNION ALL SELECT id, json FROM payments JOIN authorizations ON payment = number WHERE json IS NOT NULL";
     let ledger = Ledger::connect_read_only(ledger)?;
     let mut statement = ledger.connection.prepare(query)?;
     Ok(statement.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)

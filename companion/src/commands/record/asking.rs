@@ -11,7 +11,7 @@ use crate::{
     args::Record,
     files,
     home::Home,
-    ledger::{Allowed, Books},
+    ledger::{Allowed, Books, has_operators_word},
     node::{
         Node,
         authorization::{self, Awaited, Fate},
@@ -50,7 +50,7 @@ pub(super) struct Deal {
     chain: u64,
     terms: Terms,
     payers: Vec<Address>,
-    /// Those, and the listed ones that `--from` leaves out.
+    /// Those, and the listed ones that the terms or `--from` leave out.
     pub all_wallets: Vec<Address>,
 }
 
@@ -81,13 +81,6 @@ impl Question<'_> {
 
     fn deal(&self, chain: u64) -> Result<Deal> {
         let Allowed { stored, booked, .. } = self.allowed;
-        if let Some(terms @ &Terms { payer: Some(payer), .. }) = booked.terms.as_ref() {
-            ensure!(
-                self.args.from.is_none_or(|wallet| wallet == payer),
-                "this payment's terms name the wallet {payer}, so no other can pay it. Leave --from out"
-            );
-            return Ok(Deal { chain, terms: terms.clone(), payers: vec![payer], all_wallets: vec![payer] });
-        }
         // The policy in force may name a wallet, or an asset, that the deciding one did not.
         let in_force = stored.policy_in_force(self.home).and_then(|path| files::read_policy(&path));
         let decided_by = self.books.policy(stored)?;
@@ -95,8 +88,15 @@ impl Question<'_> {
             booked.terms.clone().map_or_else(|| terms_of_older(booked, &decided_by, &in_force), Ok)?;
         let policies = [Some(&decided_by), in_force.as_ref().ok()].into_iter().flatten();
         let listed = policies.flat_map(|policy| policy.payers(&booked.request.chain()));
-        let all_wallets: Vec<Address> = listed.chain(self.args.from).collect();
-        let payers = self.args.from.map_or_else(|| all_wallets.clone(), |payer| vec![payer]);
+        let named = terms.payer.or(self.args.from);
+        let all_wallets: Vec<Address> = listed.chain(named).collect();
+        if let Some(payer) = terms.payer {
+            ensure!(
+                self.args.from.is_none_or(|wallet| wallet == payer),
+                "this payment's terms name the wallet {payer}, so no other can pay it. Leave --from out"
+            );
+        }
+        let payers = named.map_or_else(|| all_wallets.clone(), |payer| vec![payer]);
         Ok(Deal { chain, terms, payers, all_wallets })
     }
 
@@ -165,6 +165,10 @@ impl Question<'_> {
                 return Ok(self.still_waits(&why));
             }
             (_, Some(_)) => return self.ask_about_transaction(deal),
+            (Fate::CancelledIn { .. } | Fate::Lapsed { .. }, None) if self.is_sent_without_hash() => {
+                let why = "is on record as sent, and its authorisation ended unused. Give --tx HASH, or --state failed";
+                return Ok(self.still_waits(why));
+            }
             (Fate::CancelledIn { block }, None) => (Settlement::Cancelled { block }, None),
             (Fate::Lapsed { block }, None) => (Settlement::Lapsed { block }, None),
             (Fate::Open, None) => {
@@ -179,6 +183,14 @@ impl Question<'_> {
             }
         };
         Ok(Some(Answer { settlement, transaction, is_of_authorization: true, authorization, rivals: vec![] }))
+    }
+
+    /// Whether the operator has said that it was sent, and has neither named a transaction nor given it up.
+    fn is_sent_without_hash(&self) -> bool {
+        let booked = &self.allowed.booked;
+        let sent = booked.execution.as_ref().filter(|latest| latest.state == ExecutionState::Submitted);
+        let has_own_hash = self.args.tx.is_some() || booked.transactions.values().any(|is_agents| !is_agents);
+        sent.is_some_and(has_operators_word) && !has_own_hash && !self.is_given_up()
     }
 
     fn has_used(&self, expected: &Expected<'_>) -> Result<bool> {
