@@ -98,7 +98,10 @@ impl ExpectedKey {
 
     fn parse_plain(text: &str) -> Result<Vec<Self>, KeyError> {
         if text.contains("-----BEGIN") {
-            return text.split("-----BEGIN").skip(1).map(from_pem_block).collect();
+            // Tools write a description beside a block, so only a line that is all keys counts there.
+            let outside = text.split("-----").step_by(4).flat_map(str::lines);
+            let beside = outside.flat_map(|line| Self::parse_plain(line).unwrap_or_default());
+            return text.split("-----BEGIN").skip(1).map(from_pem_block).chain(beside.map(Ok)).collect();
         }
         text.split(|c: char| c.is_whitespace() || c == ',' || c == ';')
             .filter(|word| !word.is_empty())

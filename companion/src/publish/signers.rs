@@ -34,7 +34,8 @@ pub fn updated(mut signers: KnownSigners, args: &Publish, is_new: bool, home: &H
     replaced.into_iter().for_each(|key| signers.revoke_of(&name, key));
     let listed = home.listed_signers()?;
     let revoked_at_home = listed.revoked().chain(own.revoked()).map(|(_, key)| key);
-    for key in revoked_at_home.chain(also_revoked) {
+    also_revoked.into_iter().for_each(|key| signers.revoke(key));
+    for key in revoked_at_home {
         if signers.name_of(&[key]).is_some() {
             signers.revoke(key);
         }

@@ -357,4 +357,9 @@ fn joined_key_files_keep_their_revocations() {
         reader.write("keys.txt", joined);
         reader.run("verify a.json --key-file keys.txt").exits(3).says("revoked");
     }
+    reader.write("keys.txt", format!("{pem}{key}"));
+    reader.run("verify a.json --key-file keys.txt").exits(0);
+    reader.write("keys.txt", format!("{pem}{list}"));
+    reader.run("trust add Acme --key-file keys.txt").exits(0);
+    reader.run(&format!("verify a.json --key {}", key.trim())).exits(3).says("revoked");
 }

@@ -115,11 +115,7 @@ impl KnownSigners {
     pub fn add_expected(&mut self, name: &str, keys: &[ExpectedKey]) -> Result<(), SignersError> {
         keys.iter().try_for_each(|expected| self.add(name, expected.key))?;
         keys.iter().flat_map(ExpectedKey::revoked_keys).for_each(|key| self.revoke_of(name, *key));
-        for key in keys.iter().flat_map(ExpectedKey::also_revoked) {
-            if self.name_of(&[*key]).is_some() {
-                self.revoke(*key);
-            }
-        }
+        keys.iter().flat_map(ExpectedKey::also_revoked).for_each(|key| self.revoke(*key));
         Ok(())
     }
 
