@@ -262,3 +262,12 @@ fn a_mistyped_scheme_in_a_policy_is_refused() {
     desk.change_policy(&[("/budgets", json!([cap]))]);
     desk.pay("1", "").exits(1).says("scope_key");
 }
+
+#[test]
+fn no_amount_is_allowed_that_would_round_others_away() {
+    let desk = Desk::new();
+    let any = json!([{ "id": "any", "effect": "allow", "when": "true" }]);
+    desk.change_policy(&[("/rules", any), ("/budgets", json!([]))]);
+    desk.pay("1000000000000000", "").exits(1).says("too large");
+    desk.pay("999999999999999", "").exits(0);
+}

@@ -17,6 +17,9 @@ use crate::{
     read_only::ReadOnly,
 };
 
+/// Beside a larger amount, a total would round small ones away.
+const TOO_MANY_DOLLARS: u64 = 10_u64.pow(15);
+
 /// A request, its policy, and its events so far.
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -165,7 +168,8 @@ impl Case {
             _ => {}
         }
 
-        let usd = request.usd().ok_or(IssueError::AmountTooLarge)?;
+        let usd =
+            request.usd().filter(|usd| *usd < TOO_MANY_DOLLARS.into()).ok_or(IssueError::AmountTooLarge)?;
         for (spent, cap) in caps {
             let total = spent.checked_add(usd).ok_or(IssueError::AmountTooLarge)?;
             if let Some(soft) = cap.soft_usd.filter(|soft| total > *soft) {
