@@ -346,12 +346,20 @@ fn a_payment_is_found_however_a_log_or_a_body_wraps_it() {
         format!(r#"{{"emoji":"\ud83d","call":{call}}}"#),
         format!(r#"{{"success":true,"transaction":"","network":"base","call":{call}}}"#),
         format!("INFO mandate: {mandate}"),
+        format!("level=info body={}", json!(call)),
     ] {
         desk.write("log.txt", format!("{log}\n{line}\n"));
         desk.run("verify log.txt --any-signer").says("of 4");
     }
-    desk.write("set/only-bodies.har", format!("[worker 2] {call}"));
-    desk.run("verify set --any-signer").exits(1);
+    fs::remove_file(desk.path("set/only-bodies.har")).unwrap();
+    for start in ["[worker 2]", "<134>1", "httpx INFO"] {
+        desk.write("set/other.log", format!("{start} {call}"));
+        desk.run("verify set --any-signer").exits(1);
+    }
+    let dispute = desk.text(&fixture("ap2/dispute-foreign-receipt.json"));
+    har["log"]["entries"][0]["request"]["postData"]["text"] = json!(dispute);
+    desk.write("dispute.har", har.to_string());
+    desk.run("verify dispute.har --key-file FIXTURES/ap2/jwks.json").exits(2);
 }
 
 #[test]

@@ -129,11 +129,6 @@ pub(crate) trait Format: Sync {
         false
     }
 
-    /// Whether it recognises any JSON that has one of its tokens at some depth.
-    fn finds_tokens_anywhere(&self) -> bool {
-        false
-    }
-
     /// Whether its proofs speak of other proofs.
     fn is_about_a_set(&self) -> bool {
         false

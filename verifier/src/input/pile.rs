@@ -11,7 +11,7 @@ use super::{
     sorting::Role,
 };
 use crate::{
-    formats::{PartKind, Supplied, Want},
+    formats::{PartKind, Supplied, Want, buries_proof},
     limits,
     source::{Origin, Source, Unreadable, decode},
 };
@@ -93,11 +93,13 @@ impl Pile {
         let (needy, others): (Vec<_>, Vec<_>) =
             self.files.into_iter().partition(|(_, role)| *role == Role::NeedsParts);
         let mut parts = vec![];
+        let mut places = vec![];
         let mut also_proofs = vec![];
         for (file, role) in others {
             match file.with_source(Supplied::new) {
                 Ok(part) => {
                     parts.push(part);
+                    places.push(file.place);
                     also_proofs.push((role == Role::ProofOrPart).then_some(file));
                 }
                 Err(why) => paired.refused.push((file.place, file.name, why)),
@@ -118,6 +120,9 @@ impl Pile {
             match as_proof {
                 _ if used.contains(&index) => {}
                 Some(proof) => paired.proofs.push((proof, beside.remove(&index).unwrap_or_default())),
+                None if buries_proof(part.text()) => {
+                    paired.refused.push((places[index], part.name().into(), Unreadable::BuriedProof));
+                }
                 None => {
                     let what = format!("{} that none of these proofs needs", part.kind().name);
                     paired.passed_over.push(PassedOver { file: part.name().into(), what });

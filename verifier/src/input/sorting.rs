@@ -76,9 +76,10 @@ pub(crate) fn sort<'a, T>(
         Role::NeedsParts | Role::ProofOrPart | Role::Part => Sorted::Held(Held::of(file)),
         Role::Proof | Role::ProofOfSet | Role::Keys | Role::NoProof => {
             let passed_over = opened.as_ref().err().and_then(|why| diagnose::passed_over(file, why));
-            let is_text_or_json = matches!(opened, Err(Unreadable::OtherJson | Unreadable::NotJson(_)));
+            // A program may carry a sample.
+            let is_text = || diagnose::other_file(file.bytes).is_none();
             match passed_over {
-                Some(_) if is_text_or_json && buries_proof(file.text) => {
+                Some(_) if is_text() && buries_proof(file.text) => {
                     Sorted::Done(finish(Err(Unreadable::BuriedProof)))
                 }
                 Some(file) => Sorted::PassedOver(file),

@@ -70,10 +70,6 @@ impl Format for Ap2 {
         content.as_json().is_some_and(|file| holds_token(&file))
     }
 
-    fn finds_tokens_anywhere(&self) -> bool {
-        true
-    }
-
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
         if !holds_token(json) {
             return None;

@@ -78,8 +78,8 @@ impl Format for X402 {
         let exchanges = messages::exchanges(&file);
         let mut extracts: Vec<String> =
             exchanges.iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect();
-        // Any other text with no exchange is a list or a proof, and is read as that.
-        if !exchanges.is_empty() || file.is_har() {
+        // Any other text with no named header is a list or a proof, and is read as that.
+        if exchanges.iter().flatten().any(|header| header.kind.is_some()) || file.is_har() {
             extracts.extend(strays::beside(&exchanges, file.as_str().unwrap_or(text)));
         }
         extracts

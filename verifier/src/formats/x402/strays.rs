@@ -51,12 +51,19 @@ fn hash(json: &Json<'_>) -> Sha256 {
     Sha256::of(&json.canonical_bytes())
 }
 
+fn decoded(base64: &str) -> Option<String> {
+    String::from_utf8(any_base64(base64)?).ok()
+}
+
 impl Search<'_> {
     fn in_text(&mut self, mut text: &str) {
         while let Some(start) = text.find('{') {
+            // Some loggers quote a body, as in body="{\"id\":1}".
+            let is_quoted = text[..start].ends_with('"') && text[start..].starts_with(r#"{\""#);
+            let start = start - usize::from(is_quoted);
             self.in_words(&text[..start]);
             text = &text[start..];
-            text = &text[self.in_object(text)..];
+            text = &text[self.in_value(text)..];
         }
         self.in_words(text);
     }
@@ -69,8 +76,8 @@ impl Search<'_> {
         self.wrappings -= 1;
     }
 
-    /// Searches the object that `text` starts with, and gives how many bytes are dealt with.
-    fn in_object(&mut self, text: &str) -> usize {
+    /// Searches the JSON that `text` starts with, and gives how many bytes are dealt with.
+    fn in_value(&mut self, text: &str) -> usize {
         let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
         let length = match values.next() {
             Some(Err(fault)) => sound_length(text, &fault),
@@ -87,12 +94,14 @@ impl Search<'_> {
     fn in_words(&mut self, text: &str) {
         let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"+/-_.~".contains(letter));
         for word in words.map(|word| word.trim_end_matches('.')) {
-            if !ENCODED_STARTS.iter().any(|start| word.starts_with(start))
-                || self.header_values.contains(word)
-            {
+            let is_encoded = ENCODED_STARTS.iter().any(|start| word.starts_with(start));
+            // A terminal's colour code runs into the word after it.
+            let start = if is_encoded { Some(0) } else { word.find("eyJ") };
+            let Some(word) = start.map(|start| &word[start..]).filter(|it| !self.header_values.contains(it))
+            else {
                 continue;
-            }
-            match any_base64(word).and_then(|bytes| String::from_utf8(bytes).ok()) {
+            };
+            match decoded(word) {
                 Some(decoded) => self.in_wrapped(&decoded),
                 None if FORMATS.iter().any(|format| format.recognises(&Content::Text(word))) => {
                     self.take(word.into())
@@ -103,15 +112,14 @@ impl Search<'_> {
     }
 
     fn in_json(&mut self, json: Json<'_>) {
+        if json.is_har() {
+            return self.in_har(&json);
+        }
         let content = Content::Document(json);
-        if let [json @ Json::Object(_)] = content.entries()
-            && !json.is_har()
-        {
-            let is_whole_proof =
-                |format: &&dyn Format| !format.finds_tokens_anywhere() && format.recognises(&content);
+        if let [json @ Json::Object(_)] = content.entries() {
             if X402.recognises(&content) {
                 self.take_if_unread(json);
-            } else if FORMATS.iter().any(is_whole_proof) {
+            } else if FORMATS.iter().any(|format| format.recognises(&content)) {
                 return self.take(json.to_pretty());
             }
         }
@@ -128,6 +136,17 @@ impl Search<'_> {
         }
     }
 
+    /// Only its strings are searched, so that no cookie is taken along with a proof.
+    fn in_har(&mut self, json: &Json<'_>) {
+        let is_encoded = json.get("encoding").and_then(Json::as_str) == Some("base64");
+        if let Some(body) = json.get("text").filter(|_| is_encoded).and_then(Json::as_str).and_then(decoded) {
+            return self.in_wrapped(&body);
+        }
+        json.as_str().into_iter().for_each(|text| self.in_wrapped(text));
+        json.items().iter().for_each(|item| self.in_har(item));
+        json.members().iter().for_each(|(_, value)| self.in_har(value));
+    }
+
     /// The whole wrapper is taken, since it may hold the terms that a payment must meet.
     fn take_if_unread(&mut self, wrapper: &Json<'_>) {
         let messages = messages::in_file(wrapper).unwrap_or_default();
@@ -138,7 +157,7 @@ impl Search<'_> {
             it.sort != Sort::Challenge
                 && it.holds_signature()
                 && !in_headers.contains(&hash)
-                && !self.taken.contains(&hash)
+                && (messages.len() > 1 || !self.taken.contains(&hash))
         };
         if messages.iter().any(is_unread) {
             self.take(wrapper.to_pretty());
