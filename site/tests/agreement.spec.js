@@ -41,7 +41,7 @@ for (const folder of ["capsules", "sealed", "samples", "samples-v1", "acl", "x40
         continue;
       }
       await visitor.choose(path(listed.file));
-      await expect(page.locator(".file")).toHaveText(name);
+      await expect(page.locator(".file")).toHaveText(JSON.parse(ran.stdout).file);
       // A malformed mandate waits for nothing, so a checkout that follows it is a proof of its own.
       const added = folder === "ap2" && JSON.parse(ran.stdout).checks[0]?.status === "failed" ? [] : supplied;
       if (added.length > 0) await visitor.choose(...added);

@@ -4,6 +4,14 @@ import { expect, inMemory, test, text } from "./support.js";
 
 const har = JSON.parse(text("x402/exchange-eip712.har"));
 
+async function share(page) {
+  await page.getByRole("button", { name: "Copy share link" }).click();
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toContain("#proof=");
+  const link = await page.evaluate(() => navigator.clipboard.readText());
+  const shared = inflateRawSync(Buffer.from(link.split("#proof=")[1], "base64url")).toString();
+  return { link, shared };
+}
+
 test("a share link and a report carry a HAR file's exchange, and not its cookies", async ({
   visitor,
   page,
@@ -15,14 +23,19 @@ test("a share link and a report carry a HAR file's exchange, and not its cookies
   await visitor.choose(inMemory("saved.har", JSON.stringify({ comment: "s3cret", ...withCookie })));
   await visitor.sees("intact");
   expect(await visitor.download("Download report")).not.toContain("s3cret");
-  await page.getByRole("button", { name: "Copy share link" }).click();
-  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toContain("#proof=");
-  const link = await page.evaluate(() => navigator.clipboard.readText());
-  const shared = inflateRawSync(Buffer.from(link.split("#proof=")[1], "base64url")).toString();
+  const { link, shared } = await share(page);
   expect([shared.includes("PAYMENT-SIGNATURE"), shared.includes("s3cret")]).toEqual([true, false]);
   await page.goto("about:blank");
   await visitor.open(link);
   await visitor.sees("intact");
+});
+
+test("a mandate is taken out of a HAR file without its cookies", async ({ visitor, page, context }) => {
+  await context.grantPermissions(["clipboard-read", "clipboard-write"]);
+  await visitor.chooseFixtures("edges/mandate.har");
+  await visitor.sees("incomplete");
+  const { shared } = await share(page);
+  expect([shared.startsWith("eyJ"), shared.includes("SECRET")]).toEqual([true, false]);
 });
 
 test("a HAR file with two exchanges is a set", async ({ visitor, page }) => {

@@ -22,6 +22,8 @@ use crate::{
 const ENCODED_STARTS: [&str; 5] = ["ey", "ew", "Wy", "W3", "Ww"];
 /// Looking inside damaged JSON reads it again. After so many bytes of that, the search goes on from each fault.
 const MOST_BYTES_REREAD: usize = 64 << 20;
+/// JSON whose strings are all shorter holds no proof, and asking each format about it would take long.
+const SHORTEST_SIGNATURE: usize = 64;
 /// How often text may be wrapped in a string or in base64.
 const MOST_WRAPPINGS: usize = 6;
 
@@ -97,10 +99,11 @@ impl Search<'_> {
             let is_encoded = ENCODED_STARTS.iter().any(|start| word.starts_with(start));
             // A terminal's colour code runs into the word after it.
             let start = if is_encoded { Some(0) } else { word.find("eyJ") };
-            let Some(word) = start.map(|start| &word[start..]).filter(|it| !self.header_values.contains(it))
-            else {
+            let is_header = |word: &str| self.header_values.contains(word);
+            let Some(start) = start.filter(|start| !is_header(word) && !is_header(&word[*start..])) else {
                 continue;
             };
+            let word = &word[start..];
             match decoded(word) {
                 Some(decoded) => self.in_wrapped(&decoded),
                 None if FORMATS.iter().any(|format| format.recognises(&Content::Text(word))) => {
@@ -112,7 +115,9 @@ impl Search<'_> {
     }
 
     fn in_json(&mut self, json: Json<'_>) {
-        if json.is_har() {
+        if !json.holds(|value| value.as_str().is_some_and(|text| text.len() >= SHORTEST_SIGNATURE)) {
+            return;
+        } else if json.is_har() {
             return self.in_har(&json);
         }
         let content = Content::Document(json);
