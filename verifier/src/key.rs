@@ -279,6 +279,10 @@ pub(crate) fn any_base64(text: &str) -> Option<Vec<u8>> {
     STANDARD_NO_PAD.decode(text.trim_end_matches('=').replace('-', "+").replace('_', "/")).ok()
 }
 
+pub(crate) fn text_in_base64(base64: &str) -> Option<String> {
+    String::from_utf8(any_base64(base64)?).ok()
+}
+
 fn compressed(point: &[u8]) -> Option<[u8; 33]> {
     let [4, coordinates @ ..] = <&[u8; 65]>::try_from(point).ok()? else { return None };
     [&[2 + coordinates[63] % 2], &coordinates[..32]].concat().try_into().ok()

@@ -171,7 +171,7 @@ pub enum Log {
     #[command(after_help = "Example:\n  capsule log restore ledger-2026-11-03.sqlite")]
     Restore {
         file: PathBuf,
-        /// Replace a ledger that knows more of its payments than the backup does
+        /// Restore it even though payments may be forgotten and the policy is not frozen
         #[arg(long)]
         force: bool,
     },

@@ -11,6 +11,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::{Books, Damaged, Ledger};
 use crate::{
+    files,
     home::{self, Home},
     output::{cannot_write, folder_of},
 };
@@ -50,10 +51,10 @@ impl Ledger {
     }
 }
 
-/// Forgetting a step would reopen a budget, a go-ahead, a transfer or a request. A damaged ledger has none to lose.
+/// Forgetting a step would reopen a budget, a go-ahead, a transfer or a request.
 fn require_no_step_lost(backup: &Path, home: &Home) -> Result<()> {
     let present = match steps(&home.ledger_path()) {
-        Err(error) if error.is::<Damaged>() || !home.ledger_path().exists() => return Ok(()),
+        Err(error) if error.is::<Damaged>() || !home.ledger_path().exists() => return require_frozen(home),
         other => other.context("only --force replaces a ledger that cannot be read")?,
     };
     let kept = steps(backup)?;
@@ -63,6 +64,19 @@ fn require_no_step_lost(backup: &Path, home: &Home) -> Result<()> {
         "the ledger that is there knows more of {} than this backup does, and forgetting that could let more be paid \
          than you meant. If `capsule log verify` finds the ledger damaged, add --force",
         count(payments.len(), "payment")
+    );
+    // A ledger that is new or older cannot show what came after the backup.
+    if present == kept && !kept.is_empty() { Ok(()) } else { require_frozen(home) }
+}
+
+fn require_frozen(home: &Home) -> Result<()> {
+    let policy = home.policy_path().and_then(|path| files::read_policy(&path));
+    ensure!(
+        policy.is_ok_and(|policy| policy.is_frozen()),
+        "nothing here shows what was paid after this backup was made, so the budgets would allow that amount again. \
+         First put your policy in {} with freeze_all set to true. Before you lift the freeze, look up those payments \
+         in your wallet, and lower the caps by them",
+        home.0.display()
     );
     Ok(())
 }

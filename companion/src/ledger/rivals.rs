@@ -30,7 +30,8 @@ impl Books<'_> {
             ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ? AND NOT (
                 number IN (SELECT payment FROM gated) AND (latest IS NULL OR (
                     latest ->> 'tx_hash_from_agent' IS NOT NULL AND latest ->> 'executor' = 'none'
-                        AND latest ->> 'execution_ref' IS NULL AND latest ->> 'execution_state' = 'submitted'
+                        AND latest ->> 'execution_ref' IS NULL AND latest ->> 'evidence' IS NULL
+                        AND latest ->> 'execution_state' = 'submitted'
                 ))
             )";
         let recipient = terms.recipient.map(|address| address.to_string());

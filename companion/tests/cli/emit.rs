@@ -253,14 +253,34 @@ fn text_is_ordered_by_its_bytes_and_risk_classes_not_at_all() {
 }
 
 #[test]
-fn a_mistyped_scheme_in_a_policy_is_refused() {
+fn a_mistyped_scheme_in_a_policy_lets_nothing_past() {
+    for scheme in ["htps", "hrtps", "hxxps"] {
+        let url = format!("{scheme}://data.example.com");
+        let allow = |when: &str| json!([{ "id": "r", "effect": "allow", "when": when }]);
+        let denied = json!([{ "id": "no", "url": url, "status": "denied" }]);
+        let cap = json!([{ "agent_id": "*", "scope": "per_provider", "scope_key": url, "cap_usd": "0.5" }]);
+        for change in [
+            ("/rules", allow(&format!(r#"input.provider_url != "{url}""#))),
+            ("/providers", denied),
+            ("/budgets", cap),
+        ] {
+            let desk = Desk::new();
+            desk.change_policy(&[("/rules", allow("true")), ("/providers", json!([])), change]);
+            desk.pay("1", "").exits(1).says("as the policy spells it");
+        }
+    }
+}
+
+#[test]
+fn a_cap_on_an_origin_leaves_no_listed_provider_there_uncapped() {
     let desk = Desk::new();
-    desk.change_policy(&[("/rules/0/when", json!(r#"input.provider_url != "htps://data.example.com""#))]);
-    desk.pay("1", "").exits(1).says("can never match");
-    let desk = Desk::new();
-    let cap = json!({ "agent_id": "*", "scope": "per_provider", "scope_key": "ttps://shop.example", "cap_usd": "1" });
-    desk.change_policy(&[("/budgets", json!([cap]))]);
-    desk.pay("1", "").exits(1).says("scope_key");
+    let cap =
+        |key: &str| json!({ "agent_id": "*", "scope": "per_provider", "scope_key": key, "cap_usd": "0.5" });
+    let listed = json!([{ "id": "v1", "url": "https://data.example.com/v1", "status": "trusted" }]);
+    desk.change_policy(&[("/providers", listed), ("/budgets", json!([cap("https://data.example.com")]))]);
+    desk.pay("1", "").exits(1).says("a cap of its own");
+    desk.change_policy(&[("/budgets", json!([cap("https://data.example.com"), cap("v1")]))]);
+    desk.pay("1", "").exits(4);
 }
 
 #[test]

@@ -216,7 +216,7 @@ fn a_restore_on_a_new_machine_recalls_earlier_keys_and_their_revocation() {
         let new = Desk::empty();
         new.write("home/key.pem", secret);
         new.write("b.sqlite", fs::read(desk.path("b.sqlite")).unwrap());
-        new.run("log restore b.sqlite").exits(0);
+        new.run("log restore b.sqlite --force").exits(0);
         new.run("key --signers Acme")
     };
     let listed = restored_with(&desk.text("home/key.pem")).json();
@@ -251,7 +251,7 @@ fn a_restored_home_revokes_what_the_old_one_had_or_would_have() {
     let new = Desk::empty();
     new.write("home/key.pem", desk.text("home/key.pem"));
     new.write("b.sqlite", fs::read(desk.path("b.sqlite")).unwrap());
-    new.run("log restore b.sqlite").exits(0);
+    new.run("log restore b.sqlite --force").exits(0);
     let revoked = || new.run("key --signers Acme").json()["signers"][0]["revoked"].as_array().unwrap().len();
     assert_eq!(revoked(), 2);
     new.run("key rotate --leaked").exits(0);

@@ -152,3 +152,22 @@ fn a_restore_names_a_deleted_key_that_an_open_payment_needs() {
     desk.run("key rotate").exits(0);
     desk.run("log restore old.sqlite --force").exits(0).says(&format!("retired-{}.pem", key.trim()));
 }
+
+#[test]
+fn a_restore_that_cannot_tell_what_was_lost_needs_a_frozen_policy() {
+    let old = Desk::new();
+    old.pay("1", "").exits(0);
+    old.run("log backup b.sqlite").exits(0);
+    for has_empty_ledger in [true, false] {
+        let desk = Desk::new();
+        if !has_empty_ledger {
+            std::fs::remove_file(desk.path("home/ledger.sqlite")).unwrap();
+        }
+        desk.write("home/key.pem", old.text("home/key.pem"));
+        desk.write("b.sqlite", std::fs::read(old.path("b.sqlite")).unwrap());
+        desk.run("log restore b.sqlite").exits(1).says("freeze_all");
+        desk.change_policy(&[("/emergency/freeze_all", serde_json::json!(true))]);
+        desk.run("log restore b.sqlite").exits(0);
+        desk.pay("1", "").exits(4);
+    }
+}

@@ -228,7 +228,7 @@ fn each_message_goes_with_its_own_purchase() {
 fn a_file_that_is_a_proof_of_its_own_keeps_its_report() {
     let desk = Desk::empty();
     let verify = |line: &str| verify_among_others(&desk, line);
-    verify("@challenge-with-mandate --any-signer").exits(3).says("another format");
+    verify("@challenge-with-mandate --any-signer").exits(3).says("another proof");
     desk.write("copy.json", desk.json(&crate::support::fixture("ap2/dispute.json")).to_string());
     let files = "copy.json FIXTURES/ap2/dispute.json @checkout-error.jwt";
     verify(&format!("{files} --key-file FIXTURES/ap2/jwks.json")).says("copy.json").says("dispute.json");
@@ -347,6 +347,7 @@ fn a_payment_is_found_however_a_log_or_a_body_wraps_it() {
         format!(r#"{{"success":true,"transaction":"","network":"base","call":{call}}}"#),
         format!("INFO mandate: {mandate}"),
         format!("level=info body={}", json!(call)),
+        format!("GET /pay?call={}&a=1", call.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>()),
     ] {
         desk.write("log.txt", format!("{log}\n{line}\n"));
         desk.run("verify log.txt --any-signer").says("of 4");
@@ -368,8 +369,27 @@ fn no_ap2_file_hides_another_proof_or_payment() {
     let keys = "--key-file FIXTURES/ap2/jwks.json";
     let receipt = desk.text(&fixture("ap2/payment-receipt.jwt"));
     desk.write("mixed.json", json!([receipt, desk.json(&fixture("samples/edited.json"))]).to_string());
-    desk.run(&format!("verify mixed.json {keys}")).exits(3).says("another format");
+    desk.run(&format!("verify mixed.json {keys}")).exits(3).says("another proof");
     let files = ["payment-at-cap.sdjwt", "payment-three-hops.sdjwt", "checkout.sdjwt", "dispute.json"];
     let files = files.map(|name| format!("FIXTURES/ap2/{name}")).join(" ");
     desk.run(&format!("verify {files} {keys}")).exits(0).says("3 of 3");
+}
+
+#[test]
+fn no_payment_in_a_task_goes_unchecked() {
+    let desk = Desk::empty();
+    let har = desk.json(&fixture("edges/among-others/payment-in-body.har"));
+    let bodies = har["log"]["entries"].as_array().unwrap().iter();
+    let call = bodies.filter_map(|entry| entry["request"]["postData"]["text"].as_str()).next().unwrap();
+    let forged = serde_json::from_str::<Value>(call).unwrap()["params"]["_meta"]["x402/payment"].clone();
+    let message = |payment: &Value| json!({ "metadata": { "x402.payment.payload": payment } });
+    desk.write("task.json", json!({ "history": [message(&forged)] }).to_string());
+    desk.run("verify task.json --any-signer").exits(2);
+
+    let genuine = desk.json(&fixture("x402/payment.json"));
+    for (artifact, code) in [(&genuine, 0), (&forged, 3)] {
+        let task = json!({ "status": { "message": message(&genuine) }, "artifacts": [{ "data": artifact }] });
+        desk.write("task.json", task.to_string());
+        desk.run("verify task.json --any-signer").exits(code);
+    }
 }

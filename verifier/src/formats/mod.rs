@@ -6,6 +6,7 @@ mod acl;
 mod agent_receipts;
 #[cfg(feature = "ap2")]
 mod ap2;
+mod buried;
 #[cfg(feature = "other-format")]
 mod chain;
 #[cfg(feature = "eas")]
@@ -37,6 +38,7 @@ pub(crate) mod x402;
 
 use std::borrow::Cow;
 
+pub(crate) use buried::buries_proof;
 pub use supplied::Supplied;
 pub(crate) use supplied::{Listed, Part, PartId, PartKind, Want, WhenSeveral};
 
@@ -73,12 +75,7 @@ pub(crate) static FORMATS: &[&dyn Format] = &[
 
 #[cfg(feature = "ecdsa")]
 const OTHER_PROOF_UNCHECKED: &str =
-    "This file also holds a proof of another format, which was not checked. Save each in a file of its own.";
-
-/// Whether a proof stands somewhere inside this text.
-pub(crate) fn buries_proof(text: &str) -> bool {
-    FORMATS.iter().any(|format| format.is_buried_in(text))
-}
+    "This file also holds another proof, which was not checked. Save each in a file of its own.";
 
 /// A file, opened as far as any format needs.
 pub(crate) enum Content<'a> {
@@ -98,6 +95,10 @@ impl<'a> Content<'a> {
             Self::Text(text) => Some(Cow::Owned((*text).into())),
             Self::Log(_) | Self::Archive(_) => None,
         }
+    }
+
+    pub fn into_document(self) -> Option<Json<'a>> {
+        if let Self::Document(json) = self { Some(json) } else { None }
     }
 
     /// The JSON documents in it.
@@ -122,11 +123,6 @@ pub(crate) trait Format: Sync {
     /// The proofs in a file that also holds other things, each with nothing else. Most formats have no such files.
     fn extracts(&self, _file: &Source<'_>) -> Vec<String> {
         vec![]
-    }
-
-    /// Whether its search of logs finds a proof, of any format, in this text.
-    fn is_buried_in(&self, _text: &str) -> bool {
-        false
     }
 
     /// Whether its proofs speak of other proofs.

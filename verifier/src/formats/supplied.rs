@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use super::{Content, FORMATS, Format};
 use crate::{
+    crypto::Sha256,
     json::{Json, JsonError},
     source::{Source, Unreadable},
 };
@@ -74,6 +75,7 @@ struct Kept {
     ids: Vec<PartId>,
     name: String,
     json: String,
+    hash: Sha256,
     /// Unless they are those of `json`.
     bytes: Option<Vec<u8>>,
     listed: Vec<Supplied>,
@@ -108,7 +110,8 @@ impl Supplied {
         let listed = listed.collect::<Result<_, _>>()?;
         let bytes = (file.bytes != text.as_bytes()).then(|| file.bytes.into());
         let name = file.name().into();
-        Ok(Self(Arc::new(Kept { kind, ids, name, json: text.into(), bytes, listed, is_only_a_list })))
+        let hash = Sha256::of(text.as_bytes());
+        Ok(Self(Arc::new(Kept { kind, ids, name, json: text.into(), hash, bytes, listed, is_only_a_list })))
     }
 
     /// The name that it was given under.
@@ -155,6 +158,11 @@ impl Supplied {
     /// Whether it is nothing but a list of parts.
     pub(crate) fn is_only_a_list(&self) -> bool {
         self.0.is_only_a_list
+    }
+
+    /// Of its text.
+    pub(crate) fn hash(&self) -> Sha256 {
+        self.0.hash
     }
 
     pub(crate) fn text(&self) -> &str {

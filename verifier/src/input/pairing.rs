@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::open::Opened;
-use crate::formats::{PartId, PartKind, Supplied, Want, WhenSeveral};
+use crate::{
+    crypto::Sha256,
+    formats::{PartId, PartKind, Supplied, Want, WhenSeveral},
+};
 
 /// A proof takes so many different files of one id, which is more than any format accepts.
 const MOST_OTHERS: usize = 16;
@@ -18,6 +21,8 @@ pub(crate) struct Pool {
     is_named_by_user: bool,
     /// How many of the files, from the first, were given as they are. The rest were taken out of lists.
     pub whole: usize,
+    /// For each of the rest, the list that it is from.
+    lists: Vec<Supplied>,
 }
 
 pub(super) fn folder_of(name: &str) -> &str {
@@ -32,11 +37,20 @@ impl Pool {
 
     /// Of the files that the user gave as parts.
     pub fn named_by_user(mut files: Vec<Supplied>) -> Self {
-        let listed: Vec<Supplied> = files.iter().flat_map(Supplied::listed).cloned().collect();
+        let entries =
+            files.iter().flat_map(|list| list.listed().iter().map(|part| (part.clone(), list.clone())));
+        let (listed, lists): (Vec<_>, _) = entries.unzip();
         files.retain(|file| !file.is_only_a_list());
         let whole = files.len();
         files.extend(listed);
-        Self { files, whole, is_named_by_user: true, ..Self::default() }.indexed()
+        Self { files, whole, lists, is_named_by_user: true, ..Self::default() }.indexed()
+    }
+
+    /// The files, as they were given, of which nothing is at these places. Copies of one file count as one.
+    pub fn all_but(&self, places: &BTreeSet<usize>) -> Vec<&Supplied> {
+        let given: Vec<&Supplied> = self.files[..self.whole].iter().chain(&self.lists).collect();
+        let mut seen: BTreeSet<Sha256> = places.iter().map(|place| given[*place].hash()).collect();
+        given.into_iter().filter(|file| seen.insert(file.hash())).collect()
     }
 
     fn indexed(mut self) -> Self {
@@ -107,8 +121,8 @@ impl Pool {
             || (self.is_named_by_user && want.kind.when_several.takes_all());
         let mut fitting = all.filter(|index| is_anywhere || is_near(index));
         let first = fitting.by_ref().take(MOST_TRIED).find(&takes)?;
-        let mut texts = BTreeSet::from([self.files[first].text()]);
-        let mut differing = fitting.filter(|other| texts.insert(self.files[*other].text()));
+        let mut seen = BTreeSet::from([self.files[first].hash()]);
+        let mut differing = fitting.filter(|other| seen.insert(self.files[*other].hash()));
         match want.kind.when_several {
             WhenSeveral::Any => Some(vec![first]),
             WhenSeveral::Neither => differing.next().is_none().then(|| vec![first]),

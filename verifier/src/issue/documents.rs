@@ -219,6 +219,11 @@ impl Policy {
         self.model.agent_named(agent).is_some()
     }
 
+    /// Whether `freeze_all` is set.
+    pub fn is_frozen(&self) -> bool {
+        self.model.is_frozen()
+    }
+
     /// The issuer's wallets on this chain.
     pub fn payers(&self, chain: &Chain) -> Vec<Address> {
         self.model.payers_on(chain)

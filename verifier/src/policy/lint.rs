@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Rulebook,
+    ProviderStatus, Rulebook,
     asset::Asset,
     budget::{Budget, Scope},
     chain::Chain,
@@ -21,8 +21,7 @@ fn wrong(path: String, expected: &str, found: &str) -> Flaw {
 
 /// A provider's address as a policy may write it.
 pub(super) fn provider_address(url: &str) -> Result<WebAddress, &'static str> {
-    let address =
-        WebAddress::parse(url).filter(|it| !it.has_mistyped_scheme() && !url.contains(['?', '#', '*']));
+    let address = WebAddress::parse(url).filter(|_| !url.contains(['?', '#', '*']));
     address.ok_or(
         "a URL such as https://shop.example/api, with its host in ASCII (xn--…) and no user, query or *",
     )
@@ -153,6 +152,28 @@ impl Rulebook {
             let problem = "is neither a listed provider's id nor an unlisted one's origin, such as https://shop.example";
             return flaw("scope_key", &format!("\"{key}\" {problem}"));
         }
-        Ok(())
+        match self.uncapped_provider_at(key, &budget.agent_id) {
+            Some(id) => flaw(
+                "scope_key",
+                &format!(
+                    "this cap does not count the listed provider \"{id}\" at {key}. Give that one a cap of its own"
+                ),
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// The id of a listed provider at this origin that the agent could pay without any cap per provider.
+    fn uncapped_provider_at(&self, origin: &str, agent: &str) -> Option<&str> {
+        let has_cap = |id: &str| {
+            self.budgets.iter().any(|budget| {
+                budget.scope == Scope::PerProvider
+                    && [agent, EVERY_AGENT].contains(&&*budget.agent_id)
+                    && budget.scope_key.as_deref().is_none_or(|key| key == id)
+            })
+        };
+        let there = self.provider_addresses().filter(|(_, address)| address.origin().to_string() == origin);
+        let payable = there.map(|(provider, _)| provider).filter(|it| it.status != ProviderStatus::Denied);
+        payable.map(|provider| &*provider.id).find(|id| !has_cap(id))
     }
 }

@@ -182,6 +182,11 @@ impl Rulebook {
         self.agents.iter().find(|agent| agent.agent_id == id)
     }
 
+    #[cfg(feature = "issue")]
+    pub fn is_frozen(&self) -> bool {
+        self.emergency.freeze_all
+    }
+
     pub fn has_payers(&self) -> bool {
         !self.payers.is_empty()
     }

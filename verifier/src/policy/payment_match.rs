@@ -78,33 +78,40 @@ impl Review<'_> {
 
     fn require_one_provider(&self) -> Result<(), Fault> {
         let stated = &*self.request.provider_url;
-        let url = self.request.url();
-        let path = if self.request.to.endpoint.is_some() { "/destination/url" } else { "/provider_url" };
         let base = WebAddress::parse(stated)
             .ok_or_else(|| NO_HOST.broken("/provider_url", "a plain URL", stated))?;
         let address = self.address.as_ref().filter(|address| address.is_under(&base));
+        let expected = format!("an address under {stated}");
         let address =
-            address.ok_or_else(|| OTHER_ENDPOINT.broken(path, &format!("an address under {stated}"), url))?;
-
-        let lenient = address.leniently();
-        let depth_above =
-            |base: WebAddress| Some(base.leniently()).filter(|it| lenient.is_under(it)).map(|it| it.depth());
-        let deepest = self.policy.provider_addresses().filter_map(|(_, base)| depth_above(base)).max();
-        let judged = self.provider.and(self.provider_address()).map(depth_above);
-        let is_one_provider = judged == deepest.map(Some);
-        AMBIGUOUS_ENDPOINT.require(
-            is_one_provider,
-            path,
-            "the address as the policy spells its provider",
-            url,
-        )
+            address.ok_or_else(|| OTHER_ENDPOINT.broken(self.url_path(), &expected, self.request.url()))?;
+        self.require_same_provider(address, WebAddress::leniently)
     }
 
-    /// An issuer asks this too, so that no respelling of an address gets past a rule or a cap that names it.
+    fn url_path(&self) -> &'static str {
+        if self.request.to.endpoint.is_some() { "/destination/url" } else { "/provider_url" }
+    }
+
+    /// The provider that was judged must still be the closest when every address is `read` in another way.
+    fn require_same_provider(
+        &self,
+        address: &WebAddress,
+        read: fn(&WebAddress) -> WebAddress,
+    ) -> Result<(), Fault> {
+        let address = read(address);
+        let depth_above =
+            |base: WebAddress| Some(read(&base)).filter(|it| address.is_under(it)).map(|it| it.depth());
+        let deepest = self.policy.provider_addresses().filter_map(|(_, base)| depth_above(base)).max();
+        let judged = self.provider.and(self.provider_address()).map(depth_above);
+        let expected = "the address as the policy spells its provider";
+        AMBIGUOUS_ENDPOINT.require(judged == deepest.map(Some), self.url_path(), expected, self.request.url())
+    }
+
+    /// An issuer asks this too, so that no respelling of an address gets past an entry, a rule or a cap that names it.
     pub fn require_one_reading(&self) -> Result<(), Fault> {
         let Some(address) = &self.address else { return Ok(()) };
-        let lenient = address.leniently();
-        let is_clear = |base: WebAddress| address.is_under(&base) == lenient.is_under(&base.leniently());
+        let lenient = address.in_any_scheme();
+        let is_unclear =
+            |base: &WebAddress| address.is_under(base) != lenient.is_under(&base.in_any_scheme());
         let rules = self.policy.rules.iter();
         let expressions: Vec<_> = rules.filter_map(|rule| Expression::parse(&rule.when).ok()).collect();
         let literals = expressions.iter().flat_map(Expression::literal_tests);
@@ -112,10 +119,12 @@ impl Review<'_> {
             if let Value::Text(text) = test.literal { WebAddress::parse(text) } else { None }
         });
         let scope_keys = self.policy.budgets.iter().filter_map(|budget| budget.scope_key.as_deref());
-        let mut named = in_rules.chain(scope_keys.filter_map(WebAddress::parse));
-        let path = if self.request.to.endpoint.is_some() { "/destination/url" } else { "/provider_url" };
-        let holds = !address.hides_a_step_up() && named.all(is_clear);
-        AMBIGUOUS_PATH.require(holds, path, "the address as the policy spells it", self.request.url())
+        let unclear = in_rules.chain(scope_keys.filter_map(WebAddress::parse)).find(is_unclear);
+        let named = unclear.as_ref().map_or_default(|named| format!(" ({named})"));
+        let expected = format!("the address as the policy spells it{named}");
+        let holds = !address.hides_a_step_up() && unclear.is_none();
+        AMBIGUOUS_PATH.require(holds, self.url_path(), &expected, self.request.url())?;
+        self.require_same_provider(address, WebAddress::in_any_scheme)
     }
 
     /// An issuer asks this too. Replay does not, since the format puts no rule on a challenge's address.

@@ -43,13 +43,6 @@ impl WebAddress {
         Self { segments: vec![], ..self.clone() }
     }
 
-    /// As in `htps://` or `hxxps://`.
-    pub fn has_mistyped_scheme(&self) -> bool {
-        let is_alike =
-            self.scheme.starts_with("ht") || self.scheme.chars().all(|letter| "httpsx".contains(letter));
-        is_alike && !["http", "https"].contains(&&*self.scheme)
-    }
-
     pub fn depth(&self) -> usize {
         self.segments.len()
     }
@@ -97,6 +90,11 @@ impl WebAddress {
             Err(_) => self.authority.clone(),
         };
         Self { scheme: scheme.into(), authority, segments }
+    }
+
+    /// The same over any scheme, so that an entry which is mistyped as `htps://` is not passed by.
+    pub fn in_any_scheme(&self) -> Self {
+        Self { scheme: "https".into(), ..self.clone() }.leniently()
     }
 }
 

@@ -111,11 +111,7 @@ impl Verifier {
 
     /// The supplied files that none of the proofs so far has matched.
     pub fn unused_files(&self) -> Vec<&Supplied> {
-        let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
-        let files = &self.supplied.files;
-        // The parts of one list share its name.
-        let mut names: BTreeSet<&str> = used.iter().map(|index| files[*index].name()).collect();
-        files.iter().filter(|file| names.insert(file.name())).collect()
+        self.supplied.all_but(&self.used.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Marks the supplied files that this proof names as used, and verifies nothing. Gives the kinds that it lacks.

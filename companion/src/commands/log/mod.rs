@@ -16,8 +16,8 @@ use crate::{
     terminal::{self, GREEN, PLAIN, RED, Screen},
 };
 
-const LOST_SPENDING: &str = "Its budgets do not count what was allowed since it was made. To stay within your caps, freeze \
-                             the policy or have a person answer each payment until their periods are over.";
+const LOST_SPENDING: &str = "Its budgets do not count what was allowed after it was made. Lower your caps by that much \
+                             until their periods are over.";
 
 pub fn run(args: Log, home: &Home) -> Result<Exit> {
     let say = |text: String| Screen::default().line(PLAIN, &text).print();

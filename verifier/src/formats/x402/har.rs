@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
-
 use super::{
     clues::{Clues, keep_those_of_its_token},
     wire::{Exchange, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
 };
-use crate::{json::Json, time::Time};
+use crate::{formats::buried::encoded_har_body, json::Json, time::Time};
 
 /// A payment's challenge is looked for among so many earlier ones for its address.
 const REACH: usize = 1024;
@@ -102,8 +100,7 @@ fn of_entry(entry: &Json<'_>, index: usize) -> Exchange {
     if let Some(text) =
         entry.text("/response/content/text").filter(|_| is_402 && !has(&found, Kind::Challenge))
     {
-        let is_encoded = entry.text("/response/content/encoding") == Some("base64");
-        let decoded = is_encoded.then(|| String::from_utf8(STANDARD.decode(text).ok()?).ok()).flatten();
+        let decoded = encoded_har_body(entry.at("/response/content"));
         let path = format!("/log/entries/{index}/response/content/text");
         found.extend(body_as_challenge(decoded.as_deref().unwrap_or(text).trim(), Some(path)));
     }

@@ -23,6 +23,8 @@ const CARRIERS: [(&str, &str); 6] = [
 ];
 const ENVELOPES: [&str; 7] =
     ["", "/params", "/result", "/message", "/params/message", "/status/message", "/result/status/message"];
+/// Where an A2A task lists its earlier messages.
+const HISTORIES: [&str; 2] = ["/history", "/result/history"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sort {
@@ -145,18 +147,23 @@ fn decoded(header: &Header, is_alone: bool) -> Result<Message<'static>, Fault> {
     Ok(Message { sort, path: path.into(), json: Held::Decoded(json), carrier: header.path.clone() })
 }
 
+fn item_pointers(file: &Json<'_>, list: &str) -> impl Iterator<Item = String> {
+    (0..file.at(list).items().len()).map(move |index| format!("{list}/{index}"))
+}
+
 fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
     let at = |path: String, sort| Message { sort, json: Held::InFile(file.at(&path)), path, carrier: None };
     if let Some(sort) = sort_of(file) {
         return vec![at(String::new(), sort)];
     }
     let mut messages = vec![];
-    for envelope in ENVELOPES.into_iter().filter(|envelope| file.at(envelope).is_object()) {
+    let earlier = HISTORIES.into_iter().flat_map(|history| item_pointers(file, history));
+    let envelopes = ENVELOPES.into_iter().map(String::from).chain(earlier);
+    for envelope in envelopes.filter(|envelope| file.at(envelope).is_object()) {
         for (parent, name) in CARRIERS {
-            let parent = if parent.is_empty() { envelope.into() } else { child_pointer(envelope, parent) };
+            let parent = if parent.is_empty() { envelope.clone() } else { child_pointer(&envelope, parent) };
             let path = child_pointer(&parent, name);
-            let items = (0..file.at(&path).items().len()).map(|index| format!("{path}/{index}"));
-            let paths: Vec<String> = items.chain([path.clone()]).collect();
+            let paths: Vec<String> = item_pointers(file, &path).chain([path.clone()]).collect();
             messages.extend(
                 paths
                     .into_iter()

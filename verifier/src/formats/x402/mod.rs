@@ -19,8 +19,7 @@ use self::{
     payment::Payment,
 };
 use super::{
-    Content, Context, FORMATS, Format, OTHER_PROOF_UNCHECKED, Part, PartId, PartKind, Supplied, Want,
-    WhenSeveral,
+    Content, Context, Format, OTHER_PROOF_UNCHECKED, Part, PartId, PartKind, Supplied, Want, WhenSeveral,
     evidence::{CheckedClaim, Evidence},
     placed::Placed,
     progress::{Progress, Stop},
@@ -52,8 +51,9 @@ fn way_to_pay(stated: &Json<'_>, payee: &Json<'_>) -> Option<PartId> {
     Some(clues::fingerprint(&[stated.at("/scheme"), stated.at("/network"), payee])?.0)
 }
 
-fn holds_other_proof(content: &Content<'_>) -> bool {
-    FORMATS.iter().filter(|format| format.recognises(content)).count() > 1
+fn wraps_other_proof(file: &Json<'_>, messages: &[Message<'_>]) -> bool {
+    let is_wrapper = file.is_object() && messages.iter().all(|message| !message.path.is_empty());
+    is_wrapper && strays::are_in(file, messages)
 }
 
 impl Format for X402 {
@@ -83,10 +83,6 @@ impl Format for X402 {
             extracts.extend(strays::beside(&exchanges, file.as_str().unwrap_or(text)));
         }
         extracts
-    }
-
-    fn is_buried_in(&self, text: &str) -> bool {
-        !strays::beside(&[], text).is_empty()
     }
 
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
@@ -123,7 +119,7 @@ impl Format for X402 {
         let is_proved =
             |it: &Message<'_>| it.sort == Sort::Payment && !Payment::lacks_token(it.placed(), Some(&entries));
         entries.len() <= MOST_ENTRIES
-            && !holds_other_proof(&Content::Document(part.json.clone()))
+            && !wraps_other_proof(&part.json, &supplied)
             && messages::in_file(&own).is_ok_and(|messages| messages.iter().any(is_proved))
     }
 
@@ -133,15 +129,11 @@ impl Format for X402 {
         context: &Context<'t>,
     ) -> Result<Evidence<'t>, Unreadable> {
         let file = content.as_json().ok_or(Unreadable::OtherJson)?;
-        Ok(Evidence::of_claim(FORMAT, Stop::sort(check(&file, holds_other_proof(content), context))?))
+        Ok(Evidence::of_claim(FORMAT, Stop::sort(check(&file, context))?))
     }
 }
 
-fn check<'f>(
-    file: &'f Json<'f>,
-    holds_other_proof: bool,
-    context: &Context<'f>,
-) -> Result<CheckedClaim, Stop> {
+fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, Stop> {
     Placed::alone(file).require_unique_members()?;
     let mut messages = messages::in_file(file)?;
     let own = messages.len();
@@ -157,8 +149,7 @@ fn check<'f>(
     let mut signatures = Progress::default();
     let mut exchange = Exchange::read(&messages, trust, &mut signatures)?;
     let mut agreement = exchange.check_agreement();
-    let is_wrapper = messages[..own].iter().all(|message| !message.path.is_empty());
-    if is_wrapper && holds_other_proof {
+    if wraps_other_proof(file, &messages[..own]) {
         agreement.lack(OTHER_PROOF_UNCHECKED);
     }
     let anchors = exchange.anchors(trust, &mut signatures);

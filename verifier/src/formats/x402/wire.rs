@@ -3,7 +3,10 @@
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::de::IgnoredAny;
 
-use crate::{json::Json, key::any_base64};
+use crate::{
+    json::Json,
+    key::{any_base64, text_in_base64},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -39,8 +42,7 @@ pub(super) struct Header {
 
 impl Header {
     pub fn message(&self) -> Option<Json<'static>> {
-        let text = String::from_utf8(any_base64(&self.value)?).ok()?;
-        Json::parse(&text).ok().map(Json::into_owned)
+        Json::parse(&text_in_base64(&self.value)?).ok().map(Json::into_owned)
     }
 }
 

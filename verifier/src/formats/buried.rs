@@ -1,0 +1,176 @@
+//! Finds proofs inside text that is about other things, such as a log.
+//!
+//! Every logger and protocol wraps them in its own way, so JSON is searched at any depth, and each string in it as text.
+
+use percent_encoding::percent_decode_str;
+use serde::de::IgnoredAny;
+
+use super::{Content, FORMATS};
+use crate::{json::Json, key::text_in_base64};
+
+/// How a JSON object or list starts in base64.
+const ENCODED_STARTS: [&str; 5] = ["ey", "ew", "Wy", "W3", "Ww"];
+/// Looking inside damaged JSON reads it again. After so many bytes of that, the search goes on from each fault.
+const MOST_BYTES_REREAD: usize = 64 << 20;
+/// Text that is shorter holds no proof, and asking each format about it would take long.
+const SHORTEST_SIGNATURE: usize = 64;
+/// How often text may be wrapped in a string, in base64 or in a URL.
+const MOST_WRAPPINGS: usize = 6;
+
+/// What is done with each thing that may be a proof.
+pub(super) trait Finder {
+    /// Whether this word is dealt with elsewhere.
+    fn knows(&self, _word: &str) -> bool {
+        false
+    }
+
+    /// Looks at a token that is no JSON.
+    fn see_token(&mut self, token: &str);
+
+    /// Looks at an object, and gives what is left of it to search.
+    fn see_object<'j>(&mut self, object: Json<'j>) -> Option<Json<'j>>;
+}
+
+pub(super) fn is_proof(content: &Content<'_>) -> bool {
+    FORMATS.iter().any(|format| format.recognises(content))
+}
+
+/// Whether a proof stands somewhere inside this text.
+pub(crate) fn buries_proof(text: &str) -> bool {
+    let mut any = AnyProof { is_found: false };
+    search(text, &mut any);
+    any.is_found
+}
+
+struct AnyProof {
+    is_found: bool,
+}
+
+impl Finder for AnyProof {
+    fn see_token(&mut self, token: &str) {
+        self.is_found = self.is_found || is_proof(&Content::Text(token));
+    }
+
+    fn see_object<'j>(&mut self, object: Json<'j>) -> Option<Json<'j>> {
+        let content = Content::Document(object);
+        self.is_found = self.is_found || is_proof(&content);
+        content.into_document().filter(|_| !self.is_found)
+    }
+}
+
+pub(super) fn search(text: &str, finder: &mut dyn Finder) {
+    Search { finder, reread: 0, wrappings: 0 }.in_text(text);
+}
+
+struct Search<'a> {
+    finder: &'a mut dyn Finder,
+    reread: usize,
+    wrappings: usize,
+}
+
+impl Search<'_> {
+    fn in_text(&mut self, mut text: &str) {
+        while let Some(start) = text.find('{') {
+            // Some loggers quote a body, as in body="{\"id\":1}".
+            let is_quoted = text[..start].ends_with('"') && text[start..].starts_with(r#"{\""#);
+            let start = start - usize::from(is_quoted);
+            self.in_words(&text[..start]);
+            text = &text[start..];
+            text = &text[self.in_value(text)..];
+        }
+        self.in_words(text);
+    }
+
+    fn in_wrapped(&mut self, text: &str) {
+        self.wrappings += 1;
+        if self.wrappings <= MOST_WRAPPINGS {
+            self.in_text(text);
+        }
+        self.wrappings -= 1;
+    }
+
+    /// Searches the JSON that `text` starts with, and gives how many bytes are dealt with.
+    fn in_value(&mut self, text: &str) -> usize {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+        let length = match values.next() {
+            Some(Err(fault)) => sound_length(text, &fault),
+            _ => values.byte_offset(),
+        };
+        let Ok(json) = Json::parse(&text[..length]) else {
+            self.reread += length;
+            return if self.reread < MOST_BYTES_REREAD { 1 } else { length };
+        };
+        self.in_json(json);
+        length
+    }
+
+    fn in_words(&mut self, text: &str) {
+        let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"+/-_.~%".contains(letter));
+        for word in words.filter(|word| word.len() >= SHORTEST_SIGNATURE) {
+            match word.contains('%') {
+                true => self.in_wrapped(&url_decoded(word)),
+                false => self.in_word(word.trim_end_matches('.')),
+            }
+        }
+    }
+
+    fn in_word(&mut self, word: &str) {
+        let is_encoded = ENCODED_STARTS.iter().any(|start| word.starts_with(start));
+        // A terminal's colour code runs into the word after it.
+        let Some(start) = (if is_encoded { Some(0) } else { word.find("eyJ") }) else { return };
+        let token = &word[start..];
+        if self.finder.knows(word) || self.finder.knows(token) {
+            return;
+        }
+        match text_in_base64(token) {
+            Some(text) => self.in_wrapped(&text),
+            None => self.finder.see_token(token),
+        }
+    }
+
+    fn in_json(&mut self, json: Json<'_>) {
+        if !json.holds(|value| value.as_str().is_some_and(|text| text.len() >= SHORTEST_SIGNATURE)) {
+            return;
+        } else if json.is_har() {
+            return self.in_har(&json);
+        }
+        match if json.is_object() { self.finder.see_object(json) } else { Some(json) } {
+            Some(Json::String(text)) => self.in_wrapped(&text),
+            Some(Json::Array(items)) => items.into_iter().for_each(|item| self.in_json(item)),
+            Some(Json::Object(members)) => members.into_iter().for_each(|(_, value)| self.in_json(value)),
+            _ => {}
+        }
+    }
+
+    /// Only its strings are searched, so that no cookie is taken along with a proof.
+    fn in_har(&mut self, json: &Json<'_>) {
+        if let Some(body) = encoded_har_body(json) {
+            return self.in_wrapped(&body);
+        }
+        json.as_str().into_iter().for_each(|text| self.in_wrapped(text));
+        json.items().iter().for_each(|item| self.in_har(item));
+        json.members().iter().for_each(|(_, value)| self.in_har(value));
+    }
+}
+
+/// The text of a HAR file's `content`, where that is in base64.
+pub(super) fn encoded_har_body(content: &Json<'_>) -> Option<String> {
+    content.get("encoding").filter(|name| name.as_str() == Some("base64"))?;
+    text_in_base64(content.get("text")?.as_str()?)
+}
+
+/// A `%` that starts no escape becomes a space, so that it does not join two words.
+fn url_decoded(word: &str) -> String {
+    // In a form's JSON a plus is a space, while base64 has plus signs of its own.
+    let spaced = word.replace('+', if word.contains("%22") { " " } else { "+" });
+    let decoded = percent_decode_str(&spaced).decode_utf8_lossy();
+    if decoded == spaced { spaced.replace('%', " ") } else { decoded.into_owned() }
+}
+
+/// How much text comes before a fault, or before its line.
+fn sound_length(text: &str, fault: &serde_json::Error) -> usize {
+    match fault.line() {
+        0 | 1 => text.floor_char_boundary(fault.column().saturating_sub(1)).max(1),
+        line => text.split_inclusive('\n').take(line - 1).map(str::len).sum(),
+    }
+}
