@@ -463,3 +463,16 @@ test("the operator's word that it was sent stops the agent's retry", async () =>
   const id = lastId();
   await afterSeconds(3600, () => expect([record(id).status, record(id, "--state", "failed").status]).toEqual([5, 4]));
 });
+
+test("a payment that the operator sent without a new hash is never called failed", async () => {
+  for (const earlier of ["agent", "operator"]) {
+    await failure(client({}, undelivered)(prices()));
+    const id = lastId();
+    const tx_hash = await payByHand(10n ** 30n);
+    if (earlier === "agent") await tellGate(id, { tx_hash });
+    else desk.run("record", id, "--tx", tx_hash);
+    const again = earlier === "agent" ? [] : ["--ref", "job-43"];
+    expect(desk.run("record", id, "--state", "submitted", ...again).status).toBe(0);
+    await afterSeconds(400, () => expect(record(id).status).toBe(5));
+  }
+});

@@ -264,6 +264,10 @@ tx_hash: string | null,
  */
 tx_hash_from_agent: boolean,
 /**
+ * Whether all of this is the agent's report, and the operator has taken no part in paying it.
+ */
+agents_word_only: boolean,
+/**
  * The EIP-155 id of the transaction's chain.
  */
 chain_id: number | null,

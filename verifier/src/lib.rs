@@ -104,7 +104,11 @@ pub mod internals {
     #[cfg(feature = "issue")]
     pub use crate::{
         issue::{
-            case::RulingFields, head::LedgerEvent, plain::shows_credential, statement::Draft, stored::Booked,
+            case::RulingFields,
+            head::LedgerEvent,
+            plain::shows_credential,
+            statement::Draft,
+            stored::{Booked, OperatorsPart},
         },
         policy::{
             budget::{Cap, Scope},

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use axum::http::StatusCode;
 use capsule_verifier::{
-    Address, Decision, Execution, ExecutionState, Time,
+    Address, Decision, ExecutionState, Time,
+    internals::Booked,
     issue::{Case, IssueError, Moment, Policy, Purchase, Request},
 };
 use serde::Deserialize;
@@ -129,7 +130,7 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
         return Ok(Reply::about(stored, StatusCode::FORBIDDEN).because("this payment has ended"));
     }
     // With the capsule, a wallet could pay it a second time.
-    if state.is_some_and(|state| state != ExecutionState::Simulated) {
+    if state.is_some() && books.allowed(&stored.id)?.booked.is_taken_over() {
         return Ok(Reply::about(stored, StatusCode::FORBIDDEN)
             .because("the operator has taken this payment over")
             .held());
@@ -160,7 +161,7 @@ fn why_not_again(books: &Books<'_>, stored: &Stored) -> Result<Option<&'static s
     let latest = booked.execution.as_ref();
     Ok(if latest.is_some_and(|it| it.state.is_ending()) {
         Some("it has ended")
-    } else if is_sent(books, stored, latest)? {
+    } else if is_sent(books, stored, &booked)? {
         Some("it is on record as sent")
     } else if booked.terms.is_none_or(|terms| terms.payer.is_none()) {
         Some("its terms name no payer, so nothing would refuse a second transfer")
@@ -170,9 +171,10 @@ fn why_not_again(books: &Books<'_>, stored: &Stored) -> Result<Option<&'static s
 }
 
 /// Whether more is on record than the agent's own signature, so that signing again could pay twice.
-pub fn is_sent(books: &Books<'_>, stored: &Stored, latest: Option<&Execution>) -> Result<bool> {
-    let Some(execution) = latest else { return Ok(false) };
-    Ok(execution.state != ExecutionState::Simulated && !books.is_only_signed(stored, execution)?)
+pub fn is_sent(books: &Books<'_>, stored: &Stored, booked: &Booked) -> Result<bool> {
+    let is_reported = booked.execution.as_ref().is_some_and(|latest| latest.agents_word_only);
+    let is_only_signed = booked.transactions.is_empty() && books.authorization(stored)?.is_some();
+    Ok(booked.is_taken_over() || (is_reported && !is_only_signed))
 }
 
 /// Another agent's payment looks like none at all.

@@ -55,7 +55,7 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         return conflict("another transaction is on record");
     } else if report.authorization.is_some()
         && tx_hash.is_none()
-        && is_sent(&books, &stored, allowed.booked.execution.as_ref())?
+        && is_sent(&books, &stored, &allowed.booked)?
     {
         return conflict("this payment is on record as sent").map(Reply::held);
     }
@@ -79,6 +79,7 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         seller_receipt: first(&latest.seller_receipt, report.receipt),
         tx_hash,
         tx_hash_from_agent,
+        agents_word_only: !allowed.booked.is_taken_over(),
         ..latest.clone()
     };
     let capsule = match execution == latest {

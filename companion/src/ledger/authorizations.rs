@@ -2,27 +2,12 @@
 
 use alloy_primitives::B256;
 use anyhow::{Context, Result};
-use capsule_verifier::{Authorization, Decision, Execution, ExecutionState, Payment};
+use capsule_verifier::{Authorization, Decision, Payment};
 use rusqlite::{OptionalExtension, params};
 
 use super::{Books, Stored};
 
-/// Whether it says something that no agent can report.
-pub fn has_operators_word(execution: &Execution) -> bool {
-    execution.reference.is_some()
-        || execution.evidence.is_some()
-        || execution.executor != Execution::NO_EXECUTOR
-}
-
 impl Books<'_> {
-    /// Whether this execution says no more than that the agent has reported a signature.
-    pub fn is_only_signed(&self, stored: &Stored, execution: &Execution) -> Result<bool> {
-        let is_bare = execution.state == ExecutionState::Submitted
-            && execution.tx_hash.is_none()
-            && !has_operators_word(execution);
-        Ok(is_bare && self.authorization(stored)?.is_some())
-    }
-
     pub(super) fn await_authorization(&self, number: i64, payment: &Payment) -> Result<()> {
         if payment.decision == Decision::Allow && payment.terms.as_ref().is_some_and(|it| it.payer.is_some())
         {

@@ -66,7 +66,13 @@ fn require_no_step_lost(backup: &Path, home: &Home) -> Result<()> {
         count(payments.len(), "payment")
     );
     // A ledger that is new or older cannot show what came after the backup.
-    if present == kept && !kept.is_empty() { Ok(()) } else { require_frozen(home) }
+    let is_same_ledger = present == kept && name(backup)? == name(&home.ledger_path())?;
+    if is_same_ledger { Ok(()) } else { require_frozen(home) }
+}
+
+fn name(ledger: &Path) -> Result<String> {
+    let ledger = Ledger::connect_read_only(ledger)?;
+    Ok(ledger.connection.query_row("SELECT name FROM ledger", [], |row| row.get(0))?)
 }
 
 fn require_frozen(home: &Home) -> Result<()> {

@@ -21,7 +21,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-pub use authorizations::has_operators_word;
 pub use books::{Books, Stored};
 use capsule_verifier::Key;
 pub use choice::Which;

@@ -28,11 +28,7 @@ impl Books<'_> {
                 WHERE number > ? AND outcome = 'allow' AND execution IS NOT 'confirmed'
                     AND number <> ?
             ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ? AND NOT (
-                number IN (SELECT payment FROM gated) AND (latest IS NULL OR (
-                    latest ->> 'tx_hash_from_agent' IS NOT NULL AND latest ->> 'executor' = 'none'
-                        AND latest ->> 'execution_ref' IS NULL AND latest ->> 'evidence' IS NULL
-                        AND latest ->> 'execution_state' = 'submitted'
-                ))
+                number IN (SELECT payment FROM gated) AND (latest IS NULL OR latest ->> 'agents_word_only' IS NOT NULL)
             )";
         let recipient = terms.recipient.map(|address| address.to_string());
         let values =

@@ -244,6 +244,22 @@ fn a_freeze_holds_back_a_second_signature_and_a_simulation_uses_up_no_go_ahead()
 }
 
 #[test]
+fn a_simulation_does_not_undo_the_operators_takeover() {
+    let desk = with_payer();
+    let gate = Gate::start(&desk, "");
+    let id = gate.ask("a", &purchase("6000000")).1["id"].as_str().unwrap().to_owned();
+    desk.run(&format!("approve {id} --by Finance")).exits(6);
+    let with_go_ahead = gate.ask("b", &purchase("1000000")).1["id"].as_str().unwrap().to_owned();
+    for state in ["not_submitted", "simulated"] {
+        for (id, key, units, status) in [(&id, "a", "6000000", 403), (&with_go_ahead, "b", "1000000", 409)] {
+            desk.run(&format!("record {id} --state {state}")).exits(0);
+            let (given, answer) = gate.ask(key, &purchase(units));
+            assert_eq!((given, &answer["held"]), (status, &json!(true)), "{state}");
+        }
+    }
+}
+
+#[test]
 fn no_backup_is_restored_under_a_running_gate() {
     let desk = Desk::new();
     let gate = Gate::start(&desk, "");

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::{Case, IssueError, Policy, Request, head::LedgerEvent};
 use crate::{
-    Authorization, Decision, Execution, Key, Terms, Time,
+    Authorization, Decision, Execution, ExecutionState, Key, Terms, Time,
     crypto::Sha256,
     formats::sbo3l::{
         authentic,
@@ -40,6 +40,8 @@ pub struct Booked {
     pub terms: Option<Terms>,
     /// The latest execution event.
     pub execution: Option<Execution>,
+    /// What the operator has done about paying it.
+    pub operator: OperatorsPart,
     /// Each transaction that any of its events names, and whether only the agent has named it.
     pub transactions: BTreeMap<String, bool>,
     /// The SHA-256 of the canonical signed receipt.
@@ -51,7 +53,45 @@ pub struct Booked {
     pub(super) amounts: Amounts,
 }
 
+/// How far the operator has taken a payment into their own hands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OperatorsPart {
+    /// Nothing is on record but simulations, the agent's reports and an ending.
+    None,
+    /// An executor has it.
+    HandedOn,
+    /// It was sent in the transaction on record.
+    SentWithHash,
+    /// It was sent, or sent again, and no transaction was named for that.
+    SentWithoutHash,
+}
+
+impl OperatorsPart {
+    fn of(history: &[(Time, Execution)]) -> Self {
+        let mut part = Self::None;
+        let mut earlier_hash = None;
+        for (_, execution) in history.iter().filter(|(_, it)| !it.agents_word_only) {
+            let own_hash = execution.tx_hash.as_ref().filter(|_| !execution.tx_hash_from_agent);
+            part = match execution.state {
+                ExecutionState::NotSubmitted => Self::HandedOn,
+                ExecutionState::Submitted if own_hash.is_some() && own_hash != earlier_hash => {
+                    Self::SentWithHash
+                }
+                ExecutionState::Submitted => Self::SentWithoutHash,
+                ExecutionState::Simulated | ExecutionState::Failed | ExecutionState::Confirmed => part,
+            };
+            earlier_hash = own_hash;
+        }
+        part
+    }
+}
+
 impl Booked {
+    /// Whether the operator has begun to pay it, so that the agent must not.
+    pub fn is_taken_over(&self) -> bool {
+        self.operator != OperatorsPart::None
+    }
+
     /// Verifies that the payer signed exactly these terms, with the receipt's hash as the nonce.
     pub fn require_authorized(&self, authorization: &Authorization) -> Result<(), IssueError> {
         Ok(authorization.require_by_payer(self.terms.as_ref(), Sha256(self.receipt_hash))?)
@@ -77,6 +117,7 @@ impl Key {
                 *transactions.entry(hash.clone()).or_insert(true) &= tx_hash_from_agent;
             }
         }
+        let operator = OperatorsPart::of(&history);
         let latest = history.pop();
         let events: Vec<LedgerEvent> = bundle.chain.iter().map(LedgerEvent::of).collect();
 
@@ -104,6 +145,7 @@ impl Key {
             idempotency_key: capsule.outer.request.idempotency_key.clone(),
             terms: capsule.terms(),
             execution: latest.map(|(_, execution)| execution),
+            operator,
             transactions,
             receipt_hash: receipt.hash().0,
             events,

@@ -3,7 +3,9 @@
 use alloy_primitives::B256;
 use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
-    Address, Authorization, Execution, ExecutionState, Terms, Time, internals::Booked, issue::Policy,
+    Address, Authorization, Execution, ExecutionState, Terms, Time,
+    internals::{Booked, OperatorsPart},
+    issue::Policy,
 };
 
 use super::stated;
@@ -11,7 +13,7 @@ use crate::{
     args::Record,
     files,
     home::Home,
-    ledger::{Allowed, Books, has_operators_word},
+    ledger::{Allowed, Books},
     node::{
         Node,
         authorization::{self, Awaited, Fate},
@@ -166,7 +168,7 @@ impl Question<'_> {
             }
             (_, Some(_)) => return self.ask_about_transaction(deal),
             (Fate::CancelledIn { .. } | Fate::Lapsed { .. }, None) if self.is_sent_without_hash() => {
-                let why = "is on record as sent, and its authorisation ended unused. Give --tx HASH, or --state failed";
+                let why = "is on record as sent, and its authorisation ended unused. Ask again with --tx HASH or --state failed";
                 return Ok(self.still_waits(why));
             }
             (Fate::CancelledIn { block }, None) => (Settlement::Cancelled { block }, None),
@@ -188,9 +190,11 @@ impl Question<'_> {
     /// Whether the operator has said that it was sent, and has neither named a transaction nor given it up.
     fn is_sent_without_hash(&self) -> bool {
         let booked = &self.allowed.booked;
-        let sent = booked.execution.as_ref().filter(|latest| latest.state == ExecutionState::Submitted);
-        let has_own_hash = self.args.tx.is_some() || booked.transactions.values().any(|is_agents| !is_agents);
-        sent.is_some_and(has_operators_word) && !has_own_hash && !self.is_given_up()
+        let is_open = booked.execution.as_ref().is_some_and(|latest| !latest.state.is_ending());
+        is_open
+            && booked.operator == OperatorsPart::SentWithoutHash
+            && self.args.tx.is_none()
+            && !self.is_given_up()
     }
 
     fn has_used(&self, expected: &Expected<'_>) -> Result<bool> {

@@ -60,11 +60,7 @@ impl Recorder<'_> {
         let Some(node) = &self.node else {
             let books = ledger.write()?;
             let allowed = books.allowed(id)?;
-            let mut execution = stated::execution(self.args, &allowed.booked)?;
-            // Otherwise it would read as the agent's report of a signature, and the gate would let the agent pay too.
-            if books.is_only_signed(&allowed.stored, &execution)? {
-                execution.evidence = Some("The operator recorded it as sent.".into());
-            }
+            let execution = stated::execution(self.args, &allowed.booked)?;
             return self.append(books, &allowed, &execution).map(|()| Exit::Success);
         };
         // The node is asked before the lock is taken, so that a slow one holds up no payment.
@@ -159,6 +155,7 @@ impl Recorder<'_> {
             );
         }
         execution.tx_hash_from_agent &= !answer.is_of_authorization && !state.is_ending();
+        execution.agents_word_only &= !state.is_ending();
         let authorization = answer.authorization.filter(|_| state.is_ending());
         Ok((Execution { state, block_number: block, authorization, ..execution }, exit))
     }

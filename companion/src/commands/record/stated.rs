@@ -15,6 +15,12 @@ fn is_agents_word(args: &Record, booked: &Booked) -> bool {
     args.tx.is_none() && booked.execution.as_ref().is_some_and(|latest| latest.tx_hash_from_agent)
 }
 
+/// Whether the flags ask a node, and state nothing of their own.
+fn only_asks(args: &Record) -> bool {
+    let has_text = args.executor.is_some() || args.reference.is_some() || args.evidence.is_some();
+    args.rpc.is_some() && args.tx.is_none() && args.state != Some(ExecutionState::Submitted) && !has_text
+}
+
 pub fn chain_id(args: &Record, booked: &Booked) -> Result<Option<u64>> {
     let chain = booked.request.chain();
     match (chain.id(), args.chain_id) {
@@ -41,6 +47,7 @@ pub fn execution(args: &Record, booked: &Booked) -> Result<Execution> {
         chain_id: chain_id(args, booked)?.filter(|_| tx_hash.is_some()),
         tx_hash,
         tx_hash_from_agent: is_agents_word(args, booked),
+        agents_word_only: only_asks(args) && latest.is_some_and(|latest| latest.agents_word_only),
         ..Execution::default()
     })
 }

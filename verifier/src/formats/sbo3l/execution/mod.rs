@@ -94,6 +94,9 @@ pub struct Execution {
     /// Whether only the agent has named that transaction, which could then be anyone's.
     #[serde(default)]
     pub tx_hash_from_agent: bool,
+    /// Whether all of this is the agent's report, and the operator has taken no part in paying it.
+    #[serde(default)]
+    pub agents_word_only: bool,
     /// The EIP-155 id of the transaction's chain.
     pub chain_id: Option<u64>,
     /// The block that holds the transaction.
@@ -131,6 +134,7 @@ impl Execution {
             "evidence": self.evidence.clone(),
             "tx_hash": self.tx_hash.clone(),
             "tx_hash_from_agent": self.tx_hash_from_agent.then_some(true),
+            "agents_word_only": self.agents_word_only.then_some(true),
             "chain_id": self.chain_id,
             "block_number": self.block_number,
             "paid_from": transfer.and_then(|it| it.paid_from).map(|address| address.to_string()),
