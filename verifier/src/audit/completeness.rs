@@ -73,6 +73,10 @@ fn statements<'a>(members: &[Member<'a>]) -> impl Iterator<Item = Claimed<'a>> {
     members.iter().filter_map(|&(row, entry)| Some(Claimed { row, entry, stated: entry.stated.as_deref()? }))
 }
 
+fn is_among(members: &[Member<'_>], row: usize) -> bool {
+    members.binary_search_by_key(&row, |(member, _)| *member).is_ok()
+}
+
 /// Lets in each capsule under a revoked key that a verified statement under its signer's later key lists, and drops
 /// the other entries under such keys. Gives what was vouched for, and what was not.
 pub(super) fn admit_vouched(rows: &mut [Row], entries: &mut [Option<Entry>]) -> (Vouchers, Unvouched) {
@@ -146,6 +150,11 @@ impl Coverage {
                 let is_compared = is_compared_whole(claimed, &held, members, problems);
                 let complete =
                     held.is_complete && is_closed && is_compared && !held.is_forked(claimed.row, problems);
+                // Another signer's statement must not change a genuine issuer's totals, or hide its gaps.
+                let speaks_for = |row: &usize| {
+                    is_among(members, *row) || (complete && rows[*row].verdict != Verdict::Verified)
+                };
+                let held = Held { rows: held.rows.into_iter().filter(speaks_for).collect(), ..held };
                 coverage.add(claimed, &held, complete, &rows[claimed.row]);
             }
             claims.retain(|claimed| claimed.stated.statement.payee.is_none());
@@ -252,8 +261,7 @@ fn is_compared_whole(
     members: &[Member<'_>],
     problems: &mut Problems,
 ) -> bool {
-    let is_member = |row: &usize| members.binary_search_by_key(row, |(member, _)| *member).is_ok();
-    if claimed.entry.holder.is_none() || held.rows.iter().all(is_member) {
+    if claimed.entry.holder.is_none() || held.rows.iter().all(|row| is_among(members, *row)) {
         return true;
     }
     let detail = "The statement lists capsules under a key that you do not trust as the same signer's, so their caps \

@@ -4,6 +4,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    Address,
     check::{Concern, Status},
     crypto::{Sha256, from_hex},
     formats::{
@@ -71,6 +72,7 @@ pub(super) struct Requested {
     pub receipt_hash: Sha256,
     pub amounts: Amounts,
     pub nonce: String,
+    pub recipient: Option<Address>,
     /// The one that confirms it.
     pub transfer: Option<String>,
     /// Whether it is confirmed or has failed.
@@ -216,6 +218,7 @@ impl Requested {
             receipt_hash: bundle.receipt.hash(),
             amounts,
             nonce: request.nonce.to_string(),
+            recipient: request.to.recipient,
             transfer: latest.and_then(|(_, execution)| execution.transfer_id()),
             has_ended: latest.is_some_and(|(_, execution)| execution.state.is_ending()),
             spend: is_allowed.then(|| review.spend(amounts.usd, time)),

@@ -65,7 +65,8 @@ impl Claimed<'_> {
             let reaches =
                 |(_, entry): &Member<'_>| entry.events.iter().any(|it| it.hash == listed.last_event.0);
             match versions(listed).filter(reaches).min_by_key(|(_, entry)| entry.events.len()) {
-                Some((_, entry)) => {
+                Some((row, entry)) => {
+                    self.check_payee(listed, (row, entry), problems);
                     found.insert(listed.receipt_hash, (entry, as_listed(entry, listed)));
                 }
                 None if unvouched.contains(&(listed.receipt_hash, listed.last_event)) => {
@@ -89,6 +90,15 @@ impl Claimed<'_> {
         let mut rows: Vec<usize> = statement.capsules.iter().flat_map(versions).map(|(row, _)| row).collect();
         rows.sort_unstable();
         Held { rows, is_complete: statement.after.is_some() && problems.0.len() == before, is_true }
+    }
+
+    fn check_payee(&self, listed: &Listed, (row, entry): Member<'_>, problems: &mut Problems) {
+        let Some(payee) = self.stated.statement.payee else { return };
+        if entry.requested.as_ref().and_then(|it| it.recipient) != Some(payee) {
+            let id = clip(&listed.id, 80);
+            let detail = format!("The list for {payee} counts the payment {id}, which is to someone else.");
+            problems.add(Problem::WrongTotals, detail, vec![row, self.row]);
+        }
     }
 
     fn report_unvouched(&self, listed: &Listed, problems: &mut Problems) {

@@ -4,7 +4,7 @@ use capsule_verifier::{
     Execution, ExecutionState, Period, Source, Time, Verifier,
     audit::{Audit, AuditReport},
     internals::{Draft, LedgerEvent},
-    issue::Head,
+    issue::{Head, Issuer},
 };
 use serde_json::{Value, json};
 
@@ -62,6 +62,17 @@ impl Books {
             key.inspect(last).unwrap().events.iter().for_each(|event| draft.add_event(event, key).unwrap());
         }
         draft.sign(&self.desk.issuer()).unwrap()
+    }
+
+    fn payee_list(&self, payee: &str, period: Period, listed: &[&String], signer: &Issuer) -> String {
+        let mut draft = Draft::new("ledger", period, false, self.desk.clock);
+        listed.iter().for_each(|text| draft.add_capsule(&self.desk.issuer().key().inspect(text).unwrap()));
+        draft.for_payee(payee.parse().unwrap());
+        draft.sign(signer).unwrap()
+    }
+
+    fn payee(&self) -> String {
+        self.desk.issuer().key().inspect(self.latest()[0]).unwrap().request.payee()
     }
 
     fn latest(&self) -> Vec<&String> {
@@ -129,4 +140,29 @@ fn editing_any_value_of_a_statement_is_never_complete() {
             assert!(!books.audit(&with(&honest, &pointer, value).to_string(), &set).complete, "{pointer}");
         }
     }
+}
+
+#[test]
+fn a_payee_list_holds_only_that_payees_payments() {
+    let books = Books::new();
+    for (payee, is_true) in [(books.payee(), true), (format!("0x{}", "22".repeat(20)), false)] {
+        let list = books.payee_list(&payee, november(), &books.latest(), &books.desk.issuer());
+        let report = books.audit(&list, &books.latest());
+        assert_eq!(report.findings.iter().all(|it| it.code != "set.wrong_totals"), is_true);
+    }
+}
+
+#[test]
+fn a_strangers_list_changes_no_total_and_hides_no_gap() {
+    let books = Books::new();
+    let set = [books.latest()[0], books.latest()[2]];
+    let january = Period { from: time("01-01"), to: time("02-01") };
+    let list = books.payee_list(&books.payee(), january, &set, &Issuer::from_seed(&[99; 32]));
+    let mut audit = Audit::default();
+    for text in [set[0], set[1], &list] {
+        audit.add(Verifier::default().examine(&Source::from_text("proof", text).among_several(true)));
+    }
+    let report = audit.finish();
+    assert_eq!(report.proofs.iter().filter(|row| row.decision.is_some() && row.counted).count(), 2);
+    assert!(report.findings.iter().any(|it| it.code == "set.gap"), "{}", report.to_json());
 }
