@@ -67,6 +67,10 @@ pub enum KeyError {
         "This is not a public key. Give hex, base64, PEM, a JWK or JWKS, multibase, a did:key, a DID document or an Ethereum address."
     )]
     Unknown,
+    #[error(
+        "A key stands among other words beside a PEM block. Remove the words, or the key if it is not meant."
+    )]
+    AmongWords,
     #[error("A root is 0x and 64 hex digits.")]
     NotARoot,
 }
@@ -97,16 +101,20 @@ impl ExpectedKey {
     }
 
     fn parse_plain(text: &str) -> Result<Vec<Self>, KeyError> {
-        if text.contains("-----BEGIN") {
-            // Tools write a description beside a block, so only a line that is all keys counts there.
-            let outside = text.split("-----").step_by(4).flat_map(str::lines);
-            let beside = outside.flat_map(|line| Self::parse_plain(line).unwrap_or_default());
-            return text.split("-----BEGIN").skip(1).map(from_pem_block).chain(beside.map(Ok)).collect();
+        let mut pieces = text.split("-----BEGIN");
+        let before = pieces.next().unwrap_or_default();
+        let blocks: Vec<&str> = pieces.collect();
+        let after =
+            blocks.iter().filter_map(|block| Some(block.split_once("-----END")?.1.split_once("-----")?.1));
+        let outside = [before].into_iter().chain(after);
+        let words = outside.flat_map(|text| text.split(|c: char| c.is_whitespace() || c == ',' || c == ';'));
+        let bare = words.filter(|word| !word.is_empty()).map(|word| word.parse::<Key>().map(Self::from));
+        // Tools write a description beside a block. One that names a key could as well be warning of it.
+        let is_description = !blocks.is_empty() && bare.clone().any(|key| key.is_err());
+        if is_description && bare.clone().any(|key| key.is_ok()) {
+            return Err(KeyError::AmongWords);
         }
-        text.split(|c: char| c.is_whitespace() || c == ',' || c == ';')
-            .filter(|word| !word.is_empty())
-            .map(|word| word.parse::<Key>().map(Self::from))
-            .collect()
+        blocks.iter().copied().map(from_pem_block).chain(bare.filter(|_| !is_description)).collect()
     }
 
     /// The keys that its signer has revoked, where it comes from a `signers.json`.
@@ -433,6 +441,10 @@ mod tests {
         );
         assert_eq!(read(&JWK.replace("\"x\"", "\"d\":\"a\",\"x\"")), Err(KeyError::Private));
         assert_eq!(read(&JWK.replace("Ed25519", "X25519")), Err(KeyError::OtherKind));
+        let block = format!("-----BEGIN PUBLIC KEY-----\n{SPKI}\n-----END PUBLIC KEY-----");
+        for text in [format!("Revoked:\n{HEX}\n{block}"), format!("{block}\n----------\n{HEX} old laptop")] {
+            assert_eq!(read(&text), Err(KeyError::AmongWords));
+        }
         assert_eq!(read("issuer.eth"), Err(KeyError::Unknown));
     }
 }

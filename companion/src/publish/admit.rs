@@ -20,7 +20,7 @@ use crate::{exit::Exit, files, proofs, terminal};
 pub struct Offered {
     pub text: String,
     pub is_statement: bool,
-    report: Report,
+    pub report: Report,
 }
 
 pub fn read(paths: &[PathBuf], verifier: &Verifier) -> Result<Vec<Offered>> {

@@ -138,7 +138,11 @@ fn vouchers(
     }
     let published = published.iter().map(|id| files::read_supplied(&folder.proof_path(id)));
     let new = offered.iter().filter(|offered| offered.is_statement);
-    published.chain(new.map(|offered| Ok(Supplied::new(&Source::from_text("new", &offered.text))?))).collect()
+    let as_voucher = |offered: &Offered| {
+        let name = offered.report.sha256.clone().unwrap_or_default();
+        Ok(Supplied::new(&Source::from_text(&name, &offered.text))?)
+    };
+    published.chain(new.map(as_voucher)).collect()
 }
 
 /// Whether an error involves one of the new proofs. It prints each such error.

@@ -52,7 +52,7 @@ pub struct Basis {
     pub program: Stamp,
     pub signers: String,
     pub address: Option<String>,
-    /// The ids of the statements that vouch for capsules.
+    /// The names or hashes of the statements that vouch for capsules.
     pub vouchers: Vec<String>,
 }
 
