@@ -102,6 +102,14 @@ test("a revert fails only the payment that has it on record, and money that move
   expect([report(id).verdict, desk.run("log", "verify").status]).toEqual(["verified", 0]);
 });
 
+test("an earlier revert does not fail a payment that was sent again", async () => {
+  const { id } = desk.emit();
+  const reverted = await final(usdc.as(chain.secondAccount).call("transfer", PAYEE, 10n ** 30n));
+  desk.run("record", id, "--tx", reverted);
+  desk.run("record", id, "--state", "submitted", "--ref", "job-43");
+  expect([desk.run("record", id, "--rpc", chain.url).status, record(id, reverted).status]).toEqual([5, 4]);
+});
+
 test("the wrong payee, token, wallet or amount confirms nothing", async () => {
   const [{ id }, lookAlike] = [desk.emit(), await chain.deploy("Token", "USDC")];
   for (const [send, words] of [

@@ -471,8 +471,26 @@ test("a payment that the operator sent without a new hash is never called failed
     const tx_hash = await payByHand(10n ** 30n);
     if (earlier === "agent") await tellGate(id, { tx_hash });
     else desk.run("record", id, "--tx", tx_hash);
-    const again = earlier === "agent" ? [] : ["--ref", "job-43"];
-    expect(desk.run("record", id, "--state", "submitted", ...again).status).toBe(0);
+    expect(desk.run("record", id, "--state", "submitted").status).toBe(0);
     await afterSeconds(400, () => expect(record(id).status).toBe(5));
   }
+});
+
+test("the operator's word that it was sent is kept when a node is asked too", async () => {
+  const pay = client();
+  expect((await failure(pay(report()))).code).toBe("pending");
+  const id = lastId();
+  desk.run("approve", id, "--by", "Finance");
+  expect(record(id, "--state", "submitted", "--ref", "job-42").status).toBe(5);
+  expect([(await failure(pay(report()))).code, signed]).toEqual(["denied", []]);
+  await afterSeconds(90_000, () => expect(record(id).status).toBe(5));
+});
+
+test("a signature that is used after a payment by hand leaves a warning in the capsule", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const id = lastId();
+  desk.run("record", id, "--state", "submitted");
+  await submit(signed[0]);
+  expect(record(id).status).toBe(0);
+  expect(payment(id).execution.evidence).toContain("paid twice");
 });

@@ -87,6 +87,11 @@ impl OperatorsPart {
 }
 
 impl Booked {
+    /// Whether it is confirmed or has failed.
+    pub fn has_ended(&self) -> bool {
+        self.execution.as_ref().is_some_and(|latest| latest.state.is_ending())
+    }
+
     /// Whether the operator has begun to pay it, so that the agent must not.
     pub fn is_taken_over(&self) -> bool {
         self.operator != OperatorsPart::None

@@ -168,7 +168,7 @@ impl Question<'_> {
             }
             (_, Some(_)) => return self.ask_about_transaction(deal),
             (Fate::CancelledIn { .. } | Fate::Lapsed { .. }, None) if self.is_sent_without_hash() => {
-                let why = "is on record as sent, and its authorisation ended unused. Ask again with --tx HASH or --state failed";
+                let why = "is on record as sent or handed on, and its authorisation ended unused. Ask again with --tx HASH or --state failed";
                 return Ok(self.still_waits(why));
             }
             (Fate::CancelledIn { block }, None) => (Settlement::Cancelled { block }, None),
@@ -187,14 +187,12 @@ impl Question<'_> {
         Ok(Some(Answer { settlement, transaction, is_of_authorization: true, authorization, rivals: vec![] }))
     }
 
-    /// Whether the operator has said that it was sent, and has neither named a transaction nor given it up.
+    /// Whether the operator has handed it on or said that it was sent, and has neither named a transaction nor given it up.
     fn is_sent_without_hash(&self) -> bool {
         let booked = &self.allowed.booked;
-        let is_open = booked.execution.as_ref().is_some_and(|latest| !latest.state.is_ending());
-        is_open
-            && booked.operator == OperatorsPart::SentWithoutHash
-            && self.args.tx.is_none()
-            && !self.is_given_up()
+        let is_sent = matches!(booked.operator, OperatorsPart::HandedOn | OperatorsPart::SentWithoutHash)
+            || stated::says_sent(self.args);
+        is_sent && !booked.has_ended() && self.args.tx.is_none() && !self.is_given_up()
     }
 
     fn has_used(&self, expected: &Expected<'_>) -> Result<bool> {
@@ -231,6 +229,12 @@ impl Question<'_> {
             return Ok(
                 self.still_waits("has a transaction that reverted, but its authorisation may still be used")
             );
+        }
+        if has_reverted && self.is_sent_without_hash() && !self.is_agents_word(hash) {
+            let why = format!(
+                "was recorded as sent after {hash}, which reverted. Ask again with --tx HASH or --state failed"
+            );
+            return Ok(self.still_waits(&why));
         }
         if self.is_agents_word(hash) {
             if has_reverted {

@@ -6,7 +6,7 @@ mod rivals;
 mod stated;
 
 use anyhow::{Result, bail, ensure};
-use capsule_verifier::{Execution, ExecutionState};
+use capsule_verifier::{Execution, ExecutionState, internals::OperatorsPart};
 
 use self::asking::{Answer, Question};
 use super::outcome::deliver;
@@ -58,28 +58,42 @@ impl Recorder<'_> {
 
     fn record(&self, ledger: &mut Ledger, id: &str) -> Result<Exit> {
         let Some(node) = &self.node else {
-            let books = ledger.write()?;
-            let allowed = books.allowed(id)?;
-            let execution = stated::execution(self.args, &allowed.booked)?;
-            return self.append(books, &allowed, &execution).map(|()| Exit::Success);
+            return self.record_stated(ledger, id, self.args.state).map(|()| Exit::Success);
         };
         // The node is asked before the lock is taken, so that a slow one holds up no payment.
         let snapshot = ledger.read()?;
         let allowed = snapshot.allowed(id)?;
         let question =
             Question { args: self.args, home: self.home, node, books: &snapshot, allowed: &allowed };
-        let Some(answer) = question.ask()? else { return Ok(Exit::Pending) };
+        let answer = question.ask()?;
         let reported = snapshot.authorization(&allowed.stored)?;
         drop(snapshot);
+        let Some(answer) = answer else {
+            // The agent must not pay it too, whatever the node has seen so far.
+            if stated::says_sent(self.args) {
+                self.record_stated(ledger, id, None)?;
+            }
+            return Ok(Exit::Pending);
+        };
 
         let books = ledger.write()?;
         let now = books.allowed(id)?;
         let is_unchanged = stated::transaction(self.args, &now.booked)
             == stated::transaction(self.args, &allowed.booked)
+            && now.booked.operator == allowed.booked.operator
             && books.authorization(&now.stored)? == reported;
-        ensure!(is_unchanged, "another transaction or signature was recorded meanwhile. Try again");
+        ensure!(is_unchanged, "more was recorded for this payment while the node was asked. Try again");
         let (execution, exit) = self.settle(answer, &books, &now)?;
         self.append(books, &now, &execution).map(|()| exit)
+    }
+
+    /// With no `state`, it is submitted.
+    fn record_stated(&self, ledger: &mut Ledger, id: &str, state: Option<ExecutionState>) -> Result<()> {
+        let books = ledger.write()?;
+        let allowed = books.allowed(id)?;
+        let state = state.unwrap_or(ExecutionState::Submitted);
+        let execution = Execution { state, ..stated::execution(self.args, &allowed.booked)? };
+        self.append(books, &allowed, &execution)
     }
 
     /// Signs the event unless it is on record already, and writes the capsule.
@@ -97,7 +111,11 @@ impl Recorder<'_> {
             );
             terminal::complain("not recorded", &remedy);
         }
-        if is_past || stated::is_retry(execution, latest) {
+        // After a transaction was named, "sent" with no hash may mean another one.
+        let is_sent_again = booked.operator == OperatorsPart::SentWithHash
+            && self.args.tx.is_none()
+            && stated::says_sent(self.args);
+        if is_past || (stated::is_retry(execution, latest) && !is_sent_again) {
             drop(books);
             return deliver(&stored.id, capsule, None, &destination, true, out);
         }
@@ -143,6 +161,11 @@ impl Recorder<'_> {
                 claims::take_first(&mut execution, fitting, books, &allowed.stored)?;
                 if let Some(remark) = claims::remark_on_others(&execution, moved, books)? {
                     add_remark(&mut execution, &remark, &allowed.stored);
+                }
+                let is_by_agent = answer.is_of_authorization && answer.authorization.is_some();
+                if is_by_agent && allowed.booked.operator == OperatorsPart::SentWithoutHash {
+                    let remark = "The operator also recorded it as sent, so it may have been paid twice.";
+                    add_remark(&mut execution, remark, &allowed.stored);
                 }
                 (ExecutionState::Confirmed, Some(block), Exit::Success)
             }

@@ -43,8 +43,7 @@ impl Question<'_> {
 
     fn rivals_of(&self, answer: &Answer, deal: &Deal) -> Result<Vec<B256>> {
         let booked = &self.allowed.booked;
-        let has_ended = booked.execution.as_ref().is_some_and(|latest| latest.state.is_ending());
-        let is_about_to_fail = answer.settlement.is_failure() && !has_ended;
+        let is_about_to_fail = answer.settlement.is_failure() && !booked.has_ended();
         let recorded = booked.transactions.keys().filter_map(|hash| hash.parse().ok());
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         let mut rivals = vec![];

@@ -15,10 +15,16 @@ fn is_agents_word(args: &Record, booked: &Booked) -> bool {
     args.tx.is_none() && booked.execution.as_ref().is_some_and(|latest| latest.tx_hash_from_agent)
 }
 
+/// Whether the flags say that it was sent, beyond naming a transaction.
+pub fn says_sent(args: &Record) -> bool {
+    let has_text = args.executor.is_some() || args.reference.is_some() || args.evidence.is_some();
+    args.state
+        .map_or(has_text, |state| matches!(state, ExecutionState::Submitted | ExecutionState::Confirmed))
+}
+
 /// Whether the flags ask a node, and state nothing of their own.
 fn only_asks(args: &Record) -> bool {
-    let has_text = args.executor.is_some() || args.reference.is_some() || args.evidence.is_some();
-    args.rpc.is_some() && args.tx.is_none() && args.state != Some(ExecutionState::Submitted) && !has_text
+    args.rpc.is_some() && args.tx.is_none() && !says_sent(args)
 }
 
 pub fn chain_id(args: &Record, booked: &Booked) -> Result<Option<u64>> {
