@@ -73,8 +73,8 @@ fn statements<'a>(members: &[Member<'a>]) -> impl Iterator<Item = Claimed<'a>> {
     members.iter().filter_map(|&(row, entry)| Some(Claimed { row, entry, stated: entry.stated.as_deref()? }))
 }
 
-fn is_among(members: &[Member<'_>], row: usize) -> bool {
-    members.binary_search_by_key(&row, |(member, _)| *member).is_ok()
+fn entry_at<'a>(members: &[Member<'a>], row: usize) -> Option<&'a Entry> {
+    members.binary_search_by_key(&row, |(member, _)| *member).ok().map(|place| members[place].1)
 }
 
 /// Lets in each capsule under a revoked key that a verified statement under its signer's later key lists, and drops
@@ -151,10 +151,9 @@ impl Coverage {
                 let complete =
                     held.is_complete && is_closed && is_compared && !held.is_forked(claimed.row, problems);
                 // Another signer's statement must not change a genuine issuer's totals, or hide its gaps.
-                let speaks_for = |row: &usize| {
-                    is_among(members, *row) || (complete && rows[*row].verdict != Verdict::Verified)
-                };
-                let held = Held { rows: held.rows.into_iter().filter(speaks_for).collect(), ..held };
+                let speaks_for = |row: &usize| entry_at(members, *row).is_some_and(|it| claimed.reaches(it));
+                let is_true = held.is_true && claimed.lists_all_of_payee(members, &logs, problems);
+                let held = Held { rows: held.rows.into_iter().filter(speaks_for).collect(), is_true, ..held };
                 coverage.add(claimed, &held, complete, &rows[claimed.row]);
             }
             claims.retain(|claimed| claimed.stated.statement.payee.is_none());
@@ -254,14 +253,14 @@ fn has_no_unlinked_keys(issuers: &[Vec<Member<'_>>], problems: &mut Problems) ->
     false
 }
 
-/// Caps and nonces are compared within one issuer, so a trusted statement's capsules must all be its own signer's.
+/// Caps and nonces are compared within one issuer, so a statement's capsules must all be its own signer's.
 fn is_compared_whole(
     claimed: &Claimed<'_>,
     held: &Held,
     members: &[Member<'_>],
     problems: &mut Problems,
 ) -> bool {
-    if claimed.entry.holder.is_none() || held.rows.iter().all(|row| is_among(members, *row)) {
+    if held.rows.iter().all(|row| entry_at(members, *row).is_some()) {
         return true;
     }
     let detail = "The statement lists capsules under a key that you do not trust as the same signer's, so their caps \

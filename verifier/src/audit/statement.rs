@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    entry::{Entry, Hash, PlacedEvent, Stated},
+    entry::{Entry, Hash, PlacedEvent, Requested, Stated},
     findings::{Problem, Problems},
     issuers::Member,
 };
 use crate::{
     crypto::Sha256,
     formats::statement::model::{Amounts, Listed, Mark, Period, Sums},
+    key::Key,
     text::clip,
     trust::ExactVersion,
 };
@@ -84,12 +85,53 @@ impl Claimed<'_> {
         let is_true = problems.0.len() == before;
         if let Some(after) = statement.after.filter(|_| is_true) {
             let of_capsules = found.values().flat_map(|(_, events)| *events);
-            self.check_unlisted(of_capsules.clone(), after, problems);
+            self.check_unlisted(of_capsules.clone(), problems);
             self.check_chain(of_capsules.chain(&self.entry.events), after, problems);
         }
         let mut rows: Vec<usize> = statement.capsules.iter().flat_map(versions).map(|(row, _)| row).collect();
         rows.sort_unstable();
         Held { rows, is_complete: statement.after.is_some() && problems.0.len() == before, is_true }
+    }
+
+    /// Whether a capsule has an event in the period. Under a wrong clock, that may be dated outside it.
+    pub fn reaches(&self, entry: &Entry) -> bool {
+        entry.events.iter().any(|event| self.is_during(event))
+    }
+
+    fn is_during(&self, event: &PlacedEvent) -> bool {
+        let statement = &self.stated.statement;
+        let start = statement.before.map_or(0, |before| before.place);
+        let is_between =
+            statement.after.is_some_and(|after| start < event.place && event.place < after.place);
+        statement.period.holds(event.time) || is_between
+    }
+
+    /// A payee's list cannot show that it is whole, but the set can show that it is not.
+    pub fn lists_all_of_payee(
+        &self,
+        members: &[Member<'_>],
+        logs: &BTreeMap<Key, Key>,
+        problems: &mut Problems,
+    ) -> bool {
+        let statement = &self.stated.statement;
+        let Some(payee) = statement.payee else { return true };
+        let listed: BTreeSet<Sha256> = statement.capsules.iter().map(|it| it.receipt_hash).collect();
+        let is_left_out = |it: &Requested| {
+            it.recipient == Some(payee)
+                && statement.period.holds(it.amounts.decided_at)
+                && !listed.contains(&it.receipt_hash)
+        };
+        let of_its_log =
+            members.iter().filter(|(_, it)| logs.get(&it.audit_key) == logs.get(&self.entry.audit_key));
+        let left_out = of_its_log.filter(|(_, entry)| entry.requested.as_ref().is_some_and(is_left_out));
+        let mut rows: Vec<usize> = left_out.map(|(row, _)| *row).collect();
+        if rows.is_empty() {
+            return true;
+        }
+        rows.push(self.row);
+        let detail = format!("The list for {payee} leaves out a payment of its period that is in this set.");
+        problems.add(Problem::Missing, detail, rows);
+        false
     }
 
     fn check_payee(&self, listed: &Listed, (row, entry): Member<'_>, problems: &mut Problems) {
@@ -136,21 +178,15 @@ impl Claimed<'_> {
     fn check_unlisted<'e>(
         &self,
         of_capsules: impl Iterator<Item = &'e PlacedEvent>,
-        after: Mark,
         problems: &mut Problems,
     ) {
         let statement = &self.stated.statement;
         let held: BTreeSet<Hash> = of_capsules.map(|event| event.hash).collect();
         let pending: BTreeSet<&str> = statement.pending.iter().map(|waiting| &*waiting.id).collect();
-        let start = statement.before.map_or(0, |before| before.place);
-        // Under a wrong clock, what is signed during the period can be dated outside it.
-        let is_during = |it: &PlacedEvent| {
-            statement.period.holds(it.time) || (start < it.place && it.place < after.place)
-        };
         for (event, about) in self.entry.events.iter().zip(&self.stated.subjects) {
             let Some(about) = about else { continue };
             let is_excused = about.is_request && pending.contains(&*about.payment);
-            if is_during(event) && !held.contains(&event.hash) && !is_excused {
+            if self.is_during(event) && !held.contains(&event.hash) && !is_excused {
                 let id = clip(&about.payment, 80);
                 let detail =
                     format!("The statement's own events show the payment {id}, whose capsule it leaves out.");

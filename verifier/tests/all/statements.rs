@@ -166,3 +166,28 @@ fn a_strangers_list_changes_no_total_and_hides_no_gap() {
     assert_eq!(report.proofs.iter().filter(|row| row.decision.is_some() && row.counted).count(), 2);
     assert!(report.findings.iter().any(|it| it.code == "set.gap"), "{}", report.to_json());
 }
+
+#[test]
+fn a_payee_list_that_the_set_disproves_is_an_error() {
+    let books = Books::new();
+    let list = books.payee_list(&books.payee(), november(), &books.latest()[..3], &books.desk.issuer());
+    for (present, is_disproved) in [(3, false), (4, true)] {
+        let report = books.audit(&list, &books.latest()[..present]);
+        assert_eq!(report.findings.iter().any(|it| it.code == "set.missing"), is_disproved);
+    }
+}
+
+#[test]
+fn a_capsule_from_outside_its_period_is_not_proved_by_being_listed() {
+    let books = Books::new();
+    let mut desk = books.desk.clone();
+    desk.clock = time("12-05");
+    let [_, later] = [(); 2].map(|()| desk.capsule(&request(&[])));
+    let set = [books.latest(), vec![&later]].concat();
+    let report = books.audit(&books.statement(&set, false), &set);
+    assert!(
+        !report.complete && report.findings.iter().any(|it| it.code == "set.gap"),
+        "{}",
+        report.to_json()
+    );
+}
