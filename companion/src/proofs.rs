@@ -124,7 +124,7 @@ pub fn gather<T: Derived + Send>(
         bail!("found no proof among these files. {file} is {what}");
     }
     for file in verifier.unused_files() {
-        let remedy = "matches none of these proofs. To hold one proof to it, name that proof alone";
+        let remedy = "holds something that matches none of these proofs. To hold one proof to it, name that proof alone";
         terminal::complain("not used", &format!("{} {remedy}", file.name()));
     }
     Ok((gathered.into_iter().map(|it| it.result).collect(), passed_over))

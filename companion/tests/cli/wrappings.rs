@@ -271,6 +271,10 @@ fn each_receipt_of_a_list_goes_to_its_own_purchase() {
     let mut receipts = desk.json(&fixture("edges/among-others/receipts-paid-twice.json"));
     receipts[0] = json!(receipts[0].as_str().unwrap()[..300]);
     desk.write("cut.json", receipts.to_string());
+    let receipts = desk.json(&fixture("edges/among-others/receipts-of-two-kinds.json"));
+    let third = desk.json(&fixture("ap2/dispute.json"));
+    desk.write("export.json", json!({ "receipts": receipts, "third": third }).to_string());
+    verify("@orders --with export.json").says("matches none");
     verify("@orders --with cut.json").exits(1).says("cut short");
 }
 
@@ -347,6 +351,8 @@ fn a_payment_is_found_however_a_log_or_a_body_wraps_it() {
         format!(r#"{{"success":true,"transaction":"","network":"base","call":{call}}}"#),
         format!("INFO mandate: {mandate}"),
         format!("level=info body={}", json!(call)),
+        format!("level=info msg={}", json!(format!("sending [{call}]"))),
+        format!("GET /pay?call={} 200", call.replace('"', "%22").replace(' ', "%20")),
         format!("GET /pay?call={}&a=1", call.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>()),
     ] {
         desk.write("log.txt", format!("{log}\n{line}\n"));
@@ -392,4 +398,18 @@ fn no_payment_in_a_task_goes_unchecked() {
         desk.write("task.json", task.to_string());
         desk.run("verify task.json --any-signer").exits(code);
     }
+    for member in ["retry", "extensions"] {
+        let mut row = genuine.clone();
+        row[member]["other"] = forged.clone();
+        desk.write("row.json", row.to_string());
+        desk.run("verify row.json --any-signer").exits(3).says("another proof");
+    }
+    let challenge = desk.json(&fixture("x402/required-v1.json"));
+    desk.write(
+        "with.json",
+        json!({ "metadata": { "x402.payment.required": challenge }, "other": forged }).to_string(),
+    );
+    desk.run("verify FIXTURES/x402/payment-v1.b64.txt --with with.json --any-signer")
+        .exits(3)
+        .says("another proof");
 }

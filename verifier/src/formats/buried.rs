@@ -71,14 +71,39 @@ struct Search<'a> {
 impl Search<'_> {
     fn in_text(&mut self, mut text: &str) {
         while let Some(start) = text.find('{') {
-            // Some loggers quote a body, as in body="{\"id\":1}".
-            let is_quoted = text[..start].ends_with('"') && text[start..].starts_with(r#"{\""#);
-            let start = start - usize::from(is_quoted);
             self.in_words(&text[..start]);
             text = &text[start..];
-            text = &text[self.in_value(text)..];
+            let length = match text.as_bytes().get(1) {
+                Some(b'\\') => self.in_escaped(text),
+                Some(b'%') => self.in_url(text),
+                _ => self.in_value(text),
+            };
+            text = &text[length..];
         }
         self.in_words(text);
+    }
+
+    /// Searches the rest of a logger's quoted text, as in `body="{\"id\":1}"`, and gives its length.
+    fn in_escaped(&mut self, text: &str) -> usize {
+        let mut is_escaped = false;
+        let end = text.find(|letter| {
+            let is_end = letter == '\n' || (letter == '"' && !is_escaped);
+            is_escaped = letter == '\\' && !is_escaped;
+            is_end
+        });
+        let escaped = &text[..end.unwrap_or(text.len())];
+        match serde_json::from_str::<String>(&format!("\"{escaped}\"")) {
+            Ok(plain) => self.in_wrapped(&plain),
+            Err(_) => self.in_wrapped(&escaped.replace("\\\"", "\"")),
+        }
+        escaped.len()
+    }
+
+    /// Searches the rest of a URL or a form, and gives its length.
+    fn in_url(&mut self, text: &str) -> usize {
+        let encoded = text.split(ends_url).next().unwrap_or_default();
+        self.in_wrapped(&url_decoded(encoded));
+        encoded.len()
     }
 
     fn in_wrapped(&mut self, text: &str) {
@@ -105,11 +130,15 @@ impl Search<'_> {
     }
 
     fn in_words(&mut self, text: &str) {
-        let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"+/-_.~%".contains(letter));
-        for word in words.filter(|word| word.len() >= SHORTEST_SIGNATURE) {
-            match word.contains('%') {
-                true => self.in_wrapped(&url_decoded(word)),
-                false => self.in_word(word.trim_end_matches('.')),
+        let is_long = |text: &&str| text.len() >= SHORTEST_SIGNATURE;
+        let ends_word = |letter: char| !letter.is_ascii_alphanumeric() && !"+/-_.~".contains(letter);
+        for run in text.split(ends_url).filter(is_long) {
+            if run.contains('%') {
+                self.in_url(run);
+            } else {
+                run.split(ends_word)
+                    .filter(is_long)
+                    .for_each(|word| self.in_word(word.trim_end_matches('.')));
             }
         }
     }
@@ -122,9 +151,11 @@ impl Search<'_> {
         if self.finder.knows(word) || self.finder.knows(token) {
             return;
         }
-        match text_in_base64(token) {
+        // In a URL's path, more may follow it.
+        let segment = token.split('/').next().unwrap_or_default();
+        match text_in_base64(token).or_else(|| text_in_base64(segment)) {
             Some(text) => self.in_wrapped(&text),
-            None => self.finder.see_token(token),
+            None => self.finder.see_token(segment),
         }
     }
 
@@ -157,6 +188,10 @@ impl Search<'_> {
 pub(super) fn encoded_har_body(content: &Json<'_>) -> Option<String> {
     content.get("encoding").filter(|name| name.as_str() == Some("base64"))?;
     text_in_base64(content.get("text")?.as_str()?)
+}
+
+fn ends_url(letter: char) -> bool {
+    letter.is_whitespace() || letter == '"'
 }
 
 /// A `%` that starts no escape becomes a space, so that it does not join two words.

@@ -49,7 +49,9 @@ impl Pool {
     /// The files, as they were given, of which nothing is at these places. Copies of one file count as one.
     pub fn all_but(&self, places: &BTreeSet<usize>) -> Vec<&Supplied> {
         let given: Vec<&Supplied> = self.files[..self.whole].iter().chain(&self.lists).collect();
-        let mut seen: BTreeSet<Sha256> = places.iter().map(|place| given[*place].hash()).collect();
+        // A list's other contents are used only with the whole file.
+        let used = places.iter().filter(|place| **place < self.whole || given[**place].is_only_a_list());
+        let mut seen: BTreeSet<Sha256> = used.map(|place| given[*place].hash()).collect();
         given.into_iter().filter(|file| seen.insert(file.hash())).collect()
     }
 

@@ -94,7 +94,8 @@ impl WebAddress {
 
     /// The same over any scheme, so that an entry which is mistyped as `htps://` is not passed by.
     pub fn in_any_scheme(&self) -> Self {
-        Self { scheme: "https".into(), ..self.clone() }.leniently()
+        let authority = self.authority.trim_suffix(":443").trim_suffix(":80").into();
+        Self { scheme: "https".into(), authority, ..self.clone() }.leniently()
     }
 }
 

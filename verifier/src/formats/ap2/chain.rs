@@ -28,6 +28,10 @@ const NOT_BOUND: Requirement = Requirement(
     "ap2.not_bound",
     "A mandate was signed for another mandate than the one before it, or a disclosure of that one was removed.",
 );
+const TOO_EARLY: Requirement = Requirement(
+    "ap2.before_start",
+    "By its own signer's clock, a mandate was signed before an earlier one became valid.",
+);
 const TOO_LATE: Requirement = Requirement(
     "ap2.after_expiry",
     "By its own signer's clock, a mandate was signed after an earlier one had expired.",
@@ -180,6 +184,7 @@ impl<'a> Link<'a> {
         let mut times = vec![(issued.model::<u64>()?, issued.path)];
         let of_mandates = self.mandates.iter().map(|mandate| mandate.placed().child("/iat"));
         times.extend(of_mandates.filter_map(|time| Some((time.json.as_u64()?, time.path))));
+        let (earliest, earliest_path) = times.iter().min().cloned().unwrap_or_default();
         let (issued_at, path) = times.into_iter().max().unwrap_or_default();
         let holders =
             earlier.iter().flat_map(|link| link.mandates.iter().map(Mandate::placed).chain([link.placed()]));
@@ -192,6 +197,11 @@ impl<'a> Link<'a> {
                     &format!("at most 300 after {}", holder.json.at("/exp").describe()),
                     &issued_at.to_string(),
                 )?;
+            }
+            if let Some(start) = holder.child("/nbf").model::<Option<f64>>()? {
+                let expected = format!("at most 300 before {}", holder.json.at("/nbf").describe());
+                let is_in_time = earliest as f64 >= start - CLOCK_ALLOWANCE;
+                TOO_EARLY.require(is_in_time, &earliest_path, &expected, &earliest.to_string())?;
             }
         }
         Ok(())

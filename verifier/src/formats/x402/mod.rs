@@ -51,11 +51,6 @@ fn way_to_pay(stated: &Json<'_>, payee: &Json<'_>) -> Option<PartId> {
     Some(clues::fingerprint(&[stated.at("/scheme"), stated.at("/network"), payee])?.0)
 }
 
-fn wraps_other_proof(file: &Json<'_>, messages: &[Message<'_>]) -> bool {
-    let is_wrapper = file.is_object() && messages.iter().all(|message| !message.path.is_empty());
-    is_wrapper && strays::are_in(file, messages)
-}
-
 impl Format for X402 {
     fn recognises(&self, content: &Content<'_>) -> bool {
         content.as_json().is_some_and(|file| match messages::in_file(&file) {
@@ -119,7 +114,7 @@ impl Format for X402 {
         let is_proved =
             |it: &Message<'_>| it.sort == Sort::Payment && !Payment::lacks_token(it.placed(), Some(&entries));
         entries.len() <= MOST_ENTRIES
-            && !wraps_other_proof(&part.json, &supplied)
+            && !strays::are_in(&part.json, &supplied)
             && messages::in_file(&own).is_ok_and(|messages| messages.iter().any(is_proved))
     }
 
@@ -139,7 +134,7 @@ fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, 
     let own = messages.len();
     // Of any kind, since another format's message can carry ours too.
     let parts = context.parts.iter().filter(|part| X402.part_kind(&part.json).is_some());
-    for (index, part) in parts.enumerate() {
+    for (index, part) in parts.clone().enumerate() {
         Placed::alone(&part.json).require_unique_members().map_err(|fault| fault.blaming(part.name))?;
         let under =
             |message: Message<'f>| Message { path: format!("/supplied/{index}{}", message.path), ..message };
@@ -149,7 +144,8 @@ fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, 
     let mut signatures = Progress::default();
     let mut exchange = Exchange::read(&messages, trust, &mut signatures)?;
     let mut agreement = exchange.check_agreement();
-    if wraps_other_proof(file, &messages[..own]) {
+    let mut files = [file].into_iter().chain(parts.map(|part| &part.json));
+    if files.any(|file| strays::are_in(file, &messages)) {
         agreement.lack(OTHER_PROOF_UNCHECKED);
     }
     let anchors = exchange.anchors(trust, &mut signatures);

@@ -37,12 +37,16 @@ pub(super) fn beside(exchanges: &[Exchange], text: &str) -> Vec<String> {
     strays.found
 }
 
-/// Whether a document that wraps these messages holds another proof too.
-pub(super) fn are_in(wrapper: &Json<'_>, messages: &[Message<'_>]) -> bool {
+/// Whether a file holds another proof beside these messages.
+pub(super) fn are_in(file: &Json<'_>, messages: &[Message<'_>]) -> bool {
     let read: BTreeSet<Sha256> = messages.iter().map(|message| hash(&message.json)).collect();
     let mut strays = Strays { read: read.into(), ..Strays::default() };
-    buried::search(&wrapper.canonical(), &mut strays);
-    !strays.found.is_empty()
+    match file.as_str() {
+        Some(text) => buried::search(text, &mut strays),
+        None => buried::search(&file.canonical(), &mut strays),
+    }
+    // A file that is one token finds itself.
+    strays.found.iter().any(|found| Some(&**found) != file.as_str())
 }
 
 fn hash(json: &Json<'_>) -> Sha256 {
@@ -71,11 +75,10 @@ impl Finder for Strays<'_> {
         } else if is_x402 {
             self.take_if_unread(&object);
         }
-        match sort_of(&object) {
-            None => {}
-            // They hold its own receipt.
-            Some(Sort::Settlement) => object.set("extensions", Json::Null),
-            Some(_) => return None,
+        let own_signed_parts = sort_of(&object)
+            .map(|sort| if sort == Sort::Item { "/signature" } else { "/extensions/offer-receipt" });
+        if let Some(parts) = own_signed_parts.and_then(|pointer| object.at_mut(pointer)) {
+            *parts = Json::Null;
         }
         Some(object)
     }
