@@ -491,6 +491,6 @@ test("a signature that is used after a payment by hand leaves a warning in the c
   const id = lastId();
   desk.run("record", id, "--state", "submitted");
   await submit(signed[0]);
-  expect(record(id).status).toBe(0);
+  expect([record(id, "--confirmations", "50").status, record(id).status]).toEqual([5, 0]);
   expect(payment(id).execution.evidence).toContain("paid twice");
 });

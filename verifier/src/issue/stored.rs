@@ -67,12 +67,18 @@ pub enum OperatorsPart {
 }
 
 impl OperatorsPart {
+    /// Whether money may have moved in a transaction that is not on record.
+    pub fn has_unnamed_transfer(self) -> bool {
+        matches!(self, Self::HandedOn | Self::SentWithoutHash)
+    }
+
     fn of(history: &[(Time, Execution)]) -> Self {
         let mut part = Self::None;
         let mut earlier_hash = None;
-        for (_, execution) in history.iter().filter(|(_, it)| !it.agents_word_only) {
+        for (_, execution) in history {
             let own_hash = execution.tx_hash.as_ref().filter(|_| !execution.tx_hash_from_agent);
             part = match execution.state {
+                _ if execution.agents_word_only => part,
                 ExecutionState::NotSubmitted => Self::HandedOn,
                 ExecutionState::Submitted if own_hash.is_some() && own_hash != earlier_hash => {
                     Self::SentWithHash

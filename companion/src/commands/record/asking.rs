@@ -3,9 +3,7 @@
 use alloy_primitives::B256;
 use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
-    Address, Authorization, Execution, ExecutionState, Terms, Time,
-    internals::{Booked, OperatorsPart},
-    issue::Policy,
+    Address, Authorization, Execution, ExecutionState, Terms, Time, internals::Booked, issue::Policy,
 };
 
 use super::stated;
@@ -190,8 +188,7 @@ impl Question<'_> {
     /// Whether the operator has handed it on or said that it was sent, and has neither named a transaction nor given it up.
     fn is_sent_without_hash(&self) -> bool {
         let booked = &self.allowed.booked;
-        let is_sent = matches!(booked.operator, OperatorsPart::HandedOn | OperatorsPart::SentWithoutHash)
-            || stated::says_sent(self.args);
+        let is_sent = booked.operator.has_unnamed_transfer() || stated::says_sent(self.args);
         is_sent && !booked.has_ended() && self.args.tx.is_none() && !self.is_given_up()
     }
 

@@ -111,6 +111,16 @@ impl Recorder<'_> {
             );
             terminal::complain("not recorded", &remedy);
         }
+        if is_past
+            && latest.is_some_and(|it| it.state == ExecutionState::Failed)
+            && self.args.tx.is_none()
+            && stated::says_sent(self.args)
+        {
+            terminal::complain(
+                "not recorded",
+                "it is on record as failed. If it was paid after all, give --tx HASH",
+            );
+        }
         // After a transaction was named, "sent" with no hash may mean another one.
         let is_sent_again = booked.operator == OperatorsPart::SentWithHash
             && self.args.tx.is_none()
@@ -138,9 +148,15 @@ impl Recorder<'_> {
 
     fn settle(&self, answer: Answer, books: &Books<'_>, allowed: &Allowed) -> Result<(Execution, Exit)> {
         let mut execution = stated::execution(self.args, &allowed.booked)?;
+        let is_open = matches!(answer.settlement, Settlement::Unsettled(_));
         // Until the payment ends, a transaction that the operator names must stay on record to be asked about.
-        let named = self.args.tx.filter(|_| matches!(answer.settlement, Settlement::Unsettled(_)));
-        execution.tx_hash = named.or(answer.transaction).map(|hash| hash.to_string());
+        let named = self.args.tx.filter(|_| is_open);
+        let may_pay_too = allowed.booked.operator.has_unnamed_transfer()
+            || self.args.state == Some(ExecutionState::Submitted);
+        // The authorisation's transaction must not pass for one that the operator has named.
+        if !(is_open && answer.is_of_authorization && may_pay_too) {
+            execution.tx_hash = named.or(answer.transaction).map(|hash| hash.to_string());
+        }
         execution.chain_id = stated::chain_id(self.args, &allowed.booked)?;
         if !answer.is_of_authorization {
             stated::require_meant(self.args, &execution, allowed.booked.execution.as_ref())?;
@@ -163,7 +179,7 @@ impl Recorder<'_> {
                     add_remark(&mut execution, &remark, &allowed.stored);
                 }
                 let is_by_agent = answer.is_of_authorization && answer.authorization.is_some();
-                if is_by_agent && allowed.booked.operator == OperatorsPart::SentWithoutHash {
+                if is_by_agent && may_pay_too {
                     let remark = "The operator also recorded it as sent, so it may have been paid twice.";
                     add_remark(&mut execution, remark, &allowed.stored);
                 }
