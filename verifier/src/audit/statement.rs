@@ -10,7 +10,6 @@ use super::{
 use crate::{
     crypto::Sha256,
     formats::statement::model::{Amounts, Listed, Mark, Period, Sums},
-    key::Key,
     text::clip,
     trust::ExactVersion,
 };
@@ -93,9 +92,10 @@ impl Claimed<'_> {
         Held { rows, is_complete: statement.after.is_some() && problems.0.len() == before, is_true }
     }
 
-    /// Whether a capsule has an event in the period. Under a wrong clock, that may be dated outside it.
-    pub fn reaches(&self, entry: &Entry) -> bool {
-        entry.events.iter().any(|event| self.is_during(event))
+    /// Whether any version of a capsule has an event in the period. Under a wrong clock, that may be dated outside it.
+    pub fn reaches(&self, entry: &Entry, shelf: &Shelf<'_>) -> bool {
+        let versions = entry.requested.iter().filter_map(|it| shelf.get(&it.receipt_hash)).flatten();
+        versions.flat_map(|(_, version)| &version.events).any(|event| self.is_during(event))
     }
 
     fn is_during(&self, event: &PlacedEvent) -> bool {
@@ -107,23 +107,23 @@ impl Claimed<'_> {
     }
 
     /// A payee's list cannot show that it is whole, but the set can show that it is not.
-    pub fn lists_all_of_payee(
-        &self,
-        members: &[Member<'_>],
-        logs: &BTreeMap<Key, Key>,
-        problems: &mut Problems,
-    ) -> bool {
+    pub fn lists_all_of_payee(&self, members: &[Member<'_>], problems: &mut Problems) -> bool {
         let statement = &self.stated.statement;
         let Some(payee) = statement.payee else { return true };
-        let listed: BTreeSet<Sha256> = statement.capsules.iter().map(|it| it.receipt_hash).collect();
-        let is_left_out = |it: &Requested| {
-            it.recipient == Some(payee)
-                && statement.period.holds(it.amounts.decided_at)
-                && !listed.contains(&it.receipt_hash)
+        let listed: BTreeMap<Sha256, &Listed> =
+            statement.capsules.iter().map(|it| (it.receipt_hash, it)).collect();
+        let is_left_out = |entry: &Entry, requested: &Requested| {
+            let unlisted = match listed.get(&requested.receipt_hash) {
+                Some(listed) => as_listed(entry, listed).len(),
+                // A request that still waited for a person had no capsule to list.
+                None => entry.events.iter().rposition(|event| event.is_decision).unwrap_or_default(),
+            };
+            requested.recipient == Some(payee)
+                && entry.events[unlisted..].iter().any(|event| self.is_during(event))
         };
-        let of_its_log =
-            members.iter().filter(|(_, it)| logs.get(&it.audit_key) == logs.get(&self.entry.audit_key));
-        let left_out = of_its_log.filter(|(_, entry)| entry.requested.as_ref().is_some_and(is_left_out));
+        let left_out = members
+            .iter()
+            .filter(|(_, entry)| entry.requested.as_ref().is_some_and(|it| is_left_out(entry, it)));
         let mut rows: Vec<usize> = left_out.map(|(row, _)| *row).collect();
         if rows.is_empty() {
             return true;

@@ -95,6 +95,8 @@ fn an_honest_month_is_complete_and_counts_only_its_own_allows() {
     let report = books.audit(&books.statement(&books.latest(), false), &books.latest());
     assert!(report.complete && report.findings.is_empty(), "{}", report.to_json());
     assert_eq!((report.total.allows, &*report.statements[0].period_name), (3, "November 2026"));
+    let with_earlier_copy = [books.latest(), vec![&books.capsules[0][0]]].concat();
+    assert!(books.audit(&books.statement(&books.latest(), false), &with_earlier_copy).complete);
 }
 
 #[test]
@@ -174,6 +176,13 @@ fn a_payee_list_that_the_set_disproves_is_an_error() {
     for (present, is_disproved) in [(3, false), (4, true)] {
         let report = books.audit(&list, &books.latest()[..present]);
         assert_eq!(report.findings.iter().any(|it| it.code == "set.missing"), is_disproved);
+    }
+    // The first was decided in October, and sent in November.
+    let mut cut_back = books.latest();
+    cut_back[1] = &books.capsules[1][0];
+    for listed in [&books.latest()[1..], &cut_back] {
+        let list = books.payee_list(&books.payee(), november(), listed, &books.desk.issuer());
+        assert!(books.audit(&list, &books.latest()).findings.iter().any(|it| it.code == "set.missing"));
     }
 }
 
