@@ -391,6 +391,8 @@ fn no_payment_in_a_task_goes_unchecked() {
     let message = |payment: &Value| json!({ "metadata": { "x402.payment.payload": payment } });
     desk.write("task.json", json!({ "history": [message(&forged)] }).to_string());
     desk.run("verify task.json --any-signer").exits(2);
+    desk.write("task.json", json!({ "result": { "task": { "history": [message(&forged)] } } }).to_string());
+    desk.run("verify task.json --any-signer").exits(2);
 
     let genuine = desk.json(&fixture("x402/payment.json"));
     for (artifact, code) in [(&genuine, 0), (&forged, 3)] {
@@ -412,4 +414,29 @@ fn no_payment_in_a_task_goes_unchecked() {
     desk.run("verify FIXTURES/x402/payment-v1.b64.txt --with with.json --any-signer")
         .exits(3)
         .says("another proof");
+}
+
+#[test]
+fn a_payment_that_a_log_has_mangled_is_named() {
+    let desk = Desk::empty();
+    let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
+    let payment = desk.json(&fixture("x402/payment.json"));
+    let line = payment.to_string();
+    let prefixed = format!("{payment:#}").lines().map(|line| format!("data: {line}\n")).collect();
+    let encoded = desk.text(&fixture("x402/payment.b64.txt"));
+    let cut = format!("[worker] {}", &encoded[..(encoded.len() - 12) / 4 * 4 + 1]);
+    for mangled in
+        [line.replace('"', r"\x22"), line.replace('"', r#""""#), line[..line.len() - 1].into(), prefixed, cut]
+    {
+        desk.write("log.txt", format!("{log}\n{mangled}\n"));
+        desk.run("verify log.txt --any-signer").exits(1).says("cut short, damaged or escaped");
+    }
+}
+
+#[test]
+fn the_other_form_of_a_signature_does_not_part_a_mandate_from_its_receipt() {
+    let desk = Desk::empty();
+    let line =
+        "@respelt/a.json --with @respelt/receipts.json --key-file @respelt/keys.json --expect amount=50";
+    verify_among_others(&desk, line).exits(4).says("reports an error");
 }

@@ -110,6 +110,7 @@ impl Shown {
     /// Of a file that holds other things too, only the proof.
     pub fn shareable(&self) -> Vec<u8> {
         let found = self.file.as_ref().map_or_default(|file| file.with_source(extracts));
+        let found: Vec<String> = found.into_iter().flatten().collect();
         let is_har = |file: &Source<'_>| Json::parse(file.text()).is_ok_and(|json| json.is_har());
         let is_private = self.file.as_ref().is_some_and(|file| file.with_source(is_har));
         if found.is_empty() && !is_private { self.bytes().into() } else { found.concat().into() }

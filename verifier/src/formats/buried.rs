@@ -6,7 +6,10 @@ use percent_encoding::percent_decode_str;
 use serde::de::IgnoredAny;
 
 use super::{Content, FORMATS};
-use crate::{json::Json, key::text_in_base64};
+use crate::{
+    json::Json,
+    key::{any_base64, text_in_base64},
+};
 
 /// How a JSON object or list starts in base64.
 const ENCODED_STARTS: [&str; 5] = ["ey", "ew", "Wy", "W3", "Ww"];
@@ -23,6 +26,9 @@ pub(super) trait Finder {
     fn knows(&self, _word: &str) -> bool {
         false
     }
+
+    /// Looks at the whole text, and at each text that is unwrapped from it.
+    fn see_text(&mut self, text: &str);
 
     /// Looks at a token that is no JSON.
     fn see_token(&mut self, token: &str);
@@ -47,6 +53,10 @@ struct AnyProof {
 }
 
 impl Finder for AnyProof {
+    fn see_text(&mut self, text: &str) {
+        self.is_found = self.is_found || FORMATS.iter().any(|format| format.has_trace_in(text));
+    }
+
     fn see_token(&mut self, token: &str) {
         self.is_found = self.is_found || is_proof(&Content::Text(token));
     }
@@ -70,10 +80,11 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn in_text(&mut self, mut text: &str) {
+        self.finder.see_text(text);
         while let Some(start) = text.find('{') {
             self.in_words(&text[..start]);
             text = &text[start..];
-            let length = match text.as_bytes().get(1) {
+            let length = match text[1..].trim_start_matches(' ').bytes().next() {
                 Some(b'\\') => self.in_escaped(text),
                 Some(b'%') => self.in_url(text),
                 _ => self.in_value(text),
@@ -108,7 +119,7 @@ impl Search<'_> {
 
     fn in_wrapped(&mut self, text: &str) {
         self.wrappings += 1;
-        if self.wrappings <= MOST_WRAPPINGS {
+        if self.wrappings <= MOST_WRAPPINGS && text.len() >= SHORTEST_SIGNATURE {
             self.in_text(text);
         }
         self.wrappings -= 1;
@@ -155,7 +166,12 @@ impl Search<'_> {
         let segment = token.split('/').next().unwrap_or_default();
         match text_in_base64(token).or_else(|| text_in_base64(segment)) {
             Some(text) => self.in_wrapped(&text),
-            None => self.finder.see_token(segment),
+            None if segment.contains('.') => self.finder.see_token(segment),
+            // It may be cut short, or not in UTF-8.
+            None => {
+                let bytes = any_base64(&token[..token.len() / 4 * 4]).unwrap_or_default();
+                self.finder.see_text(&String::from_utf8_lossy(&bytes));
+            }
         }
     }
 

@@ -77,6 +77,9 @@ pub(crate) static FORMATS: &[&dyn Format] = &[
 const OTHER_PROOF_UNCHECKED: &str =
     "This file also holds another proof, which was not checked. Save each in a file of its own.";
 
+/// A proof that was taken out of a file, or why it could not be.
+pub(crate) type Extract = Result<String, Unreadable>;
+
 /// A file, opened as far as any format needs.
 pub(crate) enum Content<'a> {
     Document(Json<'a>),
@@ -121,8 +124,13 @@ pub(crate) trait Format: Sync {
     }
 
     /// The proofs in a file that also holds other things, each with nothing else. Most formats have no such files.
-    fn extracts(&self, _file: &Source<'_>) -> Vec<String> {
+    fn extracts(&self, _file: &Source<'_>) -> Vec<Extract> {
         vec![]
+    }
+
+    /// Whether text shows that one of its proofs is there, even one that cannot be read.
+    fn has_trace_in(&self, _text: &str) -> bool {
+        false
     }
 
     /// Whether its proofs speak of other proofs.

@@ -136,15 +136,21 @@ fn split_extracts<'a>(file: &Source<'_>) -> Option<Pieces<'a>> {
     }
     let is_taken_apart = match &extracts[..] {
         [] => false,
-        [only] => only != file.text && open(file).is_err(),
+        [Ok(only)] => only != file.text && open(file).is_err(),
         _ => true,
     };
-    let named = move |(index, text)| Piece::Extracted(format!("{name}[{index}]"), text);
+    let named = move |(index, extract)| {
+        let name = format!("{name}[{index}]");
+        match extract {
+            Ok(text) => Piece::Extracted(name, text),
+            Err(why) => Piece::Broken(name, why),
+        }
+    };
     is_taken_apart.then(|| Box::new(extracts.into_iter().enumerate().map(named)) as Pieces<'_>)
 }
 
 /// The proofs in a file that also holds other things, such as a HAR with its cookies, each with nothing else.
-pub fn extracts(file: &Source<'_>) -> Vec<String> {
+pub fn extracts(file: &Source<'_>) -> Vec<Result<String, Unreadable>> {
     FORMATS.iter().flat_map(|format| format.extracts(file)).collect()
 }
 

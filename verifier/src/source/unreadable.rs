@@ -42,6 +42,11 @@ pub enum Unreadable {
     DamagedToken(String),
     #[error("This file holds a proof among other things. Save that proof in a file of its own.")]
     BuriedProof,
+    #[error(
+        "This file also holds an x402 payment that is cut short, damaged or escaped, so it was not checked. Save that \
+         payment as JSON in a file of its own."
+    )]
+    DamagedPayment,
     #[error("This is a payment request with no capsule. Ask the issuer for the capsule that decides it.")]
     Request,
     #[error("This is a receipt with no capsule. Ask the issuer for the whole capsule or its audit bundle.")]
@@ -117,6 +122,7 @@ impl Unreadable {
             | Self::NotJson(_)
             | Self::BrokenToken
             | Self::DamagedToken(_)
+            | Self::DamagedPayment
             | Self::Wrapped(_) => "file.not_json",
             Self::Request
             | Self::Receipt

@@ -44,6 +44,7 @@ const OUT_OF_ORDER: Requirement = Requirement(
 pub(super) struct Link<'a> {
     /// The hashes that other tokens name it by: of its JWT alone, and of all of it.
     pub references: [String; 2],
+    text: &'a str,
     jws: Jws<'a>,
     pub payload: Json<'static>,
     /// Only a last link may have several, and one whose content is withheld has none.
@@ -74,6 +75,7 @@ impl<'a> Link<'a> {
                 .lack("Its disclosures use another hash than SHA-256, which cannot be checked here.");
             return Ok(Self {
                 references,
+                text,
                 payload: jws.payload.clone(),
                 jws,
                 mandates: vec![],
@@ -126,7 +128,14 @@ impl<'a> Link<'a> {
         if may_hide("/exp") && mandates.iter().any(|mandate| matches!(mandate.role, Role::Open(_))) {
             tally.disclosed.lack("A value that comes with an open mandate is withheld, and it may be the expiry. Ask for the chain with all its disclosures.");
         }
-        Ok(Self { references, jws, payload, mandates, withholds: !withheld.is_empty(), signer: None })
+        Ok(Self { references, text, jws, payload, mandates, withholds: !withheld.is_empty(), signer: None })
+    }
+
+    /// Anyone can give a signature its other form, and that must not part a mandate from its receipt.
+    pub fn names_in_receipts(&self) -> Vec<String> {
+        let respelt = tokens::with_twin_signature(self.text);
+        let of_respelt = respelt.iter().flat_map(|text| [hash(tokens::jwt_of(text)), hash(text)]);
+        self.references.iter().cloned().chain(of_respelt).collect()
     }
 
     fn check_signature_after(&mut self, previous: &Self, keys: &mut Keys<'_>, tally: &mut Tally) {

@@ -19,7 +19,7 @@ use self::{
     tokens::Kind,
 };
 use super::{
-    Content, Context, Format, Listed, OTHER_PROOF_UNCHECKED, Part, PartId, PartKind, Supplied, Want,
+    Content, Context, Extract, Format, Listed, OTHER_PROOF_UNCHECKED, Part, PartId, PartKind, Supplied, Want,
     WhenSeveral, buries_proof,
     evidence::{CheckedClaim, Evidence},
     placed::Placed,
@@ -128,7 +128,7 @@ impl Format for Ap2 {
     }
 
     /// A list of receipts is taken apart, unless it is given alone and is short enough to be one proof.
-    fn extracts(&self, source: &Source<'_>) -> Vec<String> {
+    fn extracts(&self, source: &Source<'_>) -> Vec<Extract> {
         let may_hold_token = memchr::memmem::find(source.text.as_bytes(), b"\"eyJ").is_some();
         let may_be_list = may_hold_token && Sequence::of(source.text).is_none();
         let json = may_be_list.then(|| Json::parse(source.text).ok()).flatten().unwrap_or_default();
@@ -137,7 +137,7 @@ impl Format for Ap2 {
         if !is_taken_apart || json.is_har() {
             return vec![];
         }
-        texts.into_iter().map(String::from).collect()
+        texts.into_iter().map(|text| Ok(text.into())).collect()
     }
 
     /// Among several files, a closed payment mandate gathers its checkout, and each closed mandate its receipt.
@@ -163,7 +163,7 @@ impl Format for Ap2 {
         for purpose in [Purpose::Payment, Purpose::Checkout] {
             let closed =
                 others.iter().chain([&own]).flat_map(|purchase| purchase.with_role(Role::Closed(purpose)));
-            let ids = closed.flat_map(|(link, _)| &link.references).map(|hash| Some(id(hash)));
+            let ids = closed.flat_map(|(link, _)| link.names_in_receipts()).map(|hash| Some(id(&hash)));
             wants.extend(ids.map(|id| Want { kind: RECEIPT, id, is_lacking: false }));
         }
         wants

@@ -230,8 +230,8 @@ impl<'a> Purchase<'a> {
             );
         }
         for receipt in self.receipts.iter().filter(|_| !self.chains.is_empty()) {
-            let references: Vec<&String> =
-                closed(receipt.purpose).flat_map(|(link, _)| &link.references).collect();
+            let references: Vec<String> =
+                closed(receipt.purpose).flat_map(|(link, _)| link.names_in_receipts()).collect();
             match references.first() {
                 None => agreement.lack(&format!(
                     "The {0} receipt is about a closed {0} mandate. Supply that too.",

@@ -3,7 +3,7 @@
 use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
 
 use crate::{
-    crypto::Sha256,
+    crypto::{Sha256, ecdsa::twin_on_p256},
     formats::jws,
     json::{Json, child_pointer},
     key::any_base64,
@@ -45,6 +45,14 @@ pub(super) fn jwt_of(segment: &str) -> &str {
     segment.split('~').next().unwrap_or_default()
 }
 
+/// The segment with the other of the two ES256 signatures that hold for it.
+pub(super) fn with_twin_signature(segment: &str) -> Option<String> {
+    let jwt = jwt_of(segment);
+    let (signed, signature) = jwt.rsplit_once('.')?;
+    let twin = URL_SAFE_NO_PAD.encode(twin_on_p256(&any_base64(signature)?)?);
+    Some(format!("{signed}.{twin}{}", &segment[jwt.len()..]))
+}
+
 fn is_of_token(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || "-_.~".contains(letter)
 }
@@ -76,7 +84,8 @@ fn is_damaged(text: &str) -> bool {
     let is_cut = letters.matches('.').count() < 2;
     let has = |name: &str| payload.contains(&format!("\"{name}\""));
     kind_of(&letters).is_some()
-        || (is_cut && ["delegate_payload", "reference", "status"].into_iter().any(has))
+        || has("delegate_payload")
+        || (is_cut && ["reference", "status"].into_iter().any(has))
 }
 
 /// It stops at `most`.

@@ -21,10 +21,8 @@ const CARRIERS: [(&str, &str); 6] = [
     ("_meta", "x402/payment-response"),
     ("", "paymentPayload"),
 ];
-const ENVELOPES: [&str; 7] =
-    ["", "/params", "/result", "/message", "/params/message", "/status/message", "/result/status/message"];
-/// Where an A2A task lists its earlier messages.
-const HISTORIES: [&str; 2] = ["/history", "/result/history"];
+/// Where JSON-RPC and A2A put a call, a task or an update.
+const BODIES: [&str; 6] = ["", "/params", "/result", "/task", "/result/task", "/result/statusUpdate"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sort {
@@ -147,6 +145,17 @@ fn decoded(header: &Header, is_alone: bool) -> Result<Message<'static>, Fault> {
     Ok(Message { sort, path: path.into(), json: Held::Decoded(json), carrier: header.path.clone() })
 }
 
+/// The pointers of the objects that may carry a message.
+fn envelopes(file: &Json<'_>) -> Vec<String> {
+    let mut pointers = vec![];
+    for body in BODIES.into_iter().filter(|body| file.at(body).is_object()) {
+        pointers.extend(["", "/message", "/status/message"].map(|place| format!("{body}{place}")));
+        pointers.extend(item_pointers(file, &format!("{body}/history")));
+    }
+    pointers.retain(|pointer| file.at(pointer).is_object());
+    pointers
+}
+
 fn item_pointers(file: &Json<'_>, list: &str) -> impl Iterator<Item = String> {
     (0..file.at(list).items().len()).map(move |index| format!("{list}/{index}"))
 }
@@ -157,9 +166,7 @@ fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
         return vec![at(String::new(), sort)];
     }
     let mut messages = vec![];
-    let earlier = HISTORIES.into_iter().flat_map(|history| item_pointers(file, history));
-    let envelopes = ENVELOPES.into_iter().map(String::from).chain(earlier);
-    for envelope in envelopes.filter(|envelope| file.at(envelope).is_object()) {
+    for envelope in envelopes(file) {
         for (parent, name) in CARRIERS {
             let parent = if parent.is_empty() { envelope.clone() } else { child_pointer(&envelope, parent) };
             let path = child_pointer(&parent, name);

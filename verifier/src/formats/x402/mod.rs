@@ -11,6 +11,7 @@ mod pairing;
 mod payment;
 mod strays;
 mod terms;
+mod traces;
 mod wire;
 
 use self::{
@@ -19,7 +20,8 @@ use self::{
     payment::Payment,
 };
 use super::{
-    Content, Context, Format, OTHER_PROOF_UNCHECKED, Part, PartId, PartKind, Supplied, Want, WhenSeveral,
+    Content, Context, Extract, Format, OTHER_PROOF_UNCHECKED, Part, PartId, PartKind, Supplied, Want,
+    WhenSeveral,
     evidence::{CheckedClaim, Evidence},
     placed::Placed,
     progress::{Progress, Stop},
@@ -59,7 +61,7 @@ impl Format for X402 {
         })
     }
 
-    fn extracts(&self, source: &Source<'_>) -> Vec<String> {
+    fn extracts(&self, source: &Source<'_>) -> Vec<Extract> {
         let text = source.text;
         let start = text.trim_start();
         let may_be_har =
@@ -71,13 +73,17 @@ impl Format for X402 {
         let may_wrap = may_be_har || start.starts_with('"');
         let file = may_wrap.then(|| Json::parse(text).ok()).flatten().unwrap_or_else(|| text.into());
         let exchanges = messages::exchanges(&file);
-        let mut extracts: Vec<String> =
-            exchanges.iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).collect();
+        let mut extracts: Vec<Extract> =
+            exchanges.iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).map(Ok).collect();
         // Any other text with no named header is a list or a proof, and is read as that.
         if exchanges.iter().flatten().any(|header| header.kind.is_some()) || file.is_har() {
             extracts.extend(strays::beside(&exchanges, file.as_str().unwrap_or(text)));
         }
         extracts
+    }
+
+    fn has_trace_in(&self, text: &str) -> bool {
+        !traces::in_text(text).is_empty()
     }
 
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {

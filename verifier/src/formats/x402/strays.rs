@@ -5,15 +5,17 @@ use std::{cell::OnceCell, collections::BTreeSet};
 use super::{
     X402,
     messages::{self, Message, Sort, sort_of},
+    traces,
     wire::{Exchange, Header},
 };
 use crate::{
     crypto::Sha256,
     formats::{
-        Content, Format,
+        Content, Extract, Format,
         buried::{self, Finder, is_proof},
     },
     json::Json,
+    source::Unreadable,
 };
 
 #[derive(Default)]
@@ -26,15 +28,20 @@ struct Strays<'a> {
     /// The hashes of what was found, and of the messages in that.
     taken: BTreeSet<Sha256>,
     found: Vec<String>,
+    /// The signatures of what seem to be payments, whether or not those could be read.
+    traces: BTreeSet<String>,
 }
 
 /// Those outside the headers of a log or a HAR file.
-pub(super) fn beside(exchanges: &[Exchange], text: &str) -> Vec<String> {
+pub(super) fn beside(exchanges: &[Exchange], text: &str) -> Vec<Extract> {
     let headers: Vec<&Header> = exchanges.iter().flatten().collect();
     let header_values = headers.iter().map(|header| header.value.trim_end_matches('=')).collect();
     let mut strays = Strays { headers, header_values, ..Strays::default() };
     buried::search(text, &mut strays);
-    strays.found
+    let in_headers = strays.headers.iter().filter_map(|header| header.message()).map(|it| it.canonical());
+    let is_damaged =
+        strays.has_trace_beyond(in_headers.chain(strays.found.iter().flat_map(|it| messages_in(it))));
+    strays.found.into_iter().map(Ok).chain(is_damaged.then_some(Err(Unreadable::DamagedPayment))).collect()
 }
 
 /// Whether a file holds another proof beside these messages.
@@ -47,6 +54,13 @@ pub(super) fn are_in(file: &Json<'_>, messages: &[Message<'_>]) -> bool {
     }
     // A file that is one token finds itself.
     strays.found.iter().any(|found| Some(&**found) != file.as_str())
+        || strays.has_trace_beyond(messages.iter().map(|message| message.json.canonical()))
+}
+
+/// The x402 messages in a proof that was found, as text.
+fn messages_in(proof: &str) -> Vec<String> {
+    let json = Json::parse(proof).unwrap_or_default();
+    messages::in_file(&json).unwrap_or_default().iter().map(|message| message.json.canonical()).collect()
 }
 
 fn hash(json: &Json<'_>) -> Sha256 {
@@ -56,6 +70,10 @@ fn hash(json: &Json<'_>) -> Sha256 {
 impl Finder for Strays<'_> {
     fn knows(&self, word: &str) -> bool {
         self.header_values.contains(word)
+    }
+
+    fn see_text(&mut self, text: &str) {
+        self.traces.extend(traces::in_text(text).into_iter().map(String::from));
     }
 
     fn see_token(&mut self, token: &str) {
@@ -85,6 +103,17 @@ impl Finder for Strays<'_> {
 }
 
 impl Strays<'_> {
+    /// Whether it has seen a payment's signature that is in none of these messages.
+    fn has_trace_beyond(&self, mut messages: impl Iterator<Item = String>) -> bool {
+        let mut left: BTreeSet<&str> = self.traces.iter().map(String::as_str).collect();
+        while !left.is_empty()
+            && let Some(message) = messages.next()
+        {
+            traces::signatures(&message).for_each(|(_, signature)| _ = left.remove(signature));
+        }
+        !left.is_empty()
+    }
+
     /// The whole wrapper is taken, since it may hold the terms that a payment must meet.
     fn take_if_unread(&mut self, wrapper: &Json<'_>) {
         let messages = messages::in_file(wrapper).unwrap_or_default();
