@@ -282,6 +282,20 @@ test("an agent's resend is kept, and confirms its payment", async () => {
   expect([desk.run("record", id, "--rpc", chain.url).status, requirePaid(id)]).toEqual([0, 0]);
 });
 
+test("an agent's resend keeps a payment from failing after the operator named the revert", async () => {
+  const { gate, post } = await startGate();
+  const { id } = await post("", desk.read("request.json"));
+  const reverted = await final(usdc.as(chain.secondAccount).call("transfer", PAYEE, 10n ** 30n));
+  desk.run("record", id, "--tx", reverted);
+  const tx_hash = await pay(250_000n);
+  expect((await post(`/${id}/report`, { tx_hash })).error).toContain("another transaction");
+  gate.stop();
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({
+    status: 5,
+    stderr: expect.stringContaining(tx_hash),
+  });
+});
+
 test("--from does not hide what another listed wallet paid", async () => {
   changePolicy({ payers: [chain.account, chain.secondAccount].map((address) => ({ chain: "base", address })) });
   const { gate, post } = await startGate();

@@ -3,7 +3,9 @@
 use alloy_primitives::B256;
 use anyhow::Result;
 use axum::http::StatusCode;
-use capsule_verifier::{Authorization, Execution, ExecutionState, issue::seller_evidence};
+use capsule_verifier::{
+    Authorization, Execution, ExecutionState, internals::OperatorsPart, issue::seller_evidence,
+};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -11,6 +13,10 @@ use super::{
     Gate,
     payments::{is_sent, not_found, own_payment},
     reply::Reply,
+};
+use crate::{
+    home::Home,
+    ledger::{Allowed, Books},
 };
 
 /// Each is an event, so this bounds how far an agent can make a capsule grow by resending.
@@ -47,11 +53,14 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
     let tx_hash = report.tx_hash.map(|hash| hash.to_string());
     let is_resend = tx_hash.is_some() && latest.tx_hash.is_some() && tx_hash != latest.tx_hash;
     let is_new = tx_hash.as_ref().is_some_and(|hash| !allowed.booked.transactions.contains_key(hash));
-    let may_resend =
-        latest.tx_hash_from_agent && is_new && allowed.booked.transactions.len() < MOST_TRANSACTIONS;
+    let has_room = is_new && allowed.booked.transactions.len() < MOST_TRANSACTIONS;
     if latest.state.is_ending() {
         return conflict("this payment has ended");
-    } else if is_resend && !may_resend {
+    } else if is_resend && !(has_room && latest.tx_hash_from_agent) {
+        if has_room && allowed.booked.operator == OperatorsPart::SentWithHash {
+            keep_beside(&books, &allowed, tx_hash, &latest, &gate.home)?;
+            books.commit()?;
+        }
         return conflict("another transaction is on record");
     } else if report.authorization.is_some()
         && tx_hash.is_none()
@@ -89,4 +98,17 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
     let reply = Reply::about(&books.payment(id)?, StatusCode::OK).with_capsule(capsule)?;
     books.commit()?;
     Ok(reply)
+}
+
+/// The operator's transaction stays the one on record, but the payment must not fail if the agent's has paid it.
+fn keep_beside(
+    books: &Books<'_>,
+    allowed: &Allowed,
+    tx_hash: Option<String>,
+    latest: &Execution,
+    home: &Home,
+) -> Result<()> {
+    let reported = Execution { tx_hash, tx_hash_from_agent: true, ..latest.clone() };
+    books.add_execution(allowed, &reported, home)?;
+    books.add_execution(&books.allowed(&allowed.stored.id)?, latest, home).map(drop)
 }

@@ -152,7 +152,7 @@ impl Recorder<'_> {
         // Until the payment ends, a transaction that the operator names must stay on record to be asked about.
         let named = self.args.tx.filter(|_| is_open);
         let may_pay_too = allowed.booked.operator.has_unnamed_transfer()
-            || self.args.state == Some(ExecutionState::Submitted);
+            || (stated::says_sent(self.args) && self.args.tx.is_none());
         // The authorisation's transaction must not pass for one that the operator has named.
         if !(is_open && answer.is_of_authorization && may_pay_too) {
             execution.tx_hash = named.or(answer.transaction).map(|hash| hash.to_string());
