@@ -9,6 +9,7 @@ use super::{
     entry::{Counting, Entry},
     findings::{Problem, Problems},
     issuers::{Member, logs_of},
+    payees,
     statement::{Claimed, Held, Shelf, Unvouched},
 };
 use crate::{
@@ -153,9 +154,8 @@ impl Coverage {
                 // Another signer's statement must not change a genuine issuer's totals, or hide its gaps.
                 let speaks_for =
                     |row: &usize| entry_at(members, *row).is_some_and(|it| claimed.reaches(it, &shelf));
-                let is_true = held.is_true
-                    && claimed
-                        .lists_all_of_payee(&of_unlisted_logs(claimed, &claims, members, &logs), problems);
+                let is_true =
+                    held.is_true && payees::lists_all(claimed, &held, &claims, members, &logs, problems);
                 let held = Held { rows: held.rows.into_iter().filter(speaks_for).collect(), is_true, ..held };
                 coverage.add(claimed, &held, complete, &rows[claimed.row]);
             }
@@ -270,20 +270,6 @@ fn is_compared_whole(
                   and nonces were not compared with the rest. Give all of the issuer's keys as one signer's.";
     problems.add(Problem::Unproved, detail.into(), vec![claimed.row]);
     false
-}
-
-/// An issuer's entries, but for those of another log that has its own list for the same payee.
-fn of_unlisted_logs<'a>(
-    claimed: &Claimed<'_>,
-    claims: &[Claimed<'_>],
-    members: &[Member<'a>],
-    logs: &BTreeMap<Key, Key>,
-) -> Vec<Member<'a>> {
-    let log_of = |entry: &Entry| logs.get(&entry.audit_key);
-    let alike = claims.iter().filter(|it| it.stated.statement.payee == claimed.stated.statement.payee);
-    let mut listed: BTreeSet<_> = alike.map(|it| log_of(it.entry)).collect();
-    listed.remove(&log_of(claimed.entry));
-    members.iter().copied().filter(|(_, entry)| !listed.contains(&log_of(entry))).collect()
 }
 
 /// Whether no event of its ledger that comes after the statement is dated before its end.

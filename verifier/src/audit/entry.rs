@@ -11,7 +11,7 @@ use crate::{
         evidence::Evidence,
         sbo3l::{
             SignedDecision,
-            bundle::{Bundle, CLOCK_CORRECTED, Event, POLICY_DECIDED, REQUEST_RECEIVED},
+            bundle::{Bundle, CLOCK_CORRECTED, Event, POLICY_DECIDED, REQUEST_RECEIVED, SignedEvent},
             execution::Execution,
             metadata::accepted_total,
             structure::Capsule,
@@ -46,6 +46,8 @@ pub(super) struct PlacedEvent {
     pub ledger_prev: Option<Hash>,
     pub time: Time,
     pub is_decision: bool,
+    /// Of a capsule's event: whether that capsule is sealed and tells all that the event does.
+    pub is_accounted_for: bool,
     /// The latest correction of the clock that it is, or knows of.
     pub clock_corrected_at: Option<Time>,
 }
@@ -59,6 +61,7 @@ impl PlacedEvent {
             ledger_prev: event.ledger_prev().map(|hash| from_hex(hash).unwrap_or_default()),
             time: event.ts,
             is_decision: event.kind == POLICY_DECIDED,
+            is_accounted_for: false,
             clock_corrected_at: event
                 .clock_corrected_at()
                 .or((event.kind == CLOCK_CORRECTED).then_some(event.ts)),
@@ -142,19 +145,25 @@ impl Entry {
             bundle.chain.iter().filter_map(|it| it.event.ledger()).map(Into::into).collect();
         ledgers.dedup();
         let is_revoked = decision.voucher.is_none() && decision.keys.iter().any(|key| trust.is_revoked(*key));
+        let is_sealed = bundle.is_sealed();
         // Only a seal makes a statement's two hashes fix the whole capsule.
-        let successors = || if bundle.is_sealed() { trust.successors(receipt_key) } else { vec![] };
+        let successors = || if is_sealed { trust.successors(receipt_key) } else { vec![] };
         let decided = PlacedEvent::of(&bundle.audit_event.event, bundle.audit_event.event_hash);
+        let placed = |SignedEvent { event, event_hash, .. }: &SignedEvent<'_>| {
+            let is_of_request = event.payload_hash == bundle.receipt.request_hash;
+            // An event that does not say what was decided would fit a second receipt as well.
+            let is_its_decision =
+                event.id == bundle.receipt.audit_event_id && event.metadata.get("decision").is_some();
+            let is_accounted_for =
+                is_sealed && is_of_request && (event.kind != POLICY_DECIDED || is_its_decision);
+            PlacedEvent { is_accounted_for, ..PlacedEvent::of(event, event_hash) }
+        };
         let holder = decision.voucher.clone().or_else(|| trust.holder_of(&decision.keys));
         Some(Self {
             holder: holder.map(|holder| trust.issuer_behind(holder)),
             expected_signers: trust.expected_signer(receipt_key).zip(trust.expected_signer(audit_key)),
             successors: is_revoked.then(successors),
-            events: bundle
-                .chain
-                .iter()
-                .map(|signed| PlacedEvent::of(&signed.event, signed.event_hash))
-                .collect(),
+            events: bundle.chain.iter().map(placed).collect(),
             decided: Some((decided, Version::of(bundle))),
             requested: decision
                 .capsule

@@ -21,6 +21,7 @@ mod head;
 pub(crate) mod index;
 mod issuers;
 mod log;
+mod payees;
 mod payments;
 pub(crate) mod report;
 mod row;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    entry::{Entry, Hash, PlacedEvent, Requested, Stated},
+    entry::{Entry, Hash, PlacedEvent, Stated},
     findings::{Problem, Problems},
     issuers::Member,
 };
@@ -30,6 +30,8 @@ pub(super) struct Claimed<'a> {
 pub(super) struct Held {
     /// The rows of the capsules that it lists, in any version. They are sorted.
     pub rows: Vec<usize>,
+    /// The hashes of those capsules' own events, as far as it lists them.
+    pub events: BTreeSet<Hash>,
     /// Whether all that it lists is here, with the totals that it gives.
     pub is_true: bool,
     /// Whether its events also show that it leaves nothing out.
@@ -82,14 +84,17 @@ impl Claimed<'_> {
             );
         }
         let is_true = problems.0.len() == before;
+        // Another payment's events in a capsule's chain would fill their places, and count in no total.
+        let of_capsules =
+            found.values().flat_map(|(_, events)| *events).filter(|event| event.is_accounted_for);
+        let events = of_capsules.clone().map(|event| event.hash).collect();
         if let Some(after) = statement.after.filter(|_| is_true) {
-            let of_capsules = found.values().flat_map(|(_, events)| *events);
-            self.check_unlisted(of_capsules.clone(), problems);
+            self.check_unlisted(&events, problems);
             self.check_chain(of_capsules.chain(&self.entry.events), after, problems);
         }
         let mut rows: Vec<usize> = statement.capsules.iter().flat_map(versions).map(|(row, _)| row).collect();
         rows.sort_unstable();
-        Held { rows, is_complete: statement.after.is_some() && problems.0.len() == before, is_true }
+        Held { rows, events, is_complete: statement.after.is_some() && problems.0.len() == before, is_true }
     }
 
     /// Whether any version of a capsule has an event in the period. Under a wrong clock, that may be dated outside it.
@@ -98,40 +103,12 @@ impl Claimed<'_> {
         versions.flat_map(|(_, version)| &version.events).any(|event| self.is_during(event))
     }
 
-    fn is_during(&self, event: &PlacedEvent) -> bool {
+    pub fn is_during(&self, event: &PlacedEvent) -> bool {
         let statement = &self.stated.statement;
         let start = statement.before.map_or(0, |before| before.place);
         let is_between =
             statement.after.is_some_and(|after| start < event.place && event.place < after.place);
         statement.period.holds(event.time) || is_between
-    }
-
-    /// A payee's list cannot show that it is whole, but the set can show that it is not.
-    pub fn lists_all_of_payee(&self, members: &[Member<'_>], problems: &mut Problems) -> bool {
-        let statement = &self.stated.statement;
-        let Some(payee) = statement.payee else { return true };
-        let listed: BTreeMap<Sha256, &Listed> =
-            statement.capsules.iter().map(|it| (it.receipt_hash, it)).collect();
-        let is_left_out = |entry: &Entry, requested: &Requested| {
-            let unlisted = match listed.get(&requested.receipt_hash) {
-                Some(listed) => as_listed(entry, listed).len(),
-                // A request that still waited for a person had no capsule to list.
-                None => entry.events.iter().rposition(|event| event.is_decision).unwrap_or_default(),
-            };
-            requested.recipient == Some(payee)
-                && entry.events[unlisted..].iter().any(|event| self.is_during(event))
-        };
-        let left_out = members
-            .iter()
-            .filter(|(_, entry)| entry.requested.as_ref().is_some_and(|it| is_left_out(entry, it)));
-        let mut rows: Vec<usize> = left_out.map(|(row, _)| *row).collect();
-        if rows.is_empty() {
-            return true;
-        }
-        rows.push(self.row);
-        let detail = format!("The list for {payee} leaves out a payment of its period that is in this set.");
-        problems.add(Problem::Missing, detail, rows);
-        false
     }
 
     fn check_payee(&self, listed: &Listed, (row, entry): Member<'_>, problems: &mut Problems) {
@@ -175,13 +152,8 @@ impl Claimed<'_> {
     }
 
     /// A payment's event may stand in the statement without its capsule only while the payment waits for a person.
-    fn check_unlisted<'e>(
-        &self,
-        of_capsules: impl Iterator<Item = &'e PlacedEvent>,
-        problems: &mut Problems,
-    ) {
+    fn check_unlisted(&self, held: &BTreeSet<Hash>, problems: &mut Problems) {
         let statement = &self.stated.statement;
-        let held: BTreeSet<Hash> = of_capsules.map(|event| event.hash).collect();
         let pending: BTreeSet<&str> = statement.pending.iter().map(|waiting| &*waiting.id).collect();
         for (event, about) in self.entry.events.iter().zip(&self.stated.subjects) {
             let Some(about) = about else { continue };

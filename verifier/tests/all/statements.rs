@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use crate::support::{
     desk::{Desk, policy, request},
-    expecting, pointers, with,
+    expecting, pointers,
+    signing::{SEGMENT, resign},
+    with,
 };
 
 /// Four payments over the end of a month, each recorded as submitted a day later.
@@ -199,4 +201,37 @@ fn a_capsule_from_outside_its_period_is_not_proved_by_being_listed() {
         "{}",
         report.to_json()
     );
+}
+
+#[test]
+fn a_payment_that_is_hidden_in_another_capsules_chain_is_missing() {
+    let mut desk = Desk::new(policy(&[]));
+    desk.clock = time("11-10");
+    let [hidden, mut host] =
+        [(); 2].map(|()| serde_json::from_str::<Value>(&desk.capsule(&request(&[]))).unwrap());
+    let chain = format!("{SEGMENT}/audit_chain_segment");
+    let mut events = hidden.pointer(&chain).unwrap().as_array().unwrap().clone();
+    events.extend(host.pointer(&chain).unwrap().as_array().unwrap().clone());
+    *host.pointer_mut(&chain).unwrap() = json!(events);
+    // The request's event changes with its new place in the chain, and the decision must name its new hash.
+    let mut host = resign(&host);
+    let renewed = host.pointer(&format!("{chain}/2/event_hash")).unwrap().clone();
+    *host.pointer_mut(&format!("{chain}/3/event/metadata/ledger_prev")).unwrap() = renewed;
+    let host = resign(&host).to_string();
+
+    let issuer = desk.issuer();
+    let booked = issuer.key().inspect(&host).unwrap();
+    desk.clock = time("12-01");
+    let head = Head::after("ledger", &booked.events[3].json).unwrap();
+    let mut writer = issuer.writer(desk.moment(), head).unwrap();
+    writer.close_period();
+    let closing = writer.into_events().remove(0);
+    let mut draft = Draft::new("ledger", november(), false, desk.clock);
+    draft.between(None, &closing);
+    draft.add_capsule(&booked);
+    draft.add_event(&closing, issuer.key()).unwrap();
+    let statement = draft.sign(&issuer).unwrap();
+    let report = Books { desk, capsules: vec![], closing }.audit(&statement, &[&host]);
+    let codes: Vec<&str> = report.findings.iter().map(|it| it.code).collect();
+    assert_eq!((report.complete, codes), (false, vec!["set.missing"]), "{}", report.to_json());
 }
