@@ -123,9 +123,14 @@ pub fn gather<T: Derived + Send>(
     if let (true, Some(PassedOver { file, what, .. })) = (gathered.is_empty(), passed_over.first()) {
         bail!("found no proof among these files. {file} is {what}");
     }
+    let why = match gathered.len() {
+        1 => "holds something that this proof cannot use, so that was not checked",
+        _ => {
+            "holds something that matches none of these proofs. To hold one proof to it, name that proof alone"
+        }
+    };
     for file in verifier.unused_files() {
-        let remedy = "holds something that matches none of these proofs. To hold one proof to it, name that proof alone";
-        terminal::complain("not used", &format!("{} {remedy}", file.name()));
+        terminal::complain("not used", &format!("{} {why}", file.name()));
     }
     Ok((gathered.into_iter().map(|it| it.result).collect(), passed_over))
 }

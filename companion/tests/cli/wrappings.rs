@@ -425,12 +425,21 @@ fn a_payment_that_a_log_has_mangled_is_named() {
     let prefixed = format!("{payment:#}").lines().map(|line| format!("data: {line}\n")).collect();
     let encoded = desk.text(&fixture("x402/payment.b64.txt"));
     let cut = format!("[worker] {}", &encoded[..(encoded.len() - 12) / 4 * 4 + 1]);
-    for mangled in
-        [line.replace('"', r"\x22"), line.replace('"', r#""""#), line[..line.len() - 1].into(), prefixed, cut]
-    {
+    let of_contract = desk.json(&fixture("x402/contract-wallet.json")).to_string().replace('"', "'");
+    for mangled in [
+        line.replace('"', r"\x22"),
+        line.replace('"', r#""""#),
+        line[..line.len() - 1].into(),
+        prefixed,
+        cut,
+        of_contract,
+    ] {
         desk.write("log.txt", format!("{log}\n{mangled}\n"));
         desk.run("verify log.txt --any-signer").exits(1).says("cut short, damaged or escaped");
     }
+    let lines: Vec<_> = encoded.trim().as_bytes().chunks(76).map(String::from_utf8_lossy).collect();
+    desk.write("log.txt", format!("{log}\n[worker] {}\n", lines.join("\n")));
+    desk.run("verify log.txt --any-signer").says("of 4").says("Permission to pay");
 }
 
 #[test]
@@ -439,4 +448,10 @@ fn the_other_form_of_a_signature_does_not_part_a_mandate_from_its_receipt() {
     let line =
         "@respelt/a.json --with @respelt/receipts.json --key-file @respelt/keys.json --expect amount=50";
     verify_among_others(&desk, line).exits(4).says("reports an error");
+}
+
+#[test]
+fn a_supplied_file_of_another_format_is_named_as_unchecked() {
+    let line = "verify FIXTURES/x402/payment.json --any-signer --with FIXTURES/ap2/over-cap.sdjwt";
+    Desk::empty().run(line).says("over-cap.sdjwt holds something that this proof cannot use");
 }

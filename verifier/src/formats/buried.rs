@@ -17,6 +17,7 @@ const ENCODED_STARTS: [&str; 5] = ["ey", "ew", "Wy", "W3", "Ww"];
 const MOST_BYTES_REREAD: usize = 64 << 20;
 /// Text that is shorter holds no proof, and asking each format about it would take long.
 const SHORTEST_SIGNATURE: usize = 64;
+const LONGEST_BROKEN_LINE: usize = 76;
 /// How often text may be wrapped in a string, in base64 or in a URL.
 const MOST_WRAPPINGS: usize = 6;
 
@@ -142,7 +143,9 @@ impl Search<'_> {
 
     fn in_words(&mut self, text: &str) {
         let is_long = |text: &&str| text.len() >= SHORTEST_SIGNATURE;
-        let ends_word = |letter: char| !letter.is_ascii_alphanumeric() && !"+/-_.~".contains(letter);
+        if is_long(&text) {
+            self.in_broken_lines(text);
+        }
         for run in text.split(ends_url).filter(is_long) {
             if run.contains('%') {
                 self.in_url(run);
@@ -150,6 +153,21 @@ impl Search<'_> {
                 run.split(ends_word)
                     .filter(is_long)
                     .for_each(|word| self.in_word(word.trim_end_matches('.')));
+            }
+        }
+    }
+
+    /// `base64` and mail programs break a long value into lines.
+    fn in_broken_lines(&mut self, text: &str) {
+        let mut lines = text.lines().peekable();
+        while let Some(line) = lines.next() {
+            let Some(start) = line.find("eyJ") else { continue };
+            let is_rest =
+                |line: &&str| (1..=LONGEST_BROKEN_LINE).contains(&line.len()) && !line.contains([' ', ':']);
+            let rest: String = std::iter::from_fn(|| lines.next_if(is_rest)).collect();
+            let joined = format!("{}{rest}", &line[start..]);
+            if !rest.is_empty() {
+                self.in_word(joined.split(ends_word).next().unwrap_or_default());
             }
         }
     }
@@ -204,6 +222,10 @@ impl Search<'_> {
 pub(super) fn encoded_har_body(content: &Json<'_>) -> Option<String> {
     content.get("encoding").filter(|name| name.as_str() == Some("base64"))?;
     text_in_base64(content.get("text")?.as_str()?)
+}
+
+fn ends_word(letter: char) -> bool {
+    !letter.is_ascii_alphanumeric() && !"+/-_.~".contains(letter)
 }
 
 fn ends_url(letter: char) -> bool {

@@ -213,7 +213,12 @@ impl Verifier {
                 (0..pool.whole).chain(listed).collect()
             }
         };
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).extend(&chosen);
+        let is_of_its_format = |index: &usize| {
+            pool.files[*index].open(&mut 0).is_ok_and(|part| opened.format.part_kind(&part.json).is_some())
+        };
+        let used =
+            chosen.iter().copied().filter(|index| proof.origin.among_several || is_of_its_format(index));
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).extend(used);
         let mut files: Vec<&Supplied> = chosen.into_iter().map(|index| &pool.files[index]).collect();
         let others: Vec<_> =
             beside.iter().filter(|other| files.iter().all(|file| !file.replaces(other))).collect();

@@ -2,8 +2,8 @@
 
 use memchr::memmem;
 
-/// `0x` and 65 bytes.
-const SIGNATURE_LENGTH: usize = 132;
+/// A compact signature has this many hex digits. A contract wallet's may have any number more.
+const FEWEST_DIGITS: usize = 128;
 /// Members that only a payment has, one for each way of paying.
 const MARKS: [&str; 2] = ["validBefore", "permit2Authorization"];
 /// How many bytes may lie between one of those and the signature.
@@ -15,14 +15,17 @@ pub(super) fn in_text(text: &str) -> Vec<&str> {
     if !is_marked(bytes) {
         return vec![];
     }
-    let around = |start: usize| &bytes[start.saturating_sub(REACH)..bytes.len().min(start + REACH)];
+    let around = |start: usize| {
+        let end = start + bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        &bytes[start.saturating_sub(REACH)..bytes.len().min(end + REACH)]
+    };
     signatures(text).filter(|(start, _)| is_marked(around(*start))).map(|(_, signature)| signature).collect()
 }
 
-/// Each with its place.
+/// The place and the start of each.
 pub(super) fn signatures(text: &str) -> impl Iterator<Item = (usize, &str)> {
     memmem::find_iter(text.as_bytes(), b"0x").filter_map(|start| {
         let digits = text[start + 2..].bytes().take_while(u8::is_ascii_hexdigit).count();
-        (digits + 2 == SIGNATURE_LENGTH).then(|| (start, &text[start..start + SIGNATURE_LENGTH]))
+        (digits >= FEWEST_DIGITS).then(|| (start, &text[start..start + 2 + FEWEST_DIGITS]))
     })
 }
