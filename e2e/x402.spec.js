@@ -321,7 +321,7 @@ test("a retry is the same payment when only an unused price has changed, and onP
   let [calls, price] = [0, "10000"];
   const seller = async (request) => {
     if (request.headers.has("x-payment"))
-      return signed.length < 3 ? Promise.reject(new Error("lost")) : Response.json({});
+      return signed.length < 2 ? Promise.reject(new Error("lost")) : Response.json({});
     const floating = { ...entry, asset: `0x${"77".repeat(20)}`, maxAmountRequired: `${++calls}` };
     const accepts = [floating, { ...entry, asset: market.token.address, maxAmountRequired: price }];
     return Response.json({ x402Version: 1, accepts }, { status: 402 });
@@ -329,12 +329,12 @@ test("a retry is the same payment when only an unused price has changed, and onP
   const pay = client({ onPayment: () => Promise.reject(new Error("the disk is full")) }, seller);
   await failure(pay(prices()));
   price = "20000";
-  await failure(pay(prices()));
+  expect(await failure(pay(prices()))).toMatchObject({ code: "refused", canRetry: true, id: lastId() });
   price = "0";
   expect((await failure(pay(prices()))).code).toBe("refused");
   price = "010000";
   expect((await pay(prices())).status).toBe(200);
-  expect(signed.map(({ nonce }) => nonce === signed[0].nonce)).toEqual([true, false, true]);
+  expect(signed.map(({ nonce }) => nonce === signed[0].nonce)).toEqual([true, true]);
 });
 
 test("a takeover while the wallet signs keeps the signature from the seller", async () => {
@@ -493,4 +493,18 @@ test("a signature that is used after a payment by hand leaves a warning in the c
   await submit(signed[0]);
   expect([record(id, "--confirmations", "50").status, record(id).status]).toEqual([5, 0]);
   expect(payment(id).execution.evidence).toContain("paid twice");
+});
+
+test("other terms are a new payment once the seller has refused the first, or that has failed", async () => {
+  const refusing = (request) => (isPaying(request) ? Response.json({}, { status: 402 }) : fetch(request));
+  market.seller.units.report = "1000000";
+  let through = refusing;
+  const pay = client({}, (request) => through(request));
+  expect((await pay(report())).status).toBe(402);
+  [through, market.seller.units.report] = [undelivered, "2000000"];
+  expect((await failure(pay(report()))).message).toBe("lost");
+  [through, market.seller.units.report] = [fetch, "3000000"];
+  expect((await failure(pay(report()))).message).toContain("may have been paid already");
+  await afterSeconds(400, () => expect(record(lastId()).status).toBe(4));
+  expect([(await pay(report())).status, signed.length]).toEqual([200, 3]);
 });

@@ -62,7 +62,7 @@ pub fn ask(gate: &Gate, agent: &str, key: &str, body: &str) -> Result<Reply> {
     if gated.purchase_hash != request.purchase_hash() {
         let why =
             format!("this Idempotency-Key belongs to {}, which has another task, URL or terms", stored.id);
-        return Ok(Reply::refusal(why).of_other_payment());
+        return Ok(Reply::about(&stored, StatusCode::UNPROCESSABLE_ENTITY).because(why).of_other_payment());
     }
     let is_revoked = !is_new && gate.home.known_signers()?.is_revoked(stored.signer.parse()?);
     let standing = Standing { policy: &policy, now: moment.now.max(books.head()?.time), is_revoked };

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     home::Home,
     ledger::{Allowed, Books},
+    terminal,
 };
 
 /// Each is an event, so this bounds how far an agent can make a capsule grow by resending.
@@ -55,6 +56,14 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
     let is_new = tx_hash.as_ref().is_some_and(|hash| !allowed.booked.transactions.contains_key(hash));
     let has_room = is_new && allowed.booked.transactions.len() < MOST_TRANSACTIONS;
     if latest.state.is_ending() {
+        // No event can follow an ending, so the log is the only place for it.
+        if let Some(hash) = tx_hash.filter(|_| is_new) {
+            let remedy = format!("Before you pay again, run `capsule record {id} --tx {hash} --rpc URL`");
+            terminal::complain(
+                "warning",
+                &format!("{id} has ended, and its agent reports another transaction. {remedy}"),
+            );
+        }
         return conflict("this payment has ended");
     } else if is_resend && !(has_room && latest.tx_hash_from_agent) {
         if has_room && allowed.booked.operator == OperatorsPart::SentWithHash {
