@@ -285,11 +285,12 @@ fn is_still_closed(
     let of_its_log =
         members.iter().filter(|(_, it)| logs.get(&it.audit_key) == logs.get(&claimed.entry.audit_key));
     let intrudes = |entry: &Entry| {
-        let mut in_period = entry
-            .events
-            .iter()
-            .filter(|it| it.counting == Counting::Ledger && statement.period.holds(it.time));
-        in_period.any(|event| event.place >= after.place || event.place <= start)
+        let is_of_ledger = entry.events.iter().any(|event| event.counting == Counting::Ledger);
+        let mut in_period =
+            entry.events.iter().filter(|event| is_of_ledger && statement.period.holds(event.time));
+        in_period.any(|event| {
+            event.counting == Counting::Seq || event.place >= after.place || event.place <= start
+        })
     };
     let mut rows: Vec<usize> = of_its_log.filter(|(_, entry)| intrudes(entry)).map(|(row, _)| *row).collect();
     if rows.is_empty() {

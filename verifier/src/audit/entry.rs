@@ -23,7 +23,7 @@ use crate::{
         },
     },
     key::Key,
-    policy::{Decision, budget::Cap, spending::Spend},
+    policy::{Decision, Rules, budget::Cap, spending::Spend},
     time::Time,
     trust::{ExactVersion, Holder, Trust},
 };
@@ -217,6 +217,9 @@ impl Requested {
         let request = &capsule.request;
         let time = bundle.receipt.issued_at;
         let is_allowed = bundle.receipt.decision == Decision::Allow;
+        // The reference's rules know no shared budgets, but the reference writes no ledger places either.
+        let is_ours = bundle.audit_event.event.ledger_index().is_some() && review.ignores_shared_budgets();
+        let review = if is_ours { review.policy.review(request, Rules::Ours) } else { review };
         let caps =
             review.caps(time).unwrap_or_default().into_iter().filter(|cap| is_allowed && cap.is_cumulative());
         let with_accepted = |cap: Cap| {

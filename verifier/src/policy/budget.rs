@@ -187,6 +187,11 @@ impl Budget {
 }
 
 impl Review<'_> {
+    pub fn ignores_shared_budgets(&self) -> bool {
+        self.rules == Rules::Reference
+            && self.policy.budgets.iter().any(|budget| budget.agent_id == EVERY_AGENT)
+    }
+
     /// The caps that apply to the request, if it is decided at `time`.
     pub fn caps(&self, time: Time) -> Result<Vec<Cap>, Flaw> {
         // Each cap copies the provider's id, so repeats would multiply it.

@@ -169,6 +169,12 @@ fn notes_on_capsule(capsule: &Capsule<'_>, payment: &Payment) -> Vec<String> {
                 .into(),
         );
     }
+    if review.as_ref().is_some_and(|review| review.ignores_shared_budgets()) {
+        notes.push(
+            "It was decided by the earlier rules, which ignore the policy's budgets for all agents together."
+                .into(),
+        );
+    }
     if let Some(challenge) = review.as_ref().and_then(|review| review.unpriced_challenge()) {
         let amount = clip(&challenge.amount, 80);
         let token = &*challenge.asset;

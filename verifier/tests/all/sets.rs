@@ -1,4 +1,4 @@
-//! Audits of the reference's kind of log. The companion's tests audit our own.
+//! Audits of the reference's kind of log, and of a dishonest issuer's. The companion's tests audit our own.
 
 use capsule_verifier::{
     KnownSigners, Source, Trust, Verdict, Verifier,
@@ -116,4 +116,19 @@ fn a_transfer_that_two_payments_claim_is_an_error_and_counts_once() {
         [report.total.allowed_usd, report.total.confirmed_test_usd].map(|usd| usd.to_string()),
         ["25.00", "12.50"]
     );
+}
+
+#[test]
+fn no_metadata_that_an_issuer_signs_hides_an_exceeded_cap() {
+    let cap = json!([{ "agent_id": "*", "scope": "rolling", "window": "24h", "cap_usd": "0.30" }]);
+    let metadata = format!("{}/audit_chain_segment/1/event/metadata", signing::SEGMENT);
+    for (member, value) in [("clock_corrected_at", Some(json!("2020-01-01T00:00:00Z"))), ("rules", None)] {
+        let mut desk = Desk::new(policy(&[("/budgets", cap.clone())]));
+        let first = desk.capsule(&request(&[]));
+        desk.tally = Default::default();
+        let second = serde_json::from_str(&desk.capsule(&request(&[]))).unwrap();
+        let second = signing::resign(&with(&second, &format!("{metadata}/{member}"), value));
+        let report = audit(&Verifier::default(), &[("a".into(), first), ("b".into(), second.to_string())]);
+        assert_eq!(codes(&report), ["set.budget_exceeded"], "{member}");
+    }
 }

@@ -235,3 +235,20 @@ fn a_payment_that_is_hidden_in_another_capsules_chain_is_missing() {
     let codes: Vec<&str> = report.findings.iter().map(|it| it.code).collect();
     assert_eq!((report.complete, codes), (false, vec!["set.missing"]), "{}", report.to_json());
 }
+
+#[test]
+fn an_event_without_a_place_does_not_slip_into_a_closed_period() {
+    let books = Books::new();
+    let issuer = books.desk.issuer();
+    let moment = Desk { clock: time("11-25"), ..books.desk.clone() }.moment();
+    let mut writer = issuer.writer(moment, Head::new("ledger")).unwrap();
+    let failed = Execution { state: ExecutionState::Failed, executor: "none".into(), ..Execution::default() };
+    let later = serde_json::from_str(&writer.record(books.latest()[1], &failed).unwrap().0).unwrap();
+    let without = |capsule: Value, member| {
+        with(&capsule, &format!("{SEGMENT}/audit_chain_segment/3/event/metadata/{member}"), None)
+    };
+    let unplaced = resign(&["ledger_index", "ledger_prev"].into_iter().fold(later, without)).to_string();
+    let report =
+        books.audit(&books.statement(&books.latest(), false), &[books.latest(), vec![&unplaced]].concat());
+    assert!(report.findings.iter().any(|it| it.code == "set.closed_period"), "{}", report.to_json());
+}
