@@ -425,6 +425,7 @@ fn a_payment_that_a_log_has_mangled_is_named() {
     let prefixed = format!("{payment:#}").lines().map(|line| format!("data: {line}\n")).collect();
     let encoded = desk.text(&fixture("x402/payment.b64.txt"));
     let cut = format!("[worker] {}", &encoded[..(encoded.len() - 12) / 4 * 4 + 1]);
+    let of_python = line.replace("validBefore", "valid_before").replace('"', "'");
     let of_contract = desk.json(&fixture("x402/contract-wallet.json")).to_string().replace('"', "'");
     for mangled in [
         line.replace('"', r"\x22"),
@@ -433,12 +434,13 @@ fn a_payment_that_a_log_has_mangled_is_named() {
         prefixed,
         cut,
         of_contract,
+        of_python,
     ] {
         desk.write("log.txt", format!("{log}\n{mangled}\n"));
         desk.run("verify log.txt --any-signer").exits(1).says("cut short, damaged or escaped");
     }
     let lines: Vec<_> = encoded.trim().as_bytes().chunks(76).map(String::from_utf8_lossy).collect();
-    desk.write("log.txt", format!("{log}\n[worker] {}\n", lines.join("\n")));
+    desk.write("log.txt", format!("{log}\n[worker] {}\n", lines.join("\n004e: ")));
     desk.run("verify log.txt --any-signer").says("of 4").says("Permission to pay");
 }
 

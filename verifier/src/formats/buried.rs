@@ -106,7 +106,7 @@ impl Search<'_> {
         let escaped = &text[..end.unwrap_or(text.len())];
         match serde_json::from_str::<String>(&format!("\"{escaped}\"")) {
             Ok(plain) => self.in_wrapped(&plain),
-            Err(_) => self.in_wrapped(&escaped.replace("\\\"", "\"")),
+            Err(_) => self.in_words(escaped),
         }
         escaped.len()
     }
@@ -162,9 +162,8 @@ impl Search<'_> {
         let mut lines = text.lines().peekable();
         while let Some(line) = lines.next() {
             let Some(start) = line.find("eyJ") else { continue };
-            let is_rest =
-                |line: &&str| (1..=LONGEST_BROKEN_LINE).contains(&line.len()) && !line.contains([' ', ':']);
-            let rest: String = std::iter::from_fn(|| lines.next_if(is_rest)).collect();
+            let next_piece = || lines.next_if_map(|line| broken_off(line).ok_or(line));
+            let rest: String = std::iter::from_fn(next_piece).collect();
             let joined = format!("{}{rest}", &line[start..]);
             if !rest.is_empty() {
                 self.in_word(joined.split(ends_word).next().unwrap_or_default());
@@ -222,6 +221,12 @@ impl Search<'_> {
 pub(super) fn encoded_har_body(content: &Json<'_>) -> Option<String> {
     content.get("encoding").filter(|name| name.as_str() == Some("base64"))?;
     text_in_base64(content.get("text")?.as_str()?)
+}
+
+/// A line's last word, if that may go on from the line before. A logger may put a prefix before it.
+fn broken_off(line: &str) -> Option<&str> {
+    let word = line.split_whitespace().next_back()?;
+    (word.len() <= LONGEST_BROKEN_LINE && !word.trim_end_matches('=').contains(ends_word)).then_some(word)
 }
 
 fn ends_word(letter: char) -> bool {

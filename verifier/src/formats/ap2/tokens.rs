@@ -83,9 +83,8 @@ fn is_damaged(text: &str) -> bool {
     let payload = String::from_utf8_lossy(&bytes);
     let is_cut = letters.matches('.').count() < 2;
     let has = |name: &str| payload.contains(&format!("\"{name}\""));
-    kind_of(&letters).is_some()
-        || has("delegate_payload")
-        || (is_cut && ["reference", "status"].into_iter().any(has))
+    let of_receipt = ["reference", "status"].into_iter().filter(|name| has(name)).count();
+    kind_of(&letters).is_some() || has("delegate_payload") || of_receipt >= if is_cut { 1 } else { 2 }
 }
 
 /// It stops at `most`.

@@ -179,6 +179,11 @@ fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
             );
         }
     }
+    // A task lists its failed tries too, which nobody signed.
+    let succeeded = |it: &Message<'_>| *it.json.at("/success") == Json::Bool(true);
+    if messages.iter().any(|it| it.sort == Sort::Settlement && succeeded(it)) {
+        messages.retain(|it| it.sort != Sort::Settlement || succeeded(it) || it.holds_signature());
+    }
     if !messages.is_empty() && file.at("/paymentRequirements").is_object() {
         messages.push(at("/paymentRequirements".into(), Sort::Requirements));
     }
