@@ -287,13 +287,21 @@ test("an agent's resend keeps a payment from failing after the operator named th
   const { id } = await post("", desk.read("request.json"));
   const reverted = await final(usdc.as(chain.secondAccount).call("transfer", PAYEE, 10n ** 30n));
   desk.run("record", id, "--tx", reverted);
+  desk.run("record", id, "--tx", reverted, "--ref", "job-42");
   const tx_hash = await pay(250_000n);
   expect((await post(`/${id}/report`, { tx_hash })).error).toContain("another transaction");
   gate.stop();
-  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({
-    status: 5,
-    stderr: expect.stringContaining(tx_hash),
-  });
+  expect(record(id, reverted)).toMatchObject({ status: 5, stderr: expect.stringContaining(tx_hash) });
+});
+
+test("an agent's transfer for a payment that the operator sent too leaves a warning", async () => {
+  const { gate, post } = await startGate();
+  const { id } = await post("", desk.read("request.json"));
+  desk.run("record", id, "--state", "submitted");
+  await post(`/${id}/report`, { tx_hash: await pay(250_000n) });
+  gate.stop();
+  expect(desk.run("record", id, "--rpc", chain.url).status).toBe(0);
+  expect(execution(id).evidence).toContain("paid twice");
 });
 
 test("--from does not hide what another listed wallet paid", async () => {

@@ -495,16 +495,13 @@ test("a signature that is used after a payment by hand leaves a warning in the c
   expect(payment(id).execution.evidence).toContain("paid twice");
 });
 
-test("other terms are a new payment once the seller has refused the first, or that has failed", async () => {
-  const refusing = (request) => (isPaying(request) ? Response.json({}, { status: 402 }) : fetch(request));
+test("other terms are a new payment only once the first has failed, whatever the seller answered", async () => {
+  let through = (request) => (isPaying(request) ? Response.json({}, { status: 402 }) : fetch(request));
   market.seller.units.report = "1000000";
-  let through = refusing;
   const pay = client({}, (request) => through(request));
   expect((await pay(report())).status).toBe(402);
-  [through, market.seller.units.report] = [undelivered, "2000000"];
-  expect((await failure(pay(report()))).message).toBe("lost");
-  [through, market.seller.units.report] = [fetch, "3000000"];
+  [through, market.seller.units.report] = [fetch, "2000000"];
   expect((await failure(pay(report()))).message).toContain("may have been paid already");
   await afterSeconds(400, () => expect(record(lastId()).status).toBe(4));
-  expect([(await pay(report())).status, signed.length]).toEqual([200, 3]);
+  expect([(await pay(report())).status, signed.length]).toEqual([200, 2]);
 });

@@ -3,9 +3,7 @@
 use alloy_primitives::B256;
 use anyhow::Result;
 use axum::http::StatusCode;
-use capsule_verifier::{
-    Authorization, Execution, ExecutionState, internals::OperatorsPart, issue::seller_evidence,
-};
+use capsule_verifier::{Authorization, Execution, ExecutionState, issue::seller_evidence};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -66,7 +64,7 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
         }
         return conflict("this payment has ended");
     } else if is_resend && !(has_room && latest.tx_hash_from_agent) {
-        if has_room && allowed.booked.operator == OperatorsPart::SentWithHash {
+        if has_room {
             keep_beside(&books, &allowed, tx_hash, &latest, &gate.home)?;
             books.commit()?;
         }

@@ -15,19 +15,13 @@ const POLL = 500;
  * @typedef {import("./terms.js").Purchase} Purchase
  */
 
-/**
- * The idempotency keys of the payments that may still go on, by task and address. Each says whether the seller may
- * have been paid already.
- * @typedef {Map<string, Map<string, boolean>>} Unfinished
- */
-
 /** The client for one call of `fetch`. It makes at most one payment, and only of a capsule's terms. */
 class GatedClient extends x402Client {
   /** The address that sent the challenge. */
   url = "";
   /** @type {{ id: string, capsule: string } | undefined} */
   sent;
-  /** @type {{ name: string, key: string, isRetry: boolean, isGiven: boolean, mayBePaid: boolean } | undefined} */
+  /** @type {{ name: string, key: string, isRetry: boolean, isGiven: boolean } | undefined} */
   attempt;
   /** @type {unknown} The official wrapper keeps only an error's message. */
   failure;
@@ -35,7 +29,7 @@ class GatedClient extends x402Client {
   /**
    * @param {Options} options
    * @param {Request} request
-   * @param {Unfinished} unfinished
+   * @param {Map<string, Set<string>>} unfinished
    */
   constructor(options, request, unfinished) {
     super();
@@ -114,30 +108,28 @@ class GatedClient extends x402Client {
     const { options, request, unfinished } = this;
     const name = JSON.stringify([purchase.task_id, request.method, request.url]);
     const askAgain = () => post(options, "", purchase, { "idempotency-key": this.attempt?.key ?? "" });
-    const askWith = (/** @type {string} */ key, { isRetry = false, isGiven = false, mayBePaid = false } = {}) => {
-      this.attempt = { name, key, isRetry, isGiven, mayBePaid };
+    const askWith = (/** @type {string} */ key, { isRetry = false, isGiven = false } = {}) => {
+      this.attempt = { name, key, isRetry, isGiven };
       return askAgain();
     };
     if (this.attempt) return askAgain();
     const given = options.idempotencyKey?.(request);
     if (given) return askWith(given, { isGiven: true });
-    let doubtful;
-    for (const [key, mayBePaid] of [...(unfinished.get(name) ?? [])]) {
+    let maybePaid;
+    for (const key of [...(unfinished.get(name) ?? [])]) {
       // Another call may have taken it meanwhile.
       if (!unfinished.get(name)?.delete(key)) continue;
       if (unfinished.get(name)?.size === 0) unfinished.delete(name);
-      const answer = await askWith(key, { isRetry: true, mayBePaid });
-      if (!answer.isKeyTaken || (mayBePaid && answer.execution === "confirmed")) return answer;
-      if (answer.execution === "failed") continue;
-      this.keepForRetry();
-      if (mayBePaid) doubtful = answer.id;
+      const answer = await askWith(key, { isRetry: true });
+      if (!answer.isKeyTaken || answer.execution === "confirmed") return answer;
+      if (answer.execution !== "failed") this.keepForRetry();
+      // Even a seller that answered 402 may have sent the transfer.
+      if (answer.execution === "submitted") maybePaid = answer.id;
     }
-    if (doubtful) {
-      const why = `The seller now asks for other terms, and may have been paid already by ${doubtful}.`;
-      throw new GateError("refused", `${why} Wait until that payment has ended, or use another task.`, {
-        id: doubtful,
-        held: true,
-      });
+    if (maybePaid) {
+      const why = `The seller now asks for other terms, and may have been paid already by ${maybePaid}.`;
+      const remedy = "Wait until that payment has ended, or use another task.";
+      throw new GateError("refused", `${why} ${remedy}`, { id: maybePaid, held: true });
     }
     return askWith(crypto.randomUUID());
   }
@@ -151,15 +143,11 @@ class GatedClient extends x402Client {
     return !this.attempt?.isRetry || error.code === "ended" || (error.id !== undefined && error.code !== "untrusted");
   }
 
-  /**
-   * Makes the next call for the same purchase a retry of this one.
-   * @param {Response} [response] What the seller answered to the payment. Only a 402 says that it took nothing.
-   */
-  keepForRetry(response) {
-    const isUnanswered = this.sent !== undefined && response?.status !== 402;
+  /** Makes the next call for the same purchase a retry of this one. */
+  keepForRetry() {
     if (!this.attempt || this.attempt.isGiven) return;
-    const { name, key, mayBePaid } = this.attempt;
-    this.unfinished.getOrInsert(name, new Map()).set(key, mayBePaid || isUnanswered);
+    const { name, key } = this.attempt;
+    this.unfinished.getOrInsert(name, new Set()).add(key);
   }
 
   /** @param {Response} response */
@@ -168,7 +156,7 @@ class GatedClient extends x402Client {
     const { transaction, receipt } = settlementOf(response);
     /** @type {import("./index.js").SentPayment} */
     const payment = { ...this.sent, transaction };
-    if (!transaction && !response.ok) this.keepForRetry(response);
+    if (!transaction && !response.ok) this.keepForRetry();
     try {
       const report = { tx_hash: transaction, receipt };
       const answer = transaction || receipt ? await post(this.options, `/${payment.id}/report`, report) : undefined;
@@ -200,7 +188,7 @@ function requireSignable({ accepts }) {
 export function wrapFetchWithGate(fetch, options) {
   const missing = REQUIRED.find((name) => !options[name]);
   if (missing) throw new TypeError(`The option "${missing}" is missing.`);
-  /** @type {Unfinished} */
+  /** @type {Map<string, Set<string>>} The idempotency keys of the payments that may still go on, by task and address. */
   const unfinished = new Map();
   return async (input, init) => {
     const request = new Request(input, init);

@@ -86,7 +86,7 @@ impl OperatorsPart {
                 ExecutionState::Submitted => Self::SentWithoutHash,
                 ExecutionState::Simulated | ExecutionState::Failed | ExecutionState::Confirmed => part,
             };
-            earlier_hash = own_hash;
+            earlier_hash = own_hash.or(earlier_hash);
         }
         part
     }

@@ -80,6 +80,7 @@ impl Recorder<'_> {
         let now = books.allowed(id)?;
         let is_unchanged = stated::transaction(self.args, &now.booked)
             == stated::transaction(self.args, &allowed.booked)
+            && now.booked.transactions == allowed.booked.transactions
             && now.booked.operator == allowed.booked.operator
             && books.authorization(&now.stored)? == reported;
         ensure!(is_unchanged, "more was recorded for this payment while the node was asked. Try again");
@@ -178,7 +179,10 @@ impl Recorder<'_> {
                 if let Some(remark) = claims::remark_on_others(&execution, moved, books)? {
                     add_remark(&mut execution, &remark, &allowed.stored);
                 }
-                let is_by_agent = answer.is_of_authorization && answer.authorization.is_some();
+                let is_by_agent = match answer.is_of_authorization {
+                    true => answer.authorization.is_some(),
+                    false => execution.tx_hash_from_agent,
+                };
                 if is_by_agent && may_pay_too {
                     let remark = "The operator also recorded it as sent, so it may have been paid twice.";
                     add_remark(&mut execution, remark, &allowed.stored);
