@@ -67,7 +67,7 @@ impl Budgets {
             self.rows_in.entry(bucket).or_default().push(row);
         }
         for (cap, accepted) in caps {
-            let Ok(total) = cap.spent(&self.tally);
+            let Ok(total) = if cap.is_cumulative() { cap.spent(&self.tally) } else { Ok(spend.usd) };
             let label = if cap.scope == Scope::Rolling { spend.time.day() } else { cap.label.clone() };
             self.draw(title(&cap.agent, cap.scope, &cap.label), label, total, Some(cap.usd));
             if total > cap.usd {

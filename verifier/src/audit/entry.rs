@@ -23,7 +23,7 @@ use crate::{
         },
     },
     key::Key,
-    policy::{Decision, Rules, budget::Cap, spending::Spend},
+    policy::{Decision, budget::Cap, spending::Spend},
     time::Time,
     trust::{ExactVersion, Holder, Trust},
 };
@@ -82,7 +82,7 @@ pub(super) struct Requested {
     pub has_ended: bool,
     /// Of an allow. An amount that is too large for a decimal stands as the largest.
     pub spend: Option<Spend>,
-    /// The caps that add up, each with the total that a person accepted beyond it.
+    /// The caps that replay has not settled, each with the total that a person accepted beyond it.
     pub caps: Vec<(Cap, Option<Decimal>)>,
     /// What was paid beyond the allow.
     pub excess: Option<Spend>,
@@ -217,11 +217,13 @@ impl Requested {
         let request = &capsule.request;
         let time = bundle.receipt.issued_at;
         let is_allowed = bundle.receipt.decision == Decision::Allow;
+        let mut caps = review.caps(time).unwrap_or_default();
+        caps.retain(Cap::is_cumulative);
         // The reference's rules know no shared budgets, but the reference writes no ledger places either.
-        let is_ours = bundle.audit_event.event.ledger_index().is_some() && review.ignores_shared_budgets();
-        let review = if is_ours { review.policy.review(request, Rules::Ours) } else { review };
-        let caps =
-            review.caps(time).unwrap_or_default().into_iter().filter(|cap| is_allowed && cap.is_cumulative());
+        if bundle.audit_event.event.ledger_index().is_some() {
+            caps.extend(review.ignored_caps(time));
+        }
+        let caps = caps.into_iter().filter(|_| is_allowed);
         let with_accepted = |cap: Cap| {
             let accepted = bundle.human_answer().and_then(|approval| accepted_total(approval, &cap));
             (cap, accepted)

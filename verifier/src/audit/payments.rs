@@ -146,17 +146,17 @@ fn add_up(capsules: &Capsules<'_>, logs: &BTreeMap<LogId, Log>, log_keys: &BTree
     for (id, log) in logs {
         let mut latest = Time::default();
         let mut correction = None;
-        let mut next_place = 0;
+        let mut previous_place = None;
         for event in log.events() {
             latest = latest.max(event.time);
             reached.insert((*id, event.place), latest);
-            let follows_directly =
-                std::mem::replace(&mut next_place, event.place.saturating_add(1)) == event.place;
+            let has_no_gap =
+                previous_place.replace(event.place).is_none_or(|previous| event.place - previous <= 1);
             if let Some(stated) =
                 event.clock_corrected_at.filter(|time| correction.replace(*time) != Some(*time))
             {
                 // With no gap for the correction to lie in, it is this event. A made-up time would empty any window.
-                let time = if follows_directly { event.time } else { stated };
+                let time = if has_no_gap { event.time } else { stated };
                 changes.push(((*id, event.place), Change::ClockCorrected(time)));
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    entry::{Entry, Hash, PlacedEvent, Stated},
+    entry::{Counting, Entry, Hash, PlacedEvent, Stated},
     findings::{Problem, Problems},
     issuers::Member,
 };
@@ -100,7 +100,8 @@ impl Claimed<'_> {
     /// Whether any version of a capsule has an event in the period. Under a wrong clock, that may be dated outside it.
     pub fn reaches(&self, entry: &Entry, shelf: &Shelf<'_>) -> bool {
         let versions = entry.requested.iter().filter_map(|it| shelf.get(&it.receipt_hash)).flatten();
-        versions.flat_map(|(_, version)| &version.events).any(|event| self.is_during(event))
+        let mut events = versions.flat_map(|(_, version)| &version.events);
+        events.any(|event| event.counting == Counting::Ledger && self.is_during(event))
     }
 
     pub fn is_during(&self, event: &PlacedEvent) -> bool {

@@ -187,13 +187,21 @@ impl Budget {
 }
 
 impl Review<'_> {
-    pub fn ignores_shared_budgets(&self) -> bool {
-        self.rules == Rules::Reference
-            && self.policy.budgets.iter().any(|budget| budget.agent_id == EVERY_AGENT)
+    /// The shared caps that would apply, but for the reference's rules.
+    pub fn ignored_caps(&self, time: Time) -> Vec<Cap> {
+        let caps = (self.rules == Rules::Reference).then(|| self.caps_of(&[EVERY_AGENT], time));
+        caps.and_then(Result::ok).unwrap_or_default()
     }
 
     /// The caps that apply to the request, if it is decided at `time`.
     pub fn caps(&self, time: Time) -> Result<Vec<Cap>, Flaw> {
+        match self.rules {
+            Rules::Ours => self.caps_of(&[&self.request.agent_id, EVERY_AGENT], time),
+            Rules::Reference => self.caps_of(&[&self.request.agent_id], time),
+        }
+    }
+
+    fn caps_of(&self, agents: &[&str], time: Time) -> Result<Vec<Cap>, Flaw> {
         // Each cap copies the provider's id, so repeats would multiply it.
         self.policy.require_unique_entries()?;
         let is_ours = self.rules == Rules::Ours;
@@ -203,7 +211,7 @@ impl Review<'_> {
         }
         let names_provider = |key: &String| keys.contains(key);
         let applies = |budget: &Budget| {
-            (budget.agent_id == *self.request.agent_id || (is_ours && budget.agent_id == EVERY_AGENT))
+            agents.contains(&&*budget.agent_id)
                 && (budget.scope != Scope::PerProvider
                     || budget.scope_key.as_ref().is_none_or(names_provider))
         };

@@ -169,7 +169,7 @@ fn notes_on_capsule(capsule: &Capsule<'_>, payment: &Payment) -> Vec<String> {
                 .into(),
         );
     }
-    if review.as_ref().is_some_and(|review| review.ignores_shared_budgets()) {
+    if review.as_ref().is_some_and(|review| !review.ignored_caps(payment.time).is_empty()) {
         notes.push(
             "It was decided by the earlier rules, which ignore the policy's budgets for all agents together."
                 .into(),

@@ -120,10 +120,10 @@ fn a_transfer_that_two_payments_claim_is_an_error_and_counts_once() {
 
 #[test]
 fn no_metadata_that_an_issuer_signs_hides_an_exceeded_cap() {
-    let cap = json!([{ "agent_id": "*", "scope": "rolling", "window": "24h", "cap_usd": "0.30" }]);
+    let rolling = json!([{ "agent_id": "*", "scope": "rolling", "window": "24h", "cap_usd": "0.30" }]);
     let metadata = format!("{}/audit_chain_segment/1/event/metadata", signing::SEGMENT);
     for (member, value) in [("clock_corrected_at", Some(json!("2020-01-01T00:00:00Z"))), ("rules", None)] {
-        let mut desk = Desk::new(policy(&[("/budgets", cap.clone())]));
+        let mut desk = Desk::new(policy(&[("/budgets", rolling.clone())]));
         let first = desk.capsule(&request(&[]));
         desk.tally = Default::default();
         let second = serde_json::from_str(&desk.capsule(&request(&[]))).unwrap();
@@ -131,4 +131,12 @@ fn no_metadata_that_an_issuer_signs_hides_an_exceeded_cap() {
         let report = audit(&Verifier::default(), &[("a".into(), first), ("b".into(), second.to_string())]);
         assert_eq!(codes(&report), ["set.budget_exceeded"], "{member}");
     }
+    let capsule = serde_json::from_str(&Desk::new(policy(&[])).capsule(&request(&[]))).unwrap();
+    let each = json!([{ "agent_id": "*", "scope": "per_tx", "cap_usd": "0.10" }]);
+    let capsule = with(&capsule, "/policy/policy_snapshot/budgets", Some(each));
+    let capsule = signing::resign(&with(&capsule, &format!("{metadata}/rules"), None));
+    assert!(
+        codes(&audit(&Verifier::default(), &[("a".into(), capsule.to_string())]))
+            .contains(&"set.budget_exceeded")
+    );
 }
