@@ -290,6 +290,8 @@ fn a_proof_outside_a_logs_headers_gets_a_result() {
     let payment = other.lines().find(|line| line.to_lowercase().contains("payment-signature")).unwrap();
     desk.write("log.txt", payment.replace("eyJ", "junk eyJ"));
     verify("log.txt --any-signer").exits(2);
+    desk.write("log.txt", format!("X-PAYMENT: e yJ4NDAy\n{log}"));
+    verify("log.txt --any-signer").says("of 4");
     let edited = desk.text(&fixture("samples/edited.json"));
     for (stray, words) in [(format!("[worker 2] {payment}"), "Permission to pay"), (edited, "failed")] {
         desk.write("log.txt", format!("{{ cut off\n{stray}\n{log}"));
@@ -392,6 +394,11 @@ fn no_payment_in_a_task_goes_unchecked() {
     desk.write("task.json", json!({ "history": [message(&forged)] }).to_string());
     desk.run("verify task.json --any-signer").exits(2);
     desk.write("task.json", json!({ "result": { "task": { "history": [message(&forged)] } } }).to_string());
+    desk.run("verify task.json --any-signer").exits(2);
+
+    let mut like_a_challenge = forged.clone();
+    like_a_challenge["accepts"] = json!([]);
+    desk.write("task.json", message(&like_a_challenge).to_string());
     desk.run("verify task.json --any-signer").exits(2);
 
     let genuine = desk.json(&fixture("x402/payment.json"));

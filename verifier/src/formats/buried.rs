@@ -220,7 +220,8 @@ impl Search<'_> {
 /// The text of a HAR file's `content`, where that is in base64.
 pub(super) fn encoded_har_body(content: &Json<'_>) -> Option<String> {
     content.get("encoding").filter(|name| name.as_str() == Some("base64"))?;
-    text_in_base64(content.get("text")?.as_str()?)
+    // A stream may be cut inside a letter.
+    Some(String::from_utf8_lossy(&any_base64(content.get("text")?.as_str()?)?).into_owned())
 }
 
 /// A line's last word, if that may go on from the line before. A logger may put a prefix before it.

@@ -77,10 +77,10 @@ impl Message<'_> {
 
 pub(super) fn sort_of(json: &Json<'_>) -> Option<Sort> {
     let has = |name| json.get(name).is_some();
-    if has("x402Version") && matches!(json.get("accepts"), Some(Json::Array(_))) {
-        Some(Sort::Challenge)
-    } else if has("x402Version") && json.at("/payload").is_object() {
+    if has("x402Version") && json.at("/payload").is_object() {
         Some(Sort::Payment)
+    } else if has("x402Version") && matches!(json.get("accepts"), Some(Json::Array(_))) {
+        Some(Sort::Challenge)
     } else if has("success") && has("transaction") && has("network") {
         Some(Sort::Settlement)
     } else {

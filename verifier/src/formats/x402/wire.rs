@@ -65,7 +65,8 @@ pub(super) fn header(name: &str, value: &str, path: Option<String>) -> Option<He
     let (known, kind) = HEADERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
     let value = value.trim();
     // Other services use this one name too.
-    let is_foreign = *known == "X-PAYMENT" && !is_encoded(value) && !is_whole(value);
+    let letters: String = value.split_whitespace().collect();
+    let is_foreign = *known == "X-PAYMENT" && !is_encoded(&letters) && !is_whole(&letters);
     (!is_foreign).then(|| Header { kind: Some(*kind), value: value.into(), path })
 }
 
