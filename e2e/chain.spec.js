@@ -304,6 +304,18 @@ test("an agent's transfer for a payment that the operator sent too leaves a warn
   expect(execution(id).evidence).toContain("paid twice");
 });
 
+test("an agent cannot claim the spare transfer of a payment that was sent twice", async () => {
+  const own = desk.emit().id;
+  const [spare, counted] = [await pay(250_000n), await pay(250_000n)];
+  for (const hash of [spare, counted]) desk.run("record", own, "--tx", hash);
+  expect(record(own, counted).status).toBe(0);
+  const { gate, post } = await startGate();
+  const { id } = await post("", desk.read("request.json"));
+  await post(`/${id}/report`, { tx_hash: spare });
+  gate.stop();
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({ status: 5, stderr: expect.stringContaining(own) });
+});
+
 test("--from does not hide what another listed wallet paid", async () => {
   changePolicy({ payers: [chain.account, chain.secondAccount].map((address) => ({ chain: "base", address })) });
   const { gate, post } = await startGate();

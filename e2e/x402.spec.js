@@ -505,3 +505,14 @@ test("other terms are a new payment only once the first has failed, whatever the
   await afterSeconds(400, () => expect(record(lastId()).status).toBe(4));
   expect([(await pay(report())).status, signed.length]).toEqual([200, 2]);
 });
+
+test("an approved request is not paid while the same purchase may be paid at another price", async () => {
+  let through = fetch;
+  const pay = client({}, (request) => through(request));
+  const { id } = await failure(pay(report()));
+  [through, market.seller.units.report] = [undelivered, "1000000"];
+  await failure(pay(report()));
+  desk.run("approve", id, "--by", "Finance");
+  [through, market.seller.units.report] = [fetch, "12500000"];
+  expect([(await failure(pay(report()))).code, signed.length]).toEqual(["refused", 1]);
+});

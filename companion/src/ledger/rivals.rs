@@ -12,11 +12,13 @@ const REACH: i64 = 1000;
 const REACH_SECONDS: i32 = 7 * 24 * 3600;
 
 impl Books<'_> {
-    /// The id of another submitted payment for which this transaction was ever named.
-    pub fn other_payment_waiting_for(&self, transaction: B256, own: &Stored) -> Result<Option<String>> {
+    /// The id of another payment for which this transaction was named, and which it has not confirmed.
+    pub fn other_payment_naming(&self, transaction: B256, own: &Stored) -> Result<Option<String>> {
         let query =
-            "SELECT id FROM payments WHERE execution = 'submitted' AND number <> ? AND instr(capsule, ?)";
-        let values = params![own.number, transaction.to_string()];
+            "SELECT id FROM payments WHERE execution = 'submitted' AND number <> ?1 AND instr(capsule, ?2)
+            UNION ALL SELECT id FROM payments WHERE number > ?3 AND number <> ?1
+                AND NOT instr(coalesce(transfer, ''), ?2) AND instr(capsule, ?2)";
+        let values = params![own.number, transaction.to_string(), self.out_of_reach(own)?];
         Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
     }
 

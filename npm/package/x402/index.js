@@ -15,13 +15,18 @@ const POLL = 500;
  * @typedef {import("./terms.js").Purchase} Purchase
  */
 
+/**
+ * The idempotency keys of the payments that may still go on, by task and address, each with whether it was signed.
+ * @typedef {Map<string, Map<string, boolean>>} Unfinished
+ */
+
 /** The client for one call of `fetch`. It makes at most one payment, and only of a capsule's terms. */
 class GatedClient extends x402Client {
   /** The address that sent the challenge. */
   url = "";
   /** @type {{ id: string, capsule: string } | undefined} */
   sent;
-  /** @type {{ name: string, key: string, isRetry: boolean, isGiven: boolean } | undefined} */
+  /** @type {{ name: string, key: string, isRetry: boolean, isGiven: boolean, isSigned: boolean } | undefined} */
   attempt;
   /** @type {unknown} The official wrapper keeps only an error's message. */
   failure;
@@ -29,7 +34,7 @@ class GatedClient extends x402Client {
   /**
    * @param {Options} options
    * @param {Request} request
-   * @param {Map<string, Set<string>>} unfinished
+   * @param {Unfinished} unfinished
    */
   constructor(options, request, unfinished) {
     super();
@@ -108,19 +113,21 @@ class GatedClient extends x402Client {
     const { options, request, unfinished } = this;
     const name = JSON.stringify([purchase.task_id, request.method, request.url]);
     const askAgain = () => post(options, "", purchase, { "idempotency-key": this.attempt?.key ?? "" });
-    const askWith = (/** @type {string} */ key, { isRetry = false, isGiven = false } = {}) => {
-      this.attempt = { name, key, isRetry, isGiven };
+    const askWith = (/** @type {string} */ key, { isRetry = false, isGiven = false, isSigned = false } = {}) => {
+      this.attempt = { name, key, isRetry, isGiven, isSigned };
       return askAgain();
     };
     if (this.attempt) return askAgain();
     const given = options.idempotencyKey?.(request);
     if (given) return askWith(given, { isGiven: true });
     let maybePaid;
-    for (const key of [...(unfinished.get(name) ?? [])]) {
+    const signedFirst = [...(unfinished.get(name) ?? [])].toSorted(([, one], [, other]) => Number(other) - Number(one));
+    for (const [key, isSigned] of signedFirst) {
+      if (maybePaid && !isSigned) break;
       // Another call may have taken it meanwhile.
       if (!unfinished.get(name)?.delete(key)) continue;
       if (unfinished.get(name)?.size === 0) unfinished.delete(name);
-      const answer = await askWith(key, { isRetry: true });
+      const answer = await askWith(key, { isRetry: true, isSigned });
       if (!answer.isKeyTaken || answer.execution === "confirmed") return answer;
       if (answer.execution !== "failed") this.keepForRetry();
       // Even a seller that answered 402 may have sent the transfer.
@@ -146,8 +153,8 @@ class GatedClient extends x402Client {
   /** Makes the next call for the same purchase a retry of this one. */
   keepForRetry() {
     if (!this.attempt || this.attempt.isGiven) return;
-    const { name, key } = this.attempt;
-    this.unfinished.getOrInsert(name, new Set()).add(key);
+    const { name, key, isSigned } = this.attempt;
+    this.unfinished.getOrInsert(name, new Map()).set(key, isSigned || this.sent !== undefined);
   }
 
   /** @param {Response} response */
@@ -188,7 +195,7 @@ function requireSignable({ accepts }) {
 export function wrapFetchWithGate(fetch, options) {
   const missing = REQUIRED.find((name) => !options[name]);
   if (missing) throw new TypeError(`The option "${missing}" is missing.`);
-  /** @type {Map<string, Set<string>>} The idempotency keys of the payments that may still go on, by task and address. */
+  /** @type {Unfinished} */
   const unfinished = new Map();
   return async (input, init) => {
     const request = new Request(input, init);

@@ -186,7 +186,7 @@ impl Question<'_> {
     }
 
     /// Whether the operator has handed it on or said that it was sent, and has neither named a transaction nor given it up.
-    fn is_sent_without_hash(&self) -> bool {
+    pub(super) fn is_sent_without_hash(&self) -> bool {
         let booked = &self.allowed.booked;
         let is_sent = booked.operator.has_unnamed_transfer() || stated::says_sent(self.args);
         is_sent && !booked.has_ended() && self.args.tx.is_none() && !self.is_given_up()
@@ -227,12 +227,6 @@ impl Question<'_> {
                 self.still_waits("has a transaction that reverted, but its authorisation may still be used")
             );
         }
-        if has_reverted && self.is_sent_without_hash() && !self.is_agents_word(hash) {
-            let why = format!(
-                "was recorded as sent after {hash}, which reverted. Ask again with --tx HASH or --state failed"
-            );
-            return Ok(self.still_waits(&why));
-        }
         if self.is_agents_word(hash) {
             if has_reverted {
                 let why = format!(
@@ -241,7 +235,7 @@ impl Question<'_> {
                 return Ok(self.still_waits(&why));
             }
             let twin = self.books.open_twin(&deal.terms, stored)?;
-            if let Some(other) = self.books.other_payment_waiting_for(hash, stored)?.or(twin) {
+            if let Some(other) = self.books.other_payment_naming(hash, stored)?.or(twin) {
                 let why = format!(
                     "has a reported transaction that could also be that of {other}. If it is this payment's, give --tx {hash}"
                 );

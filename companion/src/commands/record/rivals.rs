@@ -37,6 +37,9 @@ impl Question<'_> {
             (settlement, Some(doubt)) if settlement.is_failure() && !self.is_given_up() => {
                 self.still_waits(&format!("{doubt}. If not, give --state failed"))
             }
+            (Settlement::Reverted { .. }, _) if self.is_sent_without_hash() => self.still_waits(
+                "has a transaction that reverted, and may have been sent again. Ask again with --tx HASH or --state failed",
+            ),
             _ => Some(Answer { rivals, ..answer }),
         })
     }
