@@ -219,7 +219,7 @@ impl Requested {
         let is_allowed = bundle.receipt.decision == Decision::Allow;
         let mut caps = review.caps(time).unwrap_or_default();
         caps.retain(Cap::is_cumulative);
-        // The reference's rules know no shared budgets, but the reference writes no ledger places either.
+        // The reference's rules ignore some budgets, but the reference writes no ledger places either.
         if bundle.audit_event.event.ledger_index().is_some() {
             caps.extend(review.ignored_caps(time));
         }

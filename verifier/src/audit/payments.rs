@@ -100,7 +100,10 @@ fn is_retold(one: &Entry, furthest: &Entry) -> bool {
     let Some((first, second)) = one.requested.as_ref().zip(furthest.requested.as_ref()) else { return false };
     let paid = |it: &Requested| it.amounts.paid.map(|(_, paid)| paid);
     let ends_alike = first.transfer == second.transfer && paid(first) == paid(second);
-    one.ledgers.last() != furthest.ledgers.last() && (ends_alike || !first.has_ended)
+    let decision = |entry: &Entry| entry.decided.as_ref().map(|(event, _)| event.hash);
+    decision(one) == decision(furthest)
+        && one.ledgers.last() != furthest.ledgers.last()
+        && (ends_alike || !first.has_ended)
 }
 
 /// A ledger that was restored knows nothing of the answer that a waiting request got since.

@@ -1,5 +1,7 @@
 //! Spending caps, and which of them apply to a request.
 
+use std::collections::BTreeSet;
+
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
@@ -187,21 +189,19 @@ impl Budget {
 }
 
 impl Review<'_> {
-    /// The shared caps that would apply, but for the reference's rules.
+    /// The caps that would apply under our rules, and do not under the reference's.
     pub fn ignored_caps(&self, time: Time) -> Vec<Cap> {
-        let caps = (self.rules == Rules::Reference).then(|| self.caps_of(&[EVERY_AGENT], time));
-        caps.and_then(Result::ok).unwrap_or_default()
+        if self.rules == Rules::Ours {
+            return vec![];
+        }
+        let applied: BTreeSet<usize> = self.caps(time).into_iter().flatten().map(|cap| cap.budget).collect();
+        let mut caps = self.policy.review(self.request, Rules::Ours).caps(time).unwrap_or_default();
+        caps.retain(|cap| !applied.contains(&cap.budget));
+        caps
     }
 
     /// The caps that apply to the request, if it is decided at `time`.
     pub fn caps(&self, time: Time) -> Result<Vec<Cap>, Flaw> {
-        match self.rules {
-            Rules::Ours => self.caps_of(&[&self.request.agent_id, EVERY_AGENT], time),
-            Rules::Reference => self.caps_of(&[&self.request.agent_id], time),
-        }
-    }
-
-    fn caps_of(&self, agents: &[&str], time: Time) -> Result<Vec<Cap>, Flaw> {
         // Each cap copies the provider's id, so repeats would multiply it.
         self.policy.require_unique_entries()?;
         let is_ours = self.rules == Rules::Ours;
@@ -211,7 +211,7 @@ impl Review<'_> {
         }
         let names_provider = |key: &String| keys.contains(key);
         let applies = |budget: &Budget| {
-            agents.contains(&&*budget.agent_id)
+            (budget.agent_id == *self.request.agent_id || (is_ours && budget.agent_id == EVERY_AGENT))
                 && (budget.scope != Scope::PerProvider
                     || budget.scope_key.as_ref().is_none_or(names_provider))
         };

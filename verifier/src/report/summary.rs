@@ -171,7 +171,7 @@ fn notes_on_capsule(capsule: &Capsule<'_>, payment: &Payment) -> Vec<String> {
     }
     if review.as_ref().is_some_and(|review| !review.ignored_caps(payment.time).is_empty()) {
         notes.push(
-            "It was decided by the earlier rules, which ignore the policy's budgets for all agents together."
+            "It was decided by the earlier rules, which ignore some of the policy's budgets, such as those for all agents together."
                 .into(),
         );
     }

@@ -140,3 +140,20 @@ fn no_metadata_that_an_issuer_signs_hides_an_exceeded_cap() {
             .contains(&"set.budget_exceeded")
     );
 }
+
+#[test]
+fn one_receipt_with_two_decision_events_is_a_fork() {
+    let capsule = Desk::new(policy(&[])).capsule(&request(&[]));
+    let mut twin = serde_json::from_str(&capsule).unwrap();
+    for (event, member) in
+        [0, 1].into_iter().flat_map(|it| ["ledger", "ledger_index", "ledger_prev"].map(|name| (it, name)))
+    {
+        twin = with(
+            &twin,
+            &format!("{}/audit_chain_segment/{event}/event/metadata/{member}", signing::SEGMENT),
+            None,
+        );
+    }
+    let files = [("a".into(), capsule), ("b".into(), signing::resign(&twin).to_string())];
+    assert_eq!(codes(&audit(&Verifier::default(), &files)), ["set.fork"]);
+}
