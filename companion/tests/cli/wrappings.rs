@@ -347,11 +347,17 @@ fn a_payment_is_found_however_a_log_or_a_body_wraps_it() {
         desk.run("verify log.txt --any-signer").exits(2).says("of 4");
     }
     let mandate = desk.text(&fixture("ap2/checkout-forged.sdjwt"));
+    let in_base64 = |text: &str| {
+        desk.write("plain.txt", text);
+        desk.shell("base64 < plain.txt").out
+    };
     for line in [
         format!(r#"{{"call":{call},"cut":"#),
         format!(r#"{{"emoji":"\ud83d","call":{call}}}"#),
         format!(r#"{{"success":true,"transaction":"","network":"base","call":{call}}}"#),
         format!("INFO mandate: {mandate}"),
+        in_base64(&mandate),
+        in_base64(&format!("{:#}", serde_json::from_str::<Value>(&call).unwrap())),
         format!("level=info body={}", json!(call)),
         format!("level=info msg={}", json!(format!("sending [{call}]"))),
         format!("GET /pay?call={} 200", call.replace('"', "%22").replace(' ', "%20")),

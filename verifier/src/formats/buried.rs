@@ -11,8 +11,8 @@ use crate::{
     key::{any_base64, text_in_base64},
 };
 
-/// How a JSON object or list starts in base64.
-const ENCODED_STARTS: [&str; 5] = ["ey", "ew", "Wy", "W3", "Ww"];
+/// How JSON starts in base64, and how that starts in base64 again.
+const ENCODED_STARTS: [&str; 5] = ["eyJ", "ewo", "ew0", "eyA", "ZXlK"];
 /// Looking inside damaged JSON reads it again. After so many bytes of that, the search goes on from each fault.
 const MOST_BYTES_REREAD: usize = 64 << 20;
 /// Text that is shorter holds no proof, and asking each format about it would take long.
@@ -161,7 +161,7 @@ impl Search<'_> {
     fn in_broken_lines(&mut self, text: &str) {
         let mut lines = text.lines().peekable();
         while let Some(line) = lines.next() {
-            let Some(start) = line.find("eyJ") else { continue };
+            let Some(start) = encoded_start(line) else { continue };
             let next_piece = || lines.next_if_map(|line| broken_off(line).ok_or(line));
             let rest: String = std::iter::from_fn(next_piece).collect();
             let joined = format!("{}{rest}", &line[start..]);
@@ -172,13 +172,14 @@ impl Search<'_> {
     }
 
     fn in_word(&mut self, word: &str) {
-        let is_encoded = ENCODED_STARTS.iter().any(|start| word.starts_with(start));
-        // A terminal's colour code runs into the word after it.
-        let Some(start) = (if is_encoded { Some(0) } else { word.find("eyJ") }) else { return };
-        let token = &word[start..];
-        if self.finder.knows(word) || self.finder.knows(token) {
+        // A URL's path or a terminal's colour code runs into the word after it.
+        let token = encoded_start(word).map(|start| &word[start..]);
+        if self.finder.knows(word) || token.is_some_and(|token| self.finder.knows(token)) {
             return;
+        } else if let Some(text) = text_in_base64(word) {
+            return self.in_wrapped(&text);
         }
+        let Some(token) = token else { return };
         // In a URL's path, more may follow it.
         let segment = token.split('/').next().unwrap_or_default();
         match text_in_base64(token).or_else(|| text_in_base64(segment)) {
@@ -228,6 +229,10 @@ pub(super) fn encoded_har_body(content: &Json<'_>) -> Option<String> {
 fn broken_off(line: &str) -> Option<&str> {
     let word = line.split_whitespace().next_back()?;
     (word.len() <= LONGEST_BROKEN_LINE && !word.trim_end_matches('=').contains(ends_word)).then_some(word)
+}
+
+fn encoded_start(text: &str) -> Option<usize> {
+    ENCODED_STARTS.iter().filter_map(|start| text.find(start)).min()
 }
 
 fn ends_word(letter: char) -> bool {
