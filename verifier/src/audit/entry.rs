@@ -220,7 +220,11 @@ impl Requested {
         let mut caps = review.caps(time).unwrap_or_default();
         caps.retain(Cap::is_cumulative);
         // The reference's rules ignore some budgets, but the reference writes no ledger places either.
-        if bundle.audit_event.event.ledger_index().is_some() {
+        let is_of_our_ledger = bundle.audit_event.event.ledger_index().is_some();
+        let spend = |usd, time| {
+            if is_of_our_ledger { review.spend_by_any_rules(usd, time) } else { review.spend(usd, time) }
+        };
+        if is_of_our_ledger {
             caps.extend(review.ignored_caps(time));
         }
         let caps = caps.into_iter().filter(|_| is_allowed);
@@ -235,11 +239,9 @@ impl Requested {
             recipient: request.to.recipient,
             transfer: latest.and_then(|(_, execution)| execution.transfer_id()),
             has_ended: latest.is_some_and(|(_, execution)| execution.state.is_ending()),
-            spend: is_allowed.then(|| review.spend(amounts.usd, time)),
+            spend: is_allowed.then(|| spend(amounts.usd, time)),
             caps: caps.map(with_accepted).collect(),
-            excess: amounts
-                .paid
-                .and_then(|(time, paid)| Some(review.spend(paid.excess_over(request.usd())?, time))),
+            excess: amounts.paid.and_then(|(time, paid)| Some(spend(paid.excess_over(request.usd())?, time))),
         })
     }
 }

@@ -6,6 +6,7 @@ use super::{
     entry::{Entry, PlacedEvent},
     findings::{Problem, Problems},
     issuers::Member,
+    payments::is_retold,
     statement::{Claimed, Held},
 };
 use crate::key::Key;
@@ -34,7 +35,11 @@ pub(super) fn lists_all(
         due.any(|event| !held.events.contains(&event.hash) && !is_for_other_list(entry, event))
     };
     let is_to_payee = |entry: &Entry| entry.requested.as_ref().is_some_and(|it| it.recipient == Some(payee));
-    let left_out = members.iter().filter(|(_, entry)| is_to_payee(entry) && is_left_out(entry));
+    let is_listed = |entry: &Entry| entry.events.last().is_some_and(|last| held.events.contains(&last.hash));
+    let is_told_again =
+        |entry: &Entry| members.iter().any(|(_, other)| is_retold(entry, other) && is_listed(other));
+    let left_out =
+        members.iter().filter(|(_, entry)| is_to_payee(entry) && is_left_out(entry) && !is_told_again(entry));
     let mut rows: Vec<usize> = left_out.map(|(row, _)| *row).collect();
     if rows.is_empty() {
         return true;

@@ -96,7 +96,7 @@ fn latest_versions<'a>(members: &[Member<'a>], problems: &mut Problems) -> Capsu
 }
 
 /// A ledger that was restored under a new name signs again what became of a payment, since it knows nothing of that.
-fn is_retold(one: &Entry, furthest: &Entry) -> bool {
+pub(super) fn is_retold(one: &Entry, furthest: &Entry) -> bool {
     let Some((first, second)) = one.requested.as_ref().zip(furthest.requested.as_ref()) else { return false };
     let paid = |it: &Requested| it.amounts.paid.map(|(_, paid)| paid);
     let ends_alike = first.transfer == second.transfer && paid(first) == paid(second);

@@ -195,13 +195,16 @@ impl Review<'_> {
             return vec![];
         }
         let applied: BTreeSet<usize> = self.caps(time).into_iter().flatten().map(|cap| cap.budget).collect();
-        let mut caps = self.policy.review(self.request, Rules::Ours).caps(time).unwrap_or_default();
-        caps.retain(|cap| !applied.contains(&cap.budget));
-        caps
+        let ours = self.policy.review(self.request, Rules::Ours).each_cap(time).unwrap_or_default();
+        ours.into_iter().flatten().filter(|cap| !applied.contains(&cap.budget)).collect()
     }
 
     /// The caps that apply to the request, if it is decided at `time`.
     pub fn caps(&self, time: Time) -> Result<Vec<Cap>, Flaw> {
+        self.each_cap(time)?.into_iter().collect()
+    }
+
+    fn each_cap(&self, time: Time) -> Result<Vec<Result<Cap, Flaw>>, Flaw> {
         // Each cap copies the provider's id, so repeats would multiply it.
         self.policy.require_unique_entries()?;
         let is_ours = self.rules == Rules::Ours;
@@ -217,7 +220,7 @@ impl Review<'_> {
         };
         let applying = self.policy.budgets.iter().enumerate().filter(|(_, budget)| applies(budget));
         let caps = applying.map(|(index, budget)| budget.cap(index, time, &keys));
-        caps.map(|cap| cap.map(|cap| Cap { asks_person: cap.asks_person && is_ours, ..cap })).collect()
+        Ok(caps.map(|cap| cap.map(|cap| Cap { asks_person: cap.asks_person && is_ours, ..cap })).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, convert::Infallible};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{budget::Scope, review::Review};
+use super::{Rules, budget::Scope, review::Review};
 use crate::Time;
 
 /// Stands for all agents together.
@@ -40,6 +40,17 @@ pub struct Spend {
 impl Review<'_> {
     pub fn spend(&self, usd: Decimal, time: Time) -> Spend {
         Spend { agent: self.request.agent_id.to_string(), providers: self.provider_keys(), time, usd }
+    }
+
+    /// It also counts with the provider that our rules find, as [`Self::ignored_caps`] need.
+    pub fn spend_by_any_rules(&self, usd: Decimal, time: Time) -> Spend {
+        let mut spend = self.spend(usd, time);
+        if self.rules != Rules::Ours {
+            spend.providers.extend(self.policy.review(self.request, Rules::Ours).provider_keys());
+            spend.providers.sort();
+            spend.providers.dedup();
+        }
+        spend
     }
 }
 

@@ -132,7 +132,7 @@ fn no_metadata_that_an_issuer_signs_hides_an_exceeded_cap() {
         assert_eq!(codes(&report), ["set.budget_exceeded"], "{member}");
     }
     let capsule = serde_json::from_str(&Desk::new(policy(&[])).capsule(&request(&[]))).unwrap();
-    let each = json!([{ "agent_id": "*", "scope": "per_tx", "cap_usd": "0.10" }]);
+    let each = json!([{ "agent_id": "*", "scope": "per_tx", "cap_usd": "0.10" }, { "agent_id": "*", "scope": "daily", "cap_usd": "1,000" }]);
     let capsule = with(&capsule, "/policy/policy_snapshot/budgets", Some(each));
     let capsule = signing::resign(&with(&capsule, &format!("{metadata}/rules"), None));
     assert!(
@@ -156,4 +156,19 @@ fn one_receipt_with_two_decision_events_is_a_fork() {
     }
     let files = [("a".into(), capsule), ("b".into(), signing::resign(&twin).to_string())];
     assert_eq!(codes(&audit(&Verifier::default(), &files)), ["set.fork"]);
+}
+
+#[test]
+fn the_earlier_rules_hide_no_spending_with_a_provider() {
+    let capsule = Desk::new(policy(&[])).capsule(&request(&[]));
+    let provider = |id, url| json!({ "id": id, "url": url, "status": "trusted" });
+    let providers =
+        json!([provider("all", "https://data.example.com"), provider("v1", "https://data.example.com/v1")]);
+    let cap = json!([{ "agent_id": "research-agent", "scope": "per_provider", "scope_key": "v1", "cap_usd": "0.10" }]);
+    let changes =
+        [("/policy/policy_snapshot/providers", providers), ("/policy/policy_snapshot/budgets", cap)];
+    let capsule = support::desk::changed(&serde_json::from_str(&capsule).unwrap(), &changes);
+    let rules = format!("{}/audit_chain_segment/1/event/metadata/rules", signing::SEGMENT);
+    let files = [("a".into(), signing::resign(&with(&capsule, &rules, None)).to_string())];
+    assert!(codes(&audit(&Verifier::default(), &files)).contains(&"set.budget_exceeded"));
 }
