@@ -2,7 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
-use base64::{Engine as _, engine::general_purpose::STANDARD_NO_PAD};
+use base64::{
+    Engine as _,
+    alphabet::STANDARD,
+    engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD_NO_PAD},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -284,11 +288,18 @@ fn from_pem_block(block: &str) -> Result<ExpectedKey, KeyError> {
 }
 
 pub(crate) fn any_base64(text: &str) -> Option<Vec<u8>> {
-    STANDARD_NO_PAD.decode(text.trim_end_matches('=').replace('-', "+").replace('_', "/")).ok()
+    STANDARD_NO_PAD.decode(in_standard_letters(text)).ok()
 }
 
+/// Like a browser's `atob`, it ignores the unused bits of the last letter.
 pub(crate) fn text_in_base64(base64: &str) -> Option<String> {
-    String::from_utf8(any_base64(base64)?).ok()
+    const FORGIVING: GeneralPurpose =
+        GeneralPurpose::new(&STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
+    String::from_utf8(FORGIVING.decode(in_standard_letters(base64)).ok()?).ok()
+}
+
+fn in_standard_letters(base64: &str) -> String {
+    base64.trim_end_matches('=').replace('-', "+").replace('_', "/")
 }
 
 fn compressed(point: &[u8]) -> Option<[u8; 33]> {

@@ -2,6 +2,8 @@
 //!
 //! Every logger and protocol wraps them in its own way, so JSON is searched at any depth, and each string in it as text.
 
+use std::{iter::once, ops::RangeInclusive};
+
 use percent_encoding::percent_decode_str;
 use serde::de::IgnoredAny;
 
@@ -17,7 +19,9 @@ const ENCODED_STARTS: [&str; 5] = ["eyJ", "ewo", "ew0", "eyA", "ZXlK"];
 const MOST_BYTES_REREAD: usize = 64 << 20;
 /// Text that is shorter holds no proof, and asking each format about it would take long.
 const SHORTEST_SIGNATURE: usize = 64;
-const LONGEST_BROKEN_LINE: usize = 76;
+/// The lengths at which programs break base64 into lines.
+const FULL_LINE: RangeInclusive<usize> = 60..=76;
+const MOST_TOKENS_IN_WORD: usize = 8;
 /// How often text may be wrapped in a string, in base64 or in a URL.
 const MOST_WRAPPINGS: usize = 6;
 
@@ -161,31 +165,37 @@ impl Search<'_> {
     fn in_broken_lines(&mut self, text: &str) {
         let mut lines = text.lines().peekable();
         while let Some(line) = lines.next() {
-            let Some(start) = encoded_start(line) else { continue };
-            let next_piece = || lines.next_if_map(|line| broken_off(line).ok_or(line));
-            let rest: String = std::iter::from_fn(next_piece).collect();
-            let joined = format!("{}{rest}", &line[start..]);
-            if !rest.is_empty() {
-                self.in_word(joined.split(ends_word).next().unwrap_or_default());
+            let first = line.rsplit(ends_word).next().unwrap_or_default();
+            let mut joined = String::from(first);
+            let mut goes_on = tokens_in(first).next().is_some();
+            while goes_on && let Some(piece) = lines.next_if_map(|line| broken_off(line).ok_or(line)) {
+                joined.push_str(piece.trim_end_matches('='));
+                goes_on = FULL_LINE.contains(&piece.len()) && !piece.ends_with('=');
+            }
+            if joined.len() > first.len() {
+                self.in_word(&joined);
             }
         }
     }
 
     fn in_word(&mut self, word: &str) {
-        // A URL's path or a terminal's colour code runs into the word after it.
-        let token = encoded_start(word).map(|start| &word[start..]);
-        if self.finder.knows(word) || token.is_some_and(|token| self.finder.knows(token)) {
-            return;
-        } else if let Some(text) = text_in_base64(word) {
-            return self.in_wrapped(&text);
+        for token in once(word).chain(tokens_in(word).filter(|token| token.len() < word.len())) {
+            if self.finder.knows(token) {
+                return;
+            } else if let Some(text) = text_in_base64(token) {
+                return self.in_wrapped(&text);
+            } else if ENCODED_STARTS.iter().any(|start| token.starts_with(start)) {
+                self.in_start_of(token);
+            }
         }
-        let Some(token) = token else { return };
-        // In a URL's path, more may follow it.
+    }
+
+    /// It may be a signed token, have the rest of a URL's path after it, be cut short, or not be UTF-8.
+    fn in_start_of(&mut self, token: &str) {
         let segment = token.split('/').next().unwrap_or_default();
-        match text_in_base64(token).or_else(|| text_in_base64(segment)) {
+        match text_in_base64(segment) {
             Some(text) => self.in_wrapped(&text),
             None if segment.contains('.') => self.finder.see_token(segment),
-            // It may be cut short, or not in UTF-8.
             None => {
                 let bytes = any_base64(&token[..token.len() / 4 * 4]).unwrap_or_default();
                 self.finder.see_text(&String::from_utf8_lossy(&bytes));
@@ -228,11 +238,15 @@ pub(super) fn encoded_har_body(content: &Json<'_>) -> Option<String> {
 /// A line's last word, if that may go on from the line before. A logger may put a prefix before it.
 fn broken_off(line: &str) -> Option<&str> {
     let word = line.split_whitespace().next_back()?;
-    (word.len() <= LONGEST_BROKEN_LINE && !word.trim_end_matches('=').contains(ends_word)).then_some(word)
+    (word.len() <= *FULL_LINE.end() && !word.trim_end_matches('=').contains(ends_word)).then_some(word)
 }
 
-fn encoded_start(text: &str) -> Option<usize> {
-    ENCODED_STARTS.iter().filter_map(|start| text.find(start)).min()
+/// The ends of a word that may be encoded JSON. A URL's path or a terminal's colour code runs into the token after it.
+fn tokens_in(word: &str) -> impl Iterator<Item = &str> {
+    let in_path = word.match_indices('/').map(|(slash, _)| &word[slash + 1..]);
+    let ends = once(word).chain(in_path);
+    let encoded = ends.filter(|end| ENCODED_STARTS.iter().any(|start| end.starts_with(start)));
+    encoded.take(MOST_TOKENS_IN_WORD).chain(word.find("eyJ").map(|start| &word[start..]))
 }
 
 fn ends_word(letter: char) -> bool {

@@ -3,10 +3,7 @@
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::de::IgnoredAny;
 
-use crate::{
-    json::Json,
-    key::{any_base64, text_in_base64},
-};
+use crate::{json::Json, key::text_in_base64};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -53,7 +50,7 @@ fn is_encoded(text: &str) -> bool {
 }
 
 fn is_whole(value: &str) -> bool {
-    any_base64(value).is_some_and(|bytes| serde_json::from_slice::<IgnoredAny>(&bytes).is_ok())
+    text_in_base64(value).is_some_and(|text| serde_json::from_str::<IgnoredAny>(&text).is_ok())
 }
 
 /// Without the mark that `curl -v` puts before it.
