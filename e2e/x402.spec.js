@@ -516,3 +516,20 @@ test("an approved request is not paid while the same purchase may be paid at ano
   [through, market.seller.units.report] = [fetch, "12500000"];
   expect([(await failure(pay(report()))).code, signed.length]).toEqual(["refused", 1]);
 });
+
+test("neither a takeover nor a wallet's bad signature lets a purchase be paid again", async () => {
+  const pay = client();
+  const { id } = await failure(pay(report()));
+  desk.run("approve", id, "--by", "Finance");
+  desk.run("record", id, "--state", "not_submitted");
+  market.seller.units.report = "1000000";
+  expect([(await failure(pay(report()))).code, signed]).toEqual(["refused", []]);
+
+  let calls = 0;
+  const signTypedData = (data) =>
+    market.wallet.signTypedData(++calls === 2 ? { ...data, message: { ...data.message, value: 1n } } : data);
+  const flaky = client({ signer: { address: market.wallet.address, signTypedData } }, undelivered);
+  const errors = [await failure(flaky(prices())), await failure(flaky(prices()))];
+  await failure(flaky(prices()));
+  expect([errors[1].code, errors[1].id, calls]).toEqual(["refused", lastId(), 3]);
+});

@@ -130,8 +130,8 @@ class GatedClient extends x402Client {
       const answer = await askWith(key, { isRetry: true, isSigned });
       if (!answer.isKeyTaken || answer.execution === "confirmed") return answer;
       if (answer.execution !== "failed") this.keepForRetry();
-      // Even a seller that answered 402 may have sent the transfer.
-      if (answer.execution === "submitted") maybePaid = answer.id;
+      // Even a seller that answered 402 may have sent the transfer, and so may an executor.
+      if (answer.execution && answer.execution !== "failed") maybePaid = answer.id;
     }
     if (maybePaid) {
       const why = `The seller now asks for other terms, and may have been paid already by ${maybePaid}.`;
@@ -147,6 +147,7 @@ class GatedClient extends x402Client {
    */
   isEndedBy(error) {
     if (!(error instanceof GateError) || error.canRetry) return false;
+    if (this.attempt?.isSigned) return error.code === "ended";
     return !this.attempt?.isRetry || error.code === "ended" || (error.id !== undefined && error.code !== "untrusted");
   }
 
