@@ -1,6 +1,6 @@
 //! A list for one payee cannot show that it is whole, but the set can show that it is not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     entry::{Entry, PlacedEvent},
@@ -28,10 +28,14 @@ pub(super) fn lists_all(
         log_of(entry) != log_of(list.entry)
             && of_its_log.any(|other| other.stated.statement.payee == Some(payee) && other.is_during(event))
     };
+    let receipts: BTreeSet<_> = list.stated.statement.capsules.iter().map(|it| it.receipt_hash).collect();
     let is_left_out = |entry: &Entry| {
+        let is_named = entry.requested.as_ref().is_some_and(|it| receipts.contains(&it.receipt_hash));
+        let decision = entry.decided.as_ref().map(|(event, _)| event.hash);
         // A request that still waited for a person had no capsule to list.
-        let from_decision = entry.events.iter().skip_while(|event| !event.is_decision);
-        let mut due = from_decision.filter(|event| event.is_accounted_for && list.is_during(event));
+        let from_decision = entry.events.iter().skip_while(|event| Some(event.hash) != decision);
+        let mut due =
+            from_decision.filter(|event| (event.is_accounted_for || !is_named) && list.is_during(event));
         due.any(|event| !held.events.contains(&event.hash) && !is_for_other_list(entry, event))
     };
     let is_to_payee = |entry: &Entry| entry.requested.as_ref().is_some_and(|it| it.recipient == Some(payee));

@@ -179,6 +179,11 @@ fn a_payee_list_that_the_set_disproves_is_an_error() {
         let report = books.audit(&list, &books.latest()[..present]);
         assert_eq!(report.findings.iter().any(|it| it.code == "set.missing"), is_disproved);
     }
+    let decision = format!("{SEGMENT}/audit_chain_segment/1/event/metadata/decision");
+    let vague =
+        resign(&with(&serde_json::from_str(&books.capsules[3][0]).unwrap(), &decision, None)).to_string();
+    let report = books.audit(&list, &[&books.latest()[..3], &[&vague]].concat());
+    assert!(report.findings.iter().any(|it| it.code == "set.missing"));
     // The first was decided in October, and sent in November.
     let mut cut_back = books.latest();
     cut_back[1] = &books.capsules[1][0];
