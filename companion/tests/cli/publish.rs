@@ -197,6 +197,13 @@ fn a_forked_set_is_refused_unless_forced_and_then_shown() {
 #[test]
 fn a_stored_capsule_with_a_credential_in_its_url_is_refused() {
     with_site().run("publish FIXTURES/site-v1/with-credential.json --into dist").exits(1).says("credential");
+    let desk = with_site();
+    let id = desk.pay("1", "").id();
+    desk.run(&format!(
+        "record {id} --state submitted --evidence https://x.example/?api_key=abc --out a.json"
+    ))
+    .exits(0);
+    desk.run("publish a.json --into dist").exits(1).says("credential");
 }
 
 #[test]
