@@ -440,6 +440,7 @@ fn a_payment_that_a_log_has_mangled_is_named() {
     let prefixed = format!("{payment:#}").lines().map(|line| format!("data: {line}\n")).collect();
     let encoded = desk.text(&fixture("x402/payment.b64.txt"));
     let cut = format!("[worker] {}", &encoded[..(encoded.len() - 12) / 4 * 4 + 1]);
+    let run_on = format!("GET /pay/{}.json", encoded.trim().trim_end_matches('='));
     let of_python = line.replace("validBefore", "valid_before").replace('"', "'");
     let of_contract = desk.json(&fixture("x402/contract-wallet.json")).to_string().replace('"', "'");
     for mangled in [
@@ -450,6 +451,7 @@ fn a_payment_that_a_log_has_mangled_is_named() {
         cut,
         of_contract,
         of_python,
+        run_on,
     ] {
         desk.write("log.txt", format!("{log}\n{mangled}\n"));
         desk.run("verify log.txt --any-signer").exits(1).says("cut short, damaged or escaped");

@@ -20,7 +20,7 @@ const MOST_BYTES_REREAD: usize = 64 << 20;
 /// Text that is shorter holds no proof, and asking each format about it would take long.
 const SHORTEST_SIGNATURE: usize = 64;
 /// The lengths at which programs break base64 into lines.
-const FULL_LINE: RangeInclusive<usize> = 60..=76;
+const FULL_LINE: RangeInclusive<usize> = 40..=120;
 const MOST_TOKENS_IN_WORD: usize = 8;
 /// How often text may be wrapped in a string, in base64 or in a URL.
 const MOST_WRAPPINGS: usize = 6;
@@ -149,6 +149,7 @@ impl Search<'_> {
         let is_long = |text: &&str| text.len() >= SHORTEST_SIGNATURE;
         if is_long(&text) {
             self.in_broken_lines(text);
+            self.in_any_base64(text);
         }
         for run in text.split(ends_url).filter(is_long) {
             if run.contains('%') {
@@ -161,13 +162,27 @@ impl Search<'_> {
         }
     }
 
+    /// However a value is cut, wrapped or run into other words, one of four ways to decode the letters shows it.
+    fn in_any_base64(&mut self, text: &str) {
+        let runs = text.split(|letter: char| {
+            letter == '.' || letter == '~' || (ends_word(letter) && !letter.is_whitespace())
+        });
+        for run in runs.filter(|run| run.len() >= SHORTEST_SIGNATURE) {
+            let letters: String = run.split_whitespace().collect();
+            for aligned in (0..4).filter_map(|skipped| letters.get(skipped..)) {
+                let bytes = any_base64(&aligned[..aligned.len() / 4 * 4]).unwrap_or_default();
+                self.finder.see_text(&String::from_utf8_lossy(&bytes));
+            }
+        }
+    }
+
     /// `base64` and mail programs break a long value into lines.
     fn in_broken_lines(&mut self, text: &str) {
         let mut lines = text.lines().peekable();
         while let Some(line) = lines.next() {
-            let first = line.rsplit(ends_word).next().unwrap_or_default();
+            let first = line.trim_end().rsplit(ends_word).next().unwrap_or_default();
             let mut joined = String::from(first);
-            let mut goes_on = tokens_in(first).next().is_some();
+            let mut goes_on = !first.contains('.') && tokens_in(first).next().is_some();
             while goes_on && let Some(piece) = lines.next_if_map(|line| broken_off(line).ok_or(line)) {
                 joined.push_str(piece.trim_end_matches('='));
                 goes_on = FULL_LINE.contains(&piece.len()) && !piece.ends_with('=');
@@ -190,16 +205,12 @@ impl Search<'_> {
         }
     }
 
-    /// It may be a signed token, have the rest of a URL's path after it, be cut short, or not be UTF-8.
+    /// It may be a signed token, or have the rest of a URL's path after it.
     fn in_start_of(&mut self, token: &str) {
         let segment = token.split('/').next().unwrap_or_default();
         match text_in_base64(segment) {
             Some(text) => self.in_wrapped(&text),
-            None if segment.contains('.') => self.finder.see_token(segment),
-            None => {
-                let bytes = any_base64(&token[..token.len() / 4 * 4]).unwrap_or_default();
-                self.finder.see_text(&String::from_utf8_lossy(&bytes));
-            }
+            None => self.finder.see_token(segment),
         }
     }
 
