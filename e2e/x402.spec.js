@@ -530,6 +530,6 @@ test("neither a takeover nor a wallet's bad signature lets a purchase be paid ag
     market.wallet.signTypedData(++calls === 2 ? { ...data, message: { ...data.message, value: 1n } } : data);
   const flaky = client({ signer: { address: market.wallet.address, signTypedData } }, undelivered);
   const errors = [await failure(flaky(prices())), await failure(flaky(prices()))];
-  await failure(flaky(prices()));
+  await failure(flaky(`${prices()}#again`));
   expect([errors[1].code, errors[1].id, calls]).toEqual(["refused", lastId(), 3]);
 });

@@ -111,7 +111,7 @@ class GatedClient extends x402Client {
    */
   async ask(purchase) {
     const { options, request, unfinished } = this;
-    const name = JSON.stringify([purchase.task_id, request.method, request.url]);
+    const name = JSON.stringify([purchase.task_id, request.method, request.url.split("#")[0]]);
     const askAgain = () => post(options, "", purchase, { "idempotency-key": this.attempt?.key ?? "" });
     const askWith = (/** @type {string} */ key, { isRetry = false, isGiven = false, isSigned = false } = {}) => {
       this.attempt = { name, key, isRetry, isGiven, isSigned };
