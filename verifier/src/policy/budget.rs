@@ -194,9 +194,10 @@ impl Review<'_> {
         if self.rules == Rules::Ours {
             return vec![];
         }
-        let applied: BTreeSet<usize> = self.caps(time).into_iter().flatten().map(|cap| cap.budget).collect();
+        let applied: BTreeSet<(usize, String)> =
+            self.caps(time).into_iter().flatten().map(|cap| (cap.budget, cap.label)).collect();
         let ours = self.policy.review(self.request, Rules::Ours).each_cap(time).unwrap_or_default();
-        ours.into_iter().flatten().filter(|cap| !applied.contains(&cap.budget)).collect()
+        ours.into_iter().flatten().filter(|cap| !applied.contains(&(cap.budget, cap.label.clone()))).collect()
     }
 
     /// The caps that apply to the request, if it is decided at `time`.

@@ -172,3 +172,18 @@ fn the_earlier_rules_hide_no_spending_with_a_provider() {
     let files = [("a".into(), signing::resign(&with(&capsule, &rules, None)).to_string())];
     assert!(codes(&audit(&Verifier::default(), &files)).contains(&"set.budget_exceeded"));
 }
+
+#[test]
+fn the_earlier_rules_do_not_split_an_unlisted_provider_by_its_paths() {
+    let cap = json!([{ "agent_id": "research-agent", "scope": "per_provider", "cap_usd": "0.30" }]);
+    let any = json!([{ "id": "any", "effect": "allow", "when": "true" }]);
+    let mut desk = Desk::new(policy(&[("/budgets", cap), ("/rules", any), ("/providers", json!([]))]));
+    let rules = format!("{}/audit_chain_segment/1/event/metadata/rules", signing::SEGMENT);
+    let files = ["https://data.example.com", "https://data.example.com/v1"].map(|url| {
+        desk.tally = Default::default();
+        let capsule =
+            serde_json::from_str(&desk.capsule(&request(&[("/provider_url", json!(url))]))).unwrap();
+        (url.to_owned(), signing::resign(&with(&capsule, &rules, None)).to_string())
+    });
+    assert!(codes(&audit(&Verifier::default(), &files)).contains(&"set.budget_exceeded"));
+}
