@@ -63,6 +63,7 @@ fn x402_and_ap2_meet_what_they_sign_and_nothing_else() {
         ("edges/test-money.json", "amount=5000", 4),
         ("edges/test-money.json", "amount=5000 --expect chain=base-sepolia", 0),
         ("edges/never-valid.json", "amount=5000", 4),
+        ("edges/never-valid-at-the-limit.json", "amount=0.05", 4),
         ("edges/paid.json --key-file FIXTURES/edges/sixth-keys.pem", "payee=m_1", 0),
         ("edges/declined.json --key-file FIXTURES/edges/sixth-keys.pem", "payee=m_1", 4),
         ("edges/payee-by-name.sdjwt --key-file FIXTURES/edges/sixth-keys.pem", "payee=m_1", 4),

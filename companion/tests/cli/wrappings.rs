@@ -357,6 +357,7 @@ fn a_payment_is_found_however_a_log_or_a_body_wraps_it() {
         format!(r#"{{"success":true,"transaction":"","network":"base","call":{call}}}"#),
         format!("INFO mandate: {mandate}"),
         in_base64(&mandate),
+        json!({ &call: "settled" }).to_string(),
         format!("org.springframework.web: {}< HTTP/1.1 200 OK", in_base64(&mandate)),
         format!("GET /framework/eyJhbGciOiJub25lIn0.e30.x/{}", in_base64(&call).replace('\n', "")),
         in_base64(&format!("{:#}", serde_json::from_str::<Value>(&call).unwrap())),

@@ -215,15 +215,21 @@ impl Search<'_> {
     }
 
     fn in_json(&mut self, json: Json<'_>) {
-        if !json.holds(|value| value.as_str().is_some_and(|text| text.len() >= SHORTEST_SIGNATURE)) {
+        if !json.holds(has_long_text) {
             return;
         } else if json.is_har() {
             return self.in_har(&json);
         }
-        match if json.is_object() { self.finder.see_object(json) } else { Some(json) } {
+        let left = if json.is_object() { self.finder.see_object(json) } else { Some(json) };
+        match left {
             Some(Json::String(text)) => self.in_wrapped(&text),
             Some(Json::Array(items)) => items.into_iter().for_each(|item| self.in_json(item)),
-            Some(Json::Object(members)) => members.into_iter().for_each(|(_, value)| self.in_json(value)),
+            Some(Json::Object(members)) => {
+                for (name, value) in members {
+                    self.in_wrapped(&name);
+                    self.in_json(value);
+                }
+            }
             _ => {}
         }
     }
@@ -258,6 +264,11 @@ fn tokens_in(word: &str) -> impl Iterator<Item = &str> {
     let ends = once(word).chain(in_path);
     let encoded = ends.filter(|end| ENCODED_STARTS.iter().any(|start| end.starts_with(start)));
     encoded.take(MOST_TOKENS_IN_WORD).chain(word.find("eyJ").map(|start| &word[start..]))
+}
+
+fn has_long_text(json: &Json<'_>) -> bool {
+    let names = json.members().iter().map(|(name, _)| &**name);
+    names.chain(json.as_str()).any(|text| text.len() >= SHORTEST_SIGNATURE)
 }
 
 fn ends_word(letter: char) -> bool {

@@ -189,7 +189,9 @@ impl<'a> Payment<'a> {
             _ if self.is_misnamed => Some(
                 "The token would refuse this payment, because it is signed for another token's name or version.",
             ),
-            [Some(start), Some(end)] if start.0.saturating_add(shortest) > end.0 => {
+            [Some(start), Some(end)]
+                if start.0.checked_add(shortest).is_none_or(|earliest| earliest > end.0) =>
+            {
                 Some("The token would refuse this payment, because it ends before it starts.")
             }
             _ => None,
