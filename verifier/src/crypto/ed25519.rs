@@ -5,14 +5,9 @@ use std::{collections::BTreeSet, sync::Mutex};
 use ed25519_dalek::{Signature, VerifyingKey};
 use ed25519_zebra::{VerificationKeyBytes, batch};
 use rand_chacha::{ChaCha20Rng, rand_core::SeedableRng};
-#[cfg(feature = "parallel")]
-use rayon::prelude::*;
 use sha2::Digest as _;
 
 use super::Sha256;
-
-/// So many signatures are verified at once. That bounds both the memory and the one-by-one search after a failure.
-const CHUNK: usize = 512;
 
 /// A public key that is a point of the curve, and not one of small order.
 #[derive(Clone)]
@@ -80,33 +75,25 @@ impl<'a> Batch<'a> {
 
     /// The label of the first signature that does not hold.
     pub fn first_bad(self) -> Option<usize> {
-        #[cfg(feature = "parallel")]
-        if self.queued.len() > CHUNK {
-            return self.queued.par_chunks(CHUNK).find_map_first(|chunk| self.first_bad_of(chunk));
-        }
-        self.queued.chunks(CHUNK).find_map(|chunk| self.first_bad_of(chunk))
-    }
-
-    fn first_bad_of(&self, chunk: &[Queued]) -> Option<usize> {
-        if !all_hold(chunk) {
-            let bad = chunk.iter().find(|(_, _, item)| item.clone().verify_single().is_err());
-            return bad.or(chunk.first()).map(|(label, ..)| *label);
+        if !all_hold(&self.queued) {
+            let bad = self.queued.iter().find(|(_, _, item)| item.clone().verify_single().is_err());
+            return bad.or(self.queued.first()).map(|(label, ..)| *label);
         }
         if let Some(Ok(mut seen)) = self.seen.map(|seen| seen.0.lock()) {
-            seen.extend(chunk.iter().map(|(_, id, _)| *id));
+            seen.extend(self.queued.iter().map(|(_, id, _)| *id));
         }
         None
     }
 }
 
-fn all_hold(chunk: &[Queued]) -> bool {
+fn all_hold(queued: &[Queued]) -> bool {
     // Most of our own capsules queue one signature, and a batch of one is slower than none.
-    if let [(_, _, only)] = chunk {
-        return only.clone().verify_single().is_ok();
+    if queued.len() < 2 {
+        return queued.iter().all(|(_, _, item)| item.clone().verify_single().is_ok());
     }
     let mut verifier = batch::Verifier::new();
     let mut seed = sha2::Sha256::new();
-    for (_, id, item) in chunk {
+    for (_, id, item) in queued {
         seed.update(id.0);
         verifier.queue(item.clone());
     }
@@ -192,21 +179,21 @@ mod tests {
     }
 
     #[test]
-    fn the_first_of_several_bad_signatures_is_named_in_a_long_batch() {
+    fn the_first_of_several_bad_signatures_is_named() {
         let key = StrongKey::new(signing_key().verifying_key().as_bytes()).unwrap();
         let good = signing_key().sign(MESSAGE).to_bytes();
         let bad = signing_key().sign(b"other").to_bytes();
         let first_bad = |bad_labels: &[usize]| {
             let mut batch = Batch::new(&key, None);
-            for label in 0..=2 * CHUNK {
+            for label in 0..=8 {
                 let signature = if bad_labels.contains(&label) { bad } else { good };
                 assert!(batch.push(label, MESSAGE, &Sha256::of(MESSAGE), &signature));
             }
             batch.first_bad()
         };
         assert_eq!(first_bad(&[]), None);
-        assert_eq!(first_bad(&[2 * CHUNK]), Some(2 * CHUNK));
-        assert_eq!(first_bad(&[CHUNK - 1, CHUNK]), Some(CHUNK - 1));
+        assert_eq!(first_bad(&[8]), Some(8));
+        assert_eq!(first_bad(&[3, 4]), Some(3));
     }
 
     #[test]

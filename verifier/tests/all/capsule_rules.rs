@@ -232,3 +232,28 @@ fn a_placeholder_is_called_one() {
         assert!(verify(&expecting(&keys, &[]), capsule).reason.contains("placeholder"));
     }
 }
+
+#[test]
+fn the_first_fault_of_a_long_chain_is_named_wherever_it_lies() {
+    let mut capsule = support::json("capsules/emitted/allow.json");
+    let chain = capsule.pointer_mut(CHAIN).unwrap().as_array_mut().unwrap();
+    for number in 0..1100 {
+        let mut other = chain[0].clone();
+        other["event"]["id"] = json!(format!("evt-{number}"));
+        other["event"]["payload_hash"] = json!("0".repeat(64));
+        other["event"]["metadata"] = json!({});
+        chain.insert(0, other);
+    }
+    let capsule = resign(&capsule);
+    let verifier = expecting(&key(1), &[]);
+    assert_eq!(outcome(&verifier, &capsule), "verified");
+    for (member, places) in [("signature/signature_hex", [511, 1030]), ("event/prev_event_hash", [512, 1024])]
+    {
+        let pointers = places.map(|place| format!("{CHAIN}/{place}/{member}"));
+        let other = capsule.pointer(&format!("{CHAIN}/3/{member}")).cloned();
+        let changed = pointers.iter().fold(capsule.clone(), |it, pointer| with(&it, pointer, other.clone()));
+        let report = verify(&verifier, &changed);
+        let chain = report.checks.iter().find(|check| check.id == "audit_chain").unwrap();
+        assert_eq!(chain.fault().unwrap().path, pointers[0]);
+    }
+}

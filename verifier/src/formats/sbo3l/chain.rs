@@ -1,5 +1,8 @@
 //! Check 5: the audit events form one signed hash chain, and the bundle describes it truly.
 
+#[cfg(feature = "parallel")]
+use rayon::prelude::*;
+
 use super::{
     AUDIT_CHAIN,
     bundle::{
@@ -17,6 +20,9 @@ use crate::{
     json::first_repeat,
     text::count,
 };
+
+/// So many events are verified at once. That bounds both the memory and the one-by-one search after a failure.
+const STRETCH: usize = 512;
 
 const OTHER_BUNDLE_TYPE: Requirement =
     Requirement("chain.bundle_type", "The audit bundle is not of the type that capsules hold.");
@@ -117,37 +123,68 @@ pub(crate) fn verify_events(
     seen: Option<&SeenSignatures>,
 ) -> Result<(), Fault> {
     EMPTY.require(!chain.is_empty(), CHAIN, "at least one event", "none")?;
-    let at = |index: usize, fault: Fault| fault.under(&format!("{CHAIN}/{index}"));
-    let bad_signature = |index: usize| {
-        let subject = format!("audit event {}", index + 1);
-        let found = chain[index].signature.signature_hex;
-        let key = const_hex::encode(key.bytes());
-        at(
-            index,
-            Fault::bad_signature("chain.bad_signature", "/signature/signature_hex", &subject, &key, found),
-        )
-    };
-    let mut batch = Batch::new(key, seen);
-    let mut previous_hash = NO_PREVIOUS_EVENT;
-    for (index, signed) in chain.iter().enumerate() {
-        let message = signed.event.signed_form().canonical_bytes();
-        let hash = Sha256::of(&message);
-        require_link(signed, index as u64 + 1, previous_hash, &hash).map_err(|fault| at(index, fault))?;
-        let holds = match Some(index) == decision || index + 1 == chain.len() {
-            true => signed.signature.holds(key, &message),
-            false => from_hex(signed.signature.signature_hex)
-                .is_some_and(|it| batch.push(index, &message, &hash, &it)),
-        };
-        if !holds {
-            return Err(bad_signature(index));
-        }
-        previous_hash = signed.event_hash;
-    }
+    let events = Events { chain, key, decision, seen };
+    let batched: Vec<Option<usize>> = events.verify_stretches().into_iter().collect::<Result<_, _>>()?;
     if let Some(id) = first_repeat(chain.iter().map(|signed| signed.event.id)) {
         let index = chain.iter().rposition(|signed| signed.event.id == id).unwrap_or_default();
         return Err(at(index, ID_TWICE.broken("/event/id", "an id of its own", id)));
     }
-    batch.first_bad().map_or(Ok(()), |index| Err(bad_signature(index)))
+    batched.into_iter().flatten().next().map_or(Ok(()), |index| Err(events.bad_signature(index)))
+}
+
+struct Events<'a> {
+    chain: &'a [SignedEvent<'a>],
+    key: &'a StrongKey,
+    decision: Option<usize>,
+    seen: Option<&'a SeenSignatures>,
+}
+
+impl Events<'_> {
+    fn verify_stretches(&self) -> Vec<Result<Option<usize>, Fault>> {
+        let length = self.chain.len();
+        #[cfg(feature = "parallel")]
+        if length > STRETCH {
+            return (0..length)
+                .into_par_iter()
+                .step_by(STRETCH)
+                .map(|start| self.verify_from(start))
+                .collect();
+        }
+        (0..length).step_by(STRETCH).map(|start| self.verify_from(start)).collect()
+    }
+
+    /// Gives the index of the stretch's first batched signature that does not hold.
+    fn verify_from(&self, start: usize) -> Result<Option<usize>, Fault> {
+        let mut batch = Batch::new(self.key, self.seen);
+        let mut previous_hash = self.chain[..start].last().map_or(NO_PREVIOUS_EVENT, |it| it.event_hash);
+        for (index, signed) in self.chain.iter().enumerate().skip(start).take(STRETCH) {
+            let message = signed.event.signed_form().canonical_bytes();
+            let hash = Sha256::of(&message);
+            require_link(signed, index as u64 + 1, previous_hash, &hash).map_err(|fault| at(index, fault))?;
+            let holds = match Some(index) == self.decision || index + 1 == self.chain.len() {
+                true => signed.signature.holds(self.key, &message),
+                false => from_hex(signed.signature.signature_hex)
+                    .is_some_and(|it| batch.push(index, &message, &hash, &it)),
+            };
+            if !holds {
+                return Err(self.bad_signature(index));
+            }
+            previous_hash = signed.event_hash;
+        }
+        Ok(batch.first_bad())
+    }
+
+    fn bad_signature(&self, index: usize) -> Fault {
+        let subject = format!("audit event {}", index + 1);
+        let found = self.chain[index].signature.signature_hex;
+        let key = const_hex::encode(self.key.bytes());
+        let path = "/signature/signature_hex";
+        at(index, Fault::bad_signature("chain.bad_signature", path, &subject, &key, found))
+    }
+}
+
+fn at(index: usize, fault: Fault) -> Fault {
+    fault.under(&format!("{CHAIN}/{index}"))
 }
 
 fn require_link(signed: &SignedEvent<'_>, seq: u64, previous_hash: &str, hash: &Sha256) -> Result<(), Fault> {
