@@ -9,7 +9,7 @@ use super::{
     entry::{Counting, Entry},
     findings::{Problem, Problems},
     issuers::{Member, logs_of},
-    payees,
+    payees::Issued,
     statement::{Claimed, Held, Shelf, Unvouched},
 };
 use crate::{
@@ -145,6 +145,7 @@ impl Coverage {
             let mut claims: Vec<Claimed<'_>> = statements(members).collect();
             claims.sort_by_key(|claimed| claimed.stated.statement.period.from);
             let logs = logs_of(members);
+            let issued = Issued { members, claims: &claims, logs: &logs, shelf: &shelf };
             for claimed in &claims {
                 let held = claimed.hold_to(&shelf, unvouched, problems);
                 let is_closed = is_still_closed(claimed, members, &logs, problems);
@@ -154,8 +155,7 @@ impl Coverage {
                 // Another signer's statement must not change a genuine issuer's totals, or hide its gaps.
                 let speaks_for =
                     |row: &usize| entry_at(members, *row).is_some_and(|it| claimed.reaches(it, &shelf));
-                let is_true =
-                    held.is_true && payees::lists_all(claimed, &held, &claims, members, &logs, problems);
+                let is_true = held.is_true && issued.is_all_in(claimed, &held, problems);
                 let held = Held { rows: held.rows.into_iter().filter(speaks_for).collect(), is_true, ..held };
                 coverage.add(claimed, &held, complete, &rows[claimed.row]);
             }

@@ -7,49 +7,79 @@ use super::{
     findings::{Problem, Problems},
     issuers::Member,
     payments::is_retold,
-    statement::{Claimed, Held},
+    statement::{Claimed, Held, Shelf},
 };
-use crate::key::Key;
+use crate::{Address, crypto::Sha256, key::Key};
 
-/// Whether no capsule of this issuer has an event for the payee and the period that the list leaves out.
-pub(super) fn lists_all(
-    list: &Claimed<'_>,
-    held: &Held,
-    claims: &[Claimed<'_>],
-    members: &[Member<'_>],
-    logs: &BTreeMap<Key, Key>,
-    problems: &mut Problems,
-) -> bool {
-    let Some(payee) = list.stated.statement.payee else { return true };
-    let log_of = |entry: &Entry| logs.get(&entry.audit_key);
-    // An issuer with two ledgers makes a list of each.
-    let is_for_other_list = |entry: &Entry, event: &PlacedEvent| {
-        let mut of_its_log = claims.iter().filter(|other| log_of(other.entry) == log_of(entry));
-        log_of(entry) != log_of(list.entry)
-            && of_its_log.any(|other| other.stated.statement.payee == Some(payee) && other.is_during(event))
-    };
-    let receipts: BTreeSet<_> = list.stated.statement.capsules.iter().map(|it| it.receipt_hash).collect();
-    let is_left_out = |entry: &Entry| {
-        let is_named = entry.requested.as_ref().is_some_and(|it| receipts.contains(&it.receipt_hash));
+/// What one issuer has in a set.
+pub(super) struct Issued<'a> {
+    pub members: &'a [Member<'a>],
+    pub claims: &'a [Claimed<'a>],
+    pub logs: &'a BTreeMap<Key, Key>,
+    pub shelf: &'a Shelf<'a>,
+}
+
+impl Issued<'_> {
+    /// Whether no capsule has an event for the payee and the period that the list leaves out.
+    pub fn is_all_in(&self, claimed: &Claimed<'_>, held: &Held, problems: &mut Problems) -> bool {
+        let statement = &claimed.stated.statement;
+        let Some(payee) = statement.payee else { return true };
+        let receipts = statement.capsules.iter().map(|listed| listed.receipt_hash).collect();
+        let list = List { issued: self, claimed, held, payee, receipts };
+        let left_out = self.members.iter().filter(|(_, entry)| list.leaves_out(entry));
+        let mut rows: Vec<usize> = left_out.map(|(row, _)| *row).collect();
+        if rows.is_empty() {
+            return true;
+        }
+        rows.push(claimed.row);
+        let detail = format!("The list for {payee} leaves out a payment of its period that is in this set.");
+        problems.add(Problem::Missing, detail, rows);
+        false
+    }
+
+    fn share_log(&self, one: &Entry, other: &Entry) -> bool {
+        self.logs.get(&one.audit_key) == self.logs.get(&other.audit_key)
+    }
+}
+
+struct List<'a> {
+    issued: &'a Issued<'a>,
+    claimed: &'a Claimed<'a>,
+    held: &'a Held,
+    payee: Address,
+    receipts: BTreeSet<Sha256>,
+}
+
+impl List<'_> {
+    fn leaves_out(&self, entry: &Entry) -> bool {
+        let Some(requested) = entry.requested.as_ref().filter(|it| it.recipient == Some(self.payee)) else {
+            return false;
+        };
+        let is_named = self.receipts.contains(&requested.receipt_hash);
         let decision = entry.decided.as_ref().map(|(event, _)| event.hash);
         // A request that still waited for a person had no capsule to list.
         let from_decision = entry.events.iter().skip_while(|event| Some(event.hash) != decision);
-        let mut due =
-            from_decision.filter(|event| (event.is_accounted_for || !is_named) && list.is_during(event));
-        due.any(|event| !held.events.contains(&event.hash) && !is_for_other_list(entry, event))
-    };
-    let is_to_payee = |entry: &Entry| entry.requested.as_ref().is_some_and(|it| it.recipient == Some(payee));
-    let is_listed = |entry: &Entry| entry.events.last().is_some_and(|last| held.events.contains(&last.hash));
-    let is_told_again =
-        |entry: &Entry| members.iter().any(|(_, other)| is_retold(entry, other) && is_listed(other));
-    let left_out =
-        members.iter().filter(|(_, entry)| is_to_payee(entry) && is_left_out(entry) && !is_told_again(entry));
-    let mut rows: Vec<usize> = left_out.map(|(row, _)| *row).collect();
-    if rows.is_empty() {
-        return true;
+        let mut due = from_decision.filter(|event| event.is_accounted_for || !is_named);
+        due.any(|event| self.lacks(entry, event)) && !self.has_retelling(entry, requested.receipt_hash)
     }
-    rows.push(list.row);
-    let detail = format!("The list for {payee} leaves out a payment of its period that is in this set.");
-    problems.add(Problem::Missing, detail, rows);
-    false
+
+    fn lacks(&self, entry: &Entry, event: &PlacedEvent) -> bool {
+        self.claimed.is_during(event)
+            && !self.held.events.contains(&event.hash)
+            && !self.is_for_other_list(entry, event)
+    }
+
+    /// An issuer with two ledgers makes a list of each.
+    fn is_for_other_list(&self, entry: &Entry, event: &PlacedEvent) -> bool {
+        let mut of_its_log = self.issued.claims.iter().filter(|it| self.issued.share_log(it.entry, entry));
+        !self.issued.share_log(entry, self.claimed.entry)
+            && of_its_log.any(|it| it.stated.statement.payee == Some(self.payee) && it.is_during(event))
+    }
+
+    fn has_retelling(&self, entry: &Entry, receipt: Sha256) -> bool {
+        let is_listed =
+            |it: &Entry| it.events.last().is_some_and(|last| self.held.events.contains(&last.hash));
+        let mut versions = self.issued.shelf.get(&receipt).into_iter().flatten();
+        versions.any(|(_, version)| is_retold(entry, version) && is_listed(version))
+    }
 }

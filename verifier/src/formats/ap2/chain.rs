@@ -64,11 +64,15 @@ pub(super) struct Tally {
     pub values: usize,
 }
 
+fn references_to(link: &str) -> [String; 2] {
+    [hash(tokens::jwt_of(link)), hash(link)]
+}
+
 impl<'a> Link<'a> {
     fn read(text: &'a str, path: &str, is_root: bool, tally: &mut Tally) -> Result<Self, Stop> {
         let jws = Jws::read(tokens::jwt_of(text), path, &mut tally.values)?;
         jws.algorithm()?;
-        let references = [hash(tokens::jwt_of(text)), hash(text)];
+        let references = references_to(text);
         if jws.payload.get("_sd_alg").is_some_and(|name| name.as_str() != Some("sha-256")) {
             tally
                 .disclosed
@@ -134,7 +138,7 @@ impl<'a> Link<'a> {
     /// Anyone can give a signature its other form, and that must not part a mandate from its receipt.
     pub fn names_in_receipts(&self) -> Vec<String> {
         let respelt = tokens::with_twin_signature(self.text);
-        let of_respelt = respelt.iter().flat_map(|text| [hash(tokens::jwt_of(text)), hash(text)]);
+        let of_respelt = respelt.iter().flat_map(|text| references_to(text));
         self.references.iter().cloned().chain(of_respelt).collect()
     }
 
