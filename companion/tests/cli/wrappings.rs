@@ -444,7 +444,11 @@ fn a_payment_that_a_log_has_mangled_is_named() {
     let run_on = format!("GET /pay/{}.json", encoded.trim().trim_end_matches('='));
     let of_python = line.replace("validBefore", "valid_before").replace('"', "'");
     let of_contract = desk.json(&fixture("x402/contract-wallet.json")).to_string().replace('"', "'");
+    let transaction = format!("Ag{}", "A".repeat(84) + &"kq+7".repeat(90));
+    let on_solana =
+        json!({ "x402Version": 1, "network": "solana", "payload": { "transaction": transaction } });
     for mangled in [
+        on_solana.to_string().replace('"', "'"),
         line.replace('"', r"\x22"),
         line.replace('"', r#""""#),
         line[..line.len() - 1].into(),

@@ -109,7 +109,7 @@ impl Strays<'_> {
         while !left.is_empty()
             && let Some(message) = messages.next()
         {
-            traces::signatures(&message).for_each(|(_, signature)| _ = left.remove(signature));
+            traces::in_message(&message).for_each(|trace| _ = left.remove(trace));
         }
         !left.is_empty()
     }
