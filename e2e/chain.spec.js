@@ -294,6 +294,16 @@ test("an agent's resend keeps a payment from failing after the operator named th
   expect(record(id, reverted)).toMatchObject({ status: 5, stderr: expect.stringContaining(tx_hash) });
 });
 
+test("a made-up hash that the agent reports does not keep the operator's revert waiting", async () => {
+  const { gate, post } = await startGate();
+  const { id } = await post("", desk.read("request.json"));
+  const reverted = await final(usdc.as(chain.secondAccount).call("transfer", PAYEE, 10n ** 30n));
+  desk.run("record", id, "--tx", reverted);
+  await post(`/${id}/report`, { tx_hash: `0x${"ab".repeat(32)}` });
+  gate.stop();
+  expect(desk.run("record", id, "--rpc", chain.url).status).toBe(4);
+});
+
 test("an agent's transfer for a payment that the operator sent too leaves a warning", async () => {
   const { gate, post } = await startGate();
   const { id } = await post("", desk.read("request.json"));

@@ -264,6 +264,10 @@ tx_hash: string | null,
  */
 tx_hash_from_agent: boolean,
 /**
+ * A transaction that the agent reported after the operator had named theirs. It may have paid too.
+ */
+other_tx_hash: string | null,
+/**
  * Whether all of this is the agent's report, and the operator has taken no part in paying it.
  */
 agents_word_only: boolean,

@@ -158,8 +158,7 @@ fn answer(books: &Books<'_>, stored: &Stored, gated: &Gated, standing: &Standing
 /// Why a second signature could pay twice, or pay what is on record as failed.
 fn why_not_again(books: &Books<'_>, stored: &Stored) -> Result<Option<&'static str>> {
     let booked = books.allowed(&stored.id)?.booked;
-    let latest = booked.execution.as_ref();
-    Ok(if latest.is_some_and(|it| it.state.is_ending()) {
+    Ok(if booked.has_ended() {
         Some("it has ended")
     } else if is_sent(books, stored, &booked)? {
         Some("it is on record as sent")

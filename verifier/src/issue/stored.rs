@@ -78,7 +78,7 @@ impl OperatorsPart {
         for (_, execution) in history {
             let own_hash = execution.tx_hash.as_ref().filter(|_| !execution.tx_hash_from_agent);
             part = match execution.state {
-                _ if execution.agents_word_only => part,
+                _ if execution.agents_word_only || execution.other_tx_hash.is_some() => part,
                 ExecutionState::NotSubmitted => Self::HandedOn,
                 ExecutionState::Submitted if own_hash.is_some() && own_hash != earlier_hash => {
                     Self::SentWithHash
@@ -90,6 +90,19 @@ impl OperatorsPart {
         }
         part
     }
+}
+
+fn transactions_in(history: &[(Time, Execution)]) -> BTreeMap<String, bool> {
+    let mut transactions = BTreeMap::new();
+    for (_, execution) in history {
+        if let Some(hash) = &execution.tx_hash {
+            *transactions.entry(hash.clone()).or_insert(true) &= execution.tx_hash_from_agent;
+        }
+        if let Some(hash) = &execution.other_tx_hash {
+            transactions.entry(hash.clone()).or_insert(true);
+        }
+    }
+    transactions
 }
 
 impl Booked {
@@ -122,12 +135,7 @@ impl Key {
         let receipt = &bundle.receipt;
         let decided = &bundle.audit_event.event;
         let mut history = execution::history(&capsule, bundle).map_err(unsound)?;
-        let mut transactions = BTreeMap::new();
-        for (_, Execution { tx_hash, tx_hash_from_agent, .. }) in &history {
-            if let Some(hash) = tx_hash {
-                *transactions.entry(hash.clone()).or_insert(true) &= tx_hash_from_agent;
-            }
-        }
+        let transactions = transactions_in(&history);
         let operator = OperatorsPart::of(&history);
         let latest = history.pop();
         let events: Vec<LedgerEvent> = bundle.chain.iter().map(LedgerEvent::of).collect();

@@ -22,6 +22,10 @@ pub fn says_sent(args: &Record) -> bool {
         .map_or(has_text, |state| matches!(state, ExecutionState::Submitted | ExecutionState::Confirmed))
 }
 
+pub fn says_sent_without_hash(args: &Record) -> bool {
+    says_sent(args) && args.tx.is_none()
+}
+
 /// Whether the flags ask a node, and state nothing of their own.
 fn only_asks(args: &Record) -> bool {
     args.rpc.is_some() && args.tx.is_none() && !says_sent(args)
@@ -75,6 +79,7 @@ pub fn is_retry(new: &Execution, latest: Option<&Execution>) -> bool {
         let evidence = new.evidence.clone().or_else(|| latest.evidence.clone());
         let seller_offer = latest.seller_offer.clone();
         let seller_receipt = latest.seller_receipt.clone();
-        *latest == Execution { evidence, seller_offer, seller_receipt, ..new.clone() }
+        let other_tx_hash = latest.other_tx_hash.clone();
+        *latest == Execution { evidence, seller_offer, seller_receipt, other_tx_hash, ..new.clone() }
     })
 }

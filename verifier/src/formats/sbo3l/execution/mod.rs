@@ -94,6 +94,8 @@ pub struct Execution {
     /// Whether only the agent has named that transaction, which could then be anyone's.
     #[serde(default)]
     pub tx_hash_from_agent: bool,
+    /// A transaction that the agent reported after the operator had named theirs. It may have paid too.
+    pub other_tx_hash: Option<String>,
     /// Whether all of this is the agent's report, and the operator has taken no part in paying it.
     #[serde(default)]
     pub agents_word_only: bool,
@@ -134,6 +136,7 @@ impl Execution {
             "evidence": self.evidence.clone(),
             "tx_hash": self.tx_hash.clone(),
             "tx_hash_from_agent": self.tx_hash_from_agent.then_some(true),
+            "other_tx_hash": self.other_tx_hash.clone(),
             "agents_word_only": self.agents_word_only.then_some(true),
             "chain_id": self.chain_id,
             "block_number": self.block_number,
