@@ -533,3 +533,24 @@ test("neither a takeover nor a wallet's bad signature lets a purchase be paid ag
   await failure(flaky(`${prices()}#again`));
   expect([errors[1].code, errors[1].id, calls]).toEqual(["refused", lastId(), 3]);
 });
+
+test("a retry is the same payment when a credential in its URL has changed", async () => {
+  let through = undelivered;
+  const pay = client({}, (request) => through(request));
+  await failure(pay(`${prices()}?metal=copper&access_token=first`));
+  through = fetch;
+  await pay(`${prices()}?metal=tin&access_token=first`);
+  await pay(`${prices()}?metal=copper&access_token=second`);
+  expect(signed.map(({ nonce }) => nonce === signed[0].nonce)).toEqual([true, false, true]);
+});
+
+test("an approved request is not paid while the operator has the same purchase at another price", async () => {
+  const pay = client();
+  const first = await failure(pay(report()));
+  market.seller.units.report = "13000000";
+  const second = await failure(pay(report()));
+  for (const { id } of [first, second]) desk.run("approve", id, "--by", "Finance");
+  desk.run("record", second.id, "--state", "not_submitted");
+  market.seller.units.report = "12500000";
+  expect([await failure(pay(report())), signed]).toMatchObject([{ code: "refused", id: second.id }, []]);
+});

@@ -6,12 +6,18 @@ use capsule_verifier::{
     Expectation, ExpectedKey, KnownSigners, Report, Sha256, Source, Supplied, Trust, Verifier,
     audit::{Audit, Examined},
     input::decode,
-    internals::{Derived, Gathering, PassedOver, split},
+    internals::{self, Derived, Gathering, PassedOver, split},
 };
 use wasm_bindgen::prelude::*;
 
 fn thrown(error: impl Display) -> JsError {
     JsError::new(&error.to_string())
+}
+
+/// A URL as a capsule signs it.
+#[wasm_bindgen]
+pub fn plain_url(text: &str) -> Result<String, JsError> {
+    internals::plain_url(text).map_err(thrown)
 }
 
 /// Gathers what the caller trusts and supplies.

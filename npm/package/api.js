@@ -1,6 +1,8 @@
 // The documented interface, which index.d.ts describes.
 import { Setup } from "./wasm/capsule_wasm.js";
 
+export { plain_url as plainUrl } from "./wasm/capsule_wasm.js";
+
 const OPTIONS = ["name", "keys", "knownSigners", "root", "with", "expect", "head"];
 const encoder = new TextEncoder();
 

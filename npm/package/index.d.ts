@@ -30,6 +30,9 @@ export function verifyAll(files: NamedFile[], options?: Options): Report[];
 /** Also checks the capsules against each other, and adds them up. */
 export function audit(files: NamedFile[], options?: Options): AuditReport;
 
+/** A URL as `capsule` signs it: in one spelling, and without its credentials. It throws if the text is no URL. */
+export function plainUrl(url: string): string;
+
 // The rest is made from the Rust types, by `make types`.
 
 /**

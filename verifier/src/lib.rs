@@ -106,7 +106,7 @@ pub mod internals {
         issue::{
             case::RulingFields,
             head::LedgerEvent,
-            plain::shows_credential,
+            plain::{plain_url, shows_credential},
             statement::Draft,
             stored::{Booked, OperatorsPart},
         },

@@ -3,7 +3,7 @@
 const TIMEOUT = 15_000;
 const PAUSES = [200, 1000];
 
-/** @typedef {{ status: number, id?: string, execution?: string, error?: string, held?: boolean, isKeyTaken?: boolean, capsule?: string }} Answer */
+/** @typedef {{ status: number, id?: string, outcome?: string, execution?: string, error?: string, held?: boolean, isKeyTaken?: boolean, capsule?: string }} Answer */
 
 export class GateError extends Error {
   name = "GateError";
@@ -25,18 +25,30 @@ export class GateError extends Error {
 /** @type {(milliseconds: number) => Promise<void>} */
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
+/** @typedef {import("./index.js").GateOptions} Options */
+
+/** @type {(options: Options, path: string, body: object, headers?: Record<string, string>) => Promise<Answer>} */
+export const post = (options, path, body, headers = {}) =>
+  send(options, path, {
+    method: "POST",
+    headers: { ...headers, "content-type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+/** @type {(options: Options, id: string) => Promise<Answer>} */
+export const read = (options, id) => send(options, `/${id}`, {});
+
 /**
  * Every request to the gate can be repeated safely, so one that gets no proper answer is tried again.
- * @param {import("./index.js").GateOptions} options
+ * @param {Options} options
  * @param {string} path
- * @param {object} body
- * @param {Record<string, string>} headers
+ * @param {RequestInit} init
  * @returns {Promise<Answer>}
  */
-export async function post(options, path, body, headers = {}) {
+async function send(options, path, init) {
   for (let attempt = 0; ; attempt++) {
     try {
-      return await postOnce(options, path, body, headers);
+      return await sendOnce(options, path, init);
     } catch (cause) {
       const wait = PAUSES[attempt];
       if (wait === undefined) throw new GateError("unreachable", `The gate did not answer: ${cause}`, { cause });
@@ -45,21 +57,21 @@ export async function post(options, path, body, headers = {}) {
   }
 }
 
-/** @type {(...args: Required<Parameters<typeof post>>) => Promise<Answer>} */
-async function postOnce({ gate, token }, path, body, headers) {
+/** @type {typeof send} */
+async function sendOnce({ gate, token }, path, init) {
   const response = await fetch(`${gate.replace(/\/$/, "")}/v1/payments${path}`, {
-    method: "POST",
-    headers: { ...headers, authorization: `Bearer ${token.trim()}`, "content-type": "application/json" },
-    body: JSON.stringify(body),
+    ...init,
+    headers: { ...init.headers, authorization: `Bearer ${token.trim()}` },
     redirect: "error",
     signal: AbortSignal.timeout(TIMEOUT),
   });
-  const { id, execution, error, held, capsule, key_is_taken: isKeyTaken } = await response.json();
+  const { id, outcome, execution, error, held, capsule, key_is_taken: isKeyTaken } = await response.json();
   if (response.status === 429 || response.status >= 500) throw new Error(error);
   const text = capsule ? `${JSON.stringify(capsule, null, 2)}\n` : undefined;
   return {
     status: response.status,
     id: id ?? undefined,
+    outcome,
     execution,
     error,
     held: held || response.status === 401,

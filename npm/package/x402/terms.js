@@ -1,6 +1,6 @@
 // From a capsule to the one authorisation that it allows.
 import { authorizationTypes } from "@x402/evm";
-import { verify } from "capsule-verifier";
+import { plainUrl, verify } from "capsule-verifier";
 import { GateError } from "./gate.js";
 
 /**
@@ -26,21 +26,6 @@ export const isSignable = (entry) =>
   typeof entry.extra.version === "string" &&
   lifetimeOf(entry) > 0;
 
-/**
- * The capsule has the address without its credentials.
- * @type {(signed: string, fetched: string) => boolean}
- */
-function isSameUrl(signed, fetched) {
-  const place = (/** @type {URL} */ url) => [url.protocol, url.hostname.replace(/\.+$/, ""), url.port, url.pathname];
-  const [ours, theirs] = [new URL(signed), new URL(fetched)];
-  const query = [...theirs.searchParams];
-  /** @type {(member: [string, string], index: number) => boolean} */
-  const isKept = ([name, value], index) =>
-    name === query[index]?.[0] && (value === query[index][1] || value.includes("REDACTED"));
-  const isSameQuery = ours.searchParams.size === query.length && [...ours.searchParams].every(isKept);
-  return place(ours).join(" ") === place(theirs).join(" ") && isSameQuery;
-}
-
 /** @type {(entry: Entry, version: number, terms: import("../index.js").Terms) => boolean} */
 const hasTerms = (entry, version, terms) =>
   isSignable(entry) &&
@@ -62,7 +47,7 @@ export function allowedBy(answer, purchase, issuerKey) {
   if (verdict !== "verified" || !payment) throw untrusted(`is ${verdict}. ${reason}`);
   const { decision, terms, task, method, url, expiry } = payment;
   if (decision !== "allow" || !terms || !url || !expiry) throw untrusted("allows no payment.");
-  if (task !== purchase.task_id || method !== purchase.method || !isSameUrl(url, purchase.url))
+  if (task !== purchase.task_id || method !== purchase.method || url !== plainUrl(purchase.url))
     throw untrusted("is for another task or address.");
   if (!isSameAddress(terms.payer, purchase.payer)) throw untrusted("is for another wallet.");
   const fitting = purchase.x402.accepts.filter((entry) => hasTerms(entry, purchase.x402.x402Version, terms));

@@ -63,8 +63,8 @@ pub(super) fn make_plain(request: &mut Json<'static>) -> Result<(), IssueError> 
     Ok(())
 }
 
-/// The error never quotes the URL, which may hold a secret.
-pub(super) fn plain_url(text: &str) -> Result<String, String> {
+/// The URL that is signed. The error never quotes the given one, which may hold a secret.
+pub fn plain_url(text: &str) -> Result<String, String> {
     let not_a_url =
         |why: &dyn std::fmt::Display| format!("expected a URL such as https://shop.example/api ({why})");
     let mut url = Url::parse(text).map_err(|error| not_a_url(&error))?;
