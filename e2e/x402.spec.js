@@ -534,14 +534,33 @@ test("neither a takeover nor a wallet's bad signature lets a purchase be paid ag
   expect([errors[1].code, errors[1].id, calls]).toEqual(["refused", lastId(), 3]);
 });
 
-test("a retry is the same payment when a credential in its URL has changed", async () => {
+test("a call that differs only in what may be a credential is neither paid beside the first nor taken for it", async () => {
   let through = undelivered;
   const pay = client({}, (request) => through(request));
-  await failure(pay(`${prices()}?metal=copper&access_token=first`));
+  const price = (query) => pay(`${prices()}?${query}`);
+  await failure(price("token=ETH"));
+  const id = lastId();
   through = fetch;
-  await pay(`${prices()}?metal=tin&access_token=first`);
-  await pay(`${prices()}?metal=copper&access_token=second`);
-  expect(signed.map(({ nonce }) => nonce === signed[0].nonce)).toEqual([true, false, true]);
+  expect(await failure(price("token=BTC"))).toMatchObject({ code: "refused", canRetry: true, id });
+  expect((await price("metal=tin")).status).toBe(200);
+  await submit(signed[0]);
+  expect(record(id).status).toBe(0);
+  expect((await failure(price("token=BTC"))).message).toContain("If this is another purchase");
+  expect((await price("token=BTC")).status).toBe(200);
+  expect([await failure(price("token=ETH")), signed.length]).toMatchObject([{ code: "ended", id }, 3]);
+
+  const approved = await failure(pay(`${report()}?token=ETH`));
+  desk.run("approve", approved.id, "--by", "Finance");
+  expect((await failure(pay(`${report()}?token=BTC`))).code).toBe("pending");
+});
+
+test("retries at the same time are all refused once the price has changed", async () => {
+  market.seller.units.report = "1000000";
+  const pay = client({}, undelivered);
+  await failure(pay(report()));
+  market.seller.units.report = "2000000";
+  const errors = await Promise.all([0, 1, 2].map(() => failure(pay(report()))));
+  expect([errors.map(({ code }) => code), signed.length]).toEqual([Array(3).fill("refused"), 1]);
 });
 
 test("an approved request is not paid while the operator has the same purchase at another price", async () => {

@@ -19,7 +19,8 @@ export class Asking {
   /** @type {Attempt | undefined} This call's, until its payment is over. */
   #attempt;
   #options;
-  #request;
+  #signal;
+  #url;
   #purchase;
   #unfinished;
   #name;
@@ -33,7 +34,8 @@ export class Asking {
    */
   constructor(options, request, purchase, unfinished) {
     this.#options = options;
-    this.#request = request;
+    this.#signal = request.signal;
+    this.#url = request.url.replace(/#.*/, "");
     this.#purchase = purchase;
     this.#unfinished = unfinished;
     this.#name = purchaseName(purchase.task_id, request);
@@ -43,8 +45,8 @@ export class Asking {
   async goAhead() {
     const deadline = Date.now() + (this.#options.waitForApproval ?? 0);
     for (;;) {
-      this.#request.signal.throwIfAborted();
-      const answer = await (this.#attempt ? this.#ask(this.#attempt) : this.#askFirst());
+      this.#signal.throwIfAborted();
+      const answer = await this.#nextAnswer();
       // After a lost answer it is safe to sign again: the token takes one payment for one nonce.
       if (answer.status === 200 || (answer.status === 409 && !answer.held)) return answer;
       if (answer.status !== 202) throw this.#refusal(answer);
@@ -57,44 +59,70 @@ export class Asking {
   /** Makes the next call for the same purchase a retry of this one. */
   keepForRetry() {
     if (this.#attempt && !this.#givenKey) this.#unfinished.keep(this.#name, this.#attempt);
-    this.#attempt = undefined;
+  }
+
+  async #nextAnswer() {
+    if (!this.#attempt && !this.#givenKey) {
+      const resumed = await navigator.locks.request(this.#name, () => this.#resume());
+      if (resumed) return resumed;
+    }
+    this.#attempt ??= { key: this.#givenKey || crypto.randomUUID(), url: this.#url };
+    return this.#ask(this.#attempt);
   }
 
   /** @param {Attempt} attempt */
   async #ask(attempt) {
-    this.#attempt = attempt;
     const answer = await post(this.#options, "", this.#purchase, { "idempotency-key": attempt.key });
     attempt.id ??= answer.id;
     return answer;
   }
 
-  /** The gate alone knows which terms it takes, so it is offered the key of each unfinished payment. */
-  async #askFirst() {
-    if (this.#givenKey) return this.#ask({ key: this.#givenKey });
-    for (const attempts of await this.#earlierAttempts()) {
-      let rival;
-      for (const attempt of attempts) {
-        if (!this.#unfinished.take(this.#name, attempt)) continue;
-        const answer = await this.#ask(attempt);
-        if (!answer.isKeyTaken || answer.execution === "confirmed") return answer;
-        if (mayBePaid(answer)) rival = answer.id;
-        if (answer.execution === "failed" || answer.outcome === "deny") this.#attempt = undefined;
-        this.keepForRetry();
+  /** The gate alone knows which terms it takes, so it is offered the key of each earlier attempt that may go on. */
+  async #resume() {
+    const underWay = await this.#underWay();
+    // While one may be paid already, no other goes on beside it.
+    const candidates = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.of(this.#name);
+    for (const attempt of candidates.filter(({ url }) => url === this.#url)) {
+      const answer = await this.#ask(attempt);
+      const isResumed = !answer.isKeyTaken || answer.execution === "confirmed";
+      if (isResumed || answer.execution === "failed" || answer.outcome === "deny")
+        this.#unfinished.forget(this.#name, attempt);
+      if (isResumed) {
+        this.#attempt = attempt;
+        return answer;
       }
-      if (rival) throw otherTerms(rival);
     }
-    return this.#ask({ key: crypto.randomUUID() });
+    const [rival] = underWay;
+    if (rival) throw this.#secondPayment(...rival);
   }
 
-  /** Those that may be paid already, and then the rest, which must not go on beside them. */
-  async #earlierAttempts() {
-    /** @type {[Attempt[], Attempt[]]} */
-    const [underWay, rest] = [[], []];
+  /** The earlier attempts that may be paid already, each with what the gate says of it. */
+  async #underWay() {
+    /** @type {Map<Attempt, Answer>} */
+    const underWay = new Map();
     for (const attempt of this.#unfinished.of(this.#name)) {
-      const isUnderWay = attempt.id !== undefined && mayBePaid(await read(this.#options, attempt.id));
-      (isUnderWay ? underWay : rest).push(attempt);
+      if (!attempt.id || (attempt.isAnnounced && attempt.url !== this.#url)) continue;
+      const state = await read(this.#options, attempt.id);
+      if (mayBePaid(state)) underWay.set(attempt, state);
+      else if (state.execution === "failed" && attempt.url !== this.#url) this.#unfinished.forget(this.#name, attempt);
     }
-    return [underWay, rest];
+    return underWay;
+  }
+
+  /**
+   * What is taken for a credential, such as `token=ETH`, may also say what is bought. So only the caller can tell.
+   * @param {Attempt} rival
+   * @param {Answer} state
+   */
+  #secondPayment(rival, { id, execution }) {
+    const otherCall = "An earlier call whose URL differs only in what may be a credential";
+    if (rival.url !== this.#url && execution === "confirmed") {
+      rival.isAnnounced = true;
+      return new GateError("ended", `${otherCall} was paid by ${id}. If this is another purchase, call again.`, { id });
+    }
+    const who = rival.url === this.#url ? "The seller now asks for other terms, and" : otherCall;
+    const remedy = "Wait until that payment has ended, or use another task.";
+    return new GateError("refused", `${who} may have been paid already by ${id}. ${remedy}`, { id, held: true });
   }
 
   /** @param {Answer} answer */
@@ -112,11 +140,4 @@ export class Asking {
       answer,
     );
   }
-}
-
-/** @param {string} id */
-function otherTerms(id) {
-  const why = `The seller now asks for other terms, and may have been paid already by ${id}.`;
-  const remedy = "Wait until that payment has ended, or use another task.";
-  return new GateError("refused", `${why} ${remedy}`, { id, held: true });
 }

@@ -58,7 +58,12 @@ export function allowedBy(answer, purchase, issuerKey) {
   if (!entry) throw untrusted("has other terms than the seller asks for.");
   if (payment.execution?.state === "confirmed" || payment.execution?.state === "failed")
     throw new GateError("ended", `This payment is already ${payment.execution.state}.`, answer);
-  return { terms, entry, nonce: `0x${payment.receipt_hash}`, expiry: Math.floor(Date.parse(expiry) / 1000) };
+  const lastSecond = Math.floor(Date.parse(expiry) / 1000);
+  if (lastSecond * 1000 <= Date.now()) {
+    const doubt = payment.execution?.state === "submitted" ? " It was sent before, and may have been paid." : "";
+    throw new GateError("ended", `The request for ${answer.id} has expired.${doubt}`, answer);
+  }
+  return { terms, entry, nonce: `0x${payment.receipt_hash}`, expiry: lastSecond };
 }
 
 /**
@@ -70,7 +75,6 @@ export async function authorize({ terms, entry, nonce, expiry }, signer) {
   const { name, version } = /** @type {{ name: string, version: string }} */ (entry.extra);
   const now = Math.floor(Date.now() / 1000);
   const validBefore = Math.min(now + lifetimeOf(entry), expiry);
-  if (validBefore <= now) throw new GateError("ended", "The request has expired.");
   const message = {
     from: signer.address,
     to: terms.recipient,

@@ -1,7 +1,13 @@
 // The payments that may still go on, so that the next call for the same purchase is a retry and no second payment.
 import { plainUrl } from "capsule-verifier";
 
-/** @typedef {{ key: string, id?: string }} Attempt An idempotency key, and its payment once the gate has named it. */
+/**
+ * @typedef {object} Attempt
+ * @property {string} key The idempotency key.
+ * @property {string} url As it was called, with any credentials.
+ * @property {string} [id] Of its payment, once the gate has named that.
+ * @property {boolean} [isAnnounced] Whether a call with other credentials has been told that it is paid.
+ */
 
 /** @type {(task: string, request: Request) => string} */
 export const purchaseName = (task, { method, url }) => JSON.stringify([task, method, plainUrl(url)]);
@@ -20,14 +26,10 @@ export class Unfinished {
     this.#byPurchase.getOrInsert(purchase, new Set()).add(attempt);
   }
 
-  /**
-   * False if another call has taken it meanwhile.
-   * @type {(purchase: string, attempt: Attempt) => boolean}
-   */
-  take(purchase, attempt) {
+  /** @type {(purchase: string, attempt: Attempt) => void} */
+  forget(purchase, attempt) {
     const attempts = this.#byPurchase.get(purchase);
-    const wasKept = attempts?.delete(attempt) ?? false;
+    attempts?.delete(attempt);
     if (attempts?.size === 0) this.#byPurchase.delete(purchase);
-    return wasKept;
   }
 }
