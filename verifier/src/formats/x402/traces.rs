@@ -1,49 +1,62 @@
-//! What is left of a payment however a logger escapes, prefixes or cuts it: what the payer signed with, near a name
+//! What is left of a payment however a logger escapes, prefixes or cuts it: part of what the payer signed, near a name
 //! that only a payment has.
 
 use std::ops::Range;
 
 use memchr::memmem;
 
-/// A compact signature has this many hex digits, and a transaction's hash has fewer letters on any chain.
+/// A compact signature has this many hex digits, and a signed transaction more letters on any chain.
 const FEWEST_LETTERS: usize = 128;
-/// As JSON and as Python name them.
-const EVM_MARKS: [&str; 4] = ["validBefore", "valid_before", "permit2Authorization", "permit2_authorization"];
-const OTHER_MARKS: [&str; 2] = ["x402Version", "x402_version"];
+/// As JSON, Python and Go name them.
+const EVM_MARKS: [&str; 5] =
+    ["validBefore", "valid_before", "ValidBefore", "permit2Authorization", "permit2_authorization"];
+const VERSION_MARKS: [&str; 3] = ["x402Version", "x402_version", "X402Version"];
+const PAYLOAD: [&str; 2] = ["payload", "Payload"];
 /// How many bytes may lie between a mark and what was signed.
 const REACH: usize = 2048;
-/// The member in which a payment on another chain carries its whole transaction.
-const TRANSACTION: &str = "transaction";
-/// How many bytes of quotes and escapes may lie between a member's name and its value.
-const LONGEST_GAP: usize = 32;
+/// How many bytes of names, quotes and escapes may lie between `payload` and the transaction in it.
+const LONGEST_GAP: usize = 96;
+/// An escape such as `\u002B` runs into the letters after it, so a transaction is known by the ends of its words.
+const WORD_END: usize = 16;
+const LONGEST_ESCAPE: usize = 8;
 
 pub(super) fn in_text(text: &str) -> Vec<&str> {
-    [near(&EVM_MARKS, text, signatures(text)), near(&OTHER_MARKS, text, transactions(text))].concat()
+    let signed = near(&EVM_MARKS, text, signatures(text)).map(|place| start_of(&text[place]));
+    let carried = near(&VERSION_MARKS, text, transactions(text));
+    signed
+        .chain(carried.flat_map(|place| word_ends(&text[place], WORD_END + LONGEST_ESCAPE).take(2)))
+        .collect()
 }
 
-/// Those of a message that was read, which needs no mark.
+/// Those that a message which was read can account for.
 pub(super) fn in_message(text: &str) -> impl Iterator<Item = &str> {
-    signatures(text).chain(transactions(text)).map(|place| start_of(place, text))
+    signatures(text).map(|place| start_of(&text[place])).chain(word_ends(text, WORD_END))
 }
 
-fn start_of(place: Range<usize>, text: &str) -> &str {
-    &text[place.start..place.start + FEWEST_LETTERS]
+fn start_of(signature: &str) -> &str {
+    &signature[..FEWEST_LETTERS]
 }
 
-fn near<'t>(marks: &[&str], text: &'t str, places: impl Iterator<Item = Range<usize>>) -> Vec<&'t str> {
+fn word_ends(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(move |word| word.len() >= shortest).map(|word| &word[word.len() - WORD_END..])
+}
+
+fn near(
+    marks: &[&str],
+    text: &str,
+    places: impl Iterator<Item = Range<usize>>,
+) -> impl Iterator<Item = Range<usize>> {
     // Our own capsules have a member that ends in a mark.
     let is_marked = |text: &[u8]| {
         let is_whole = |start: usize| !text[..start].ends_with(b"_");
         marks.iter().any(|mark| memmem::find_iter(text, mark.as_bytes()).any(is_whole))
     };
     let bytes = text.as_bytes();
-    if !is_marked(bytes) {
-        return vec![];
-    }
     let has_mark_near =
-        |place: usize| is_marked(&bytes[place.saturating_sub(REACH)..bytes.len().min(place + REACH)]);
-    let marked = places.filter(|place| has_mark_near(place.start) || has_mark_near(place.end));
-    marked.map(|place| start_of(place, text)).collect()
+        move |place: usize| is_marked(&bytes[place.saturating_sub(REACH)..bytes.len().min(place + REACH)]);
+    let places = is_marked(bytes).then_some(places).into_iter().flatten();
+    places.filter(move |place| has_mark_near(place.start) || has_mark_near(place.end))
 }
 
 fn signatures(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -54,11 +67,17 @@ fn signatures(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// On other chains a payment carries a whole transaction, under a name that differs from chain to chain.
 fn transactions(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
-    memmem::find_iter(text.as_bytes(), TRANSACTION).filter_map(move |name| {
-        let gap = name + TRANSACTION.len();
-        let mut places = (gap + 1..gap + LONGEST_GAP).map(|start| start..start + FEWEST_LETTERS);
-        places.find(|place| text.as_bytes().get(place.clone()).is_some_and(|it| it.iter().all(is_base64)))
+    let bytes = text.as_bytes();
+    let is_encoded = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/\\".contains(byte);
+    let names = PAYLOAD.into_iter().flat_map(|name| memmem::find_iter(bytes, name));
+    names.filter_map(move |name| {
+        let gap = name..bytes.len().min(name + LONGEST_GAP);
+        let mut starts = gap.skip_while(|place| !b"{[(".contains(&bytes[*place]));
+        starts.find_map(|start| {
+            let letters = bytes[start..].iter().take_while(is_encoded).count();
+            (letters >= FEWEST_LETTERS).then_some(start..start + letters)
+        })
     })
 }
