@@ -132,5 +132,9 @@ pub fn gather<T: Derived + Send>(
     for file in verifier.unused_files() {
         terminal::complain("not used", &format!("{} {why}", file.name()));
     }
+    for list in verifier.partly_used_lists() {
+        let why = "also holds receipts that name none of these proofs as they are written, so those were not checked";
+        terminal::complain("not used", &format!("{} {why}", list.name()));
+    }
     Ok((gathered.into_iter().map(|it| it.result).collect(), passed_over))
 }

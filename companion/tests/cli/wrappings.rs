@@ -444,11 +444,13 @@ fn a_payment_that_a_log_has_mangled_is_named() {
     let run_on = format!("GET /pay/{}.json", encoded.trim().trim_end_matches('='));
     let of_python = line.replace("validBefore", "valid_before").replace('"', "'");
     let of_contract = desk.json(&fixture("x402/contract-wallet.json")).to_string().replace('"', "'");
-    let transaction = format!("Ag{}", "A".repeat(84) + &"kq+7".repeat(90));
+    let transaction = format!("Ag{}", "A".repeat(84) + &"+kq7ZtR4mWc0xBn81LsVdE5yHu2GaJ".repeat(12));
     let on_solana =
         json!({ "x402Version": 1, "network": "solana", "payload": { "transaction": transaction } });
     for mangled in [
         on_solana.to_string().replace('"', "'"),
+        on_solana.to_string().replace('+', r"\u002B").replace('"', r#""""#),
+        on_solana.to_string().replace("transaction", "signedTxBlob").replace('"', "'"),
         line.replace('"', r"\x22"),
         line.replace('"', r#""""#),
         line[..line.len() - 1].into(),
@@ -472,6 +474,12 @@ fn the_other_form_of_a_signature_does_not_part_a_mandate_from_its_receipt() {
     let line =
         "@respelt/a.json --with @respelt/receipts.json --key-file @respelt/keys.json --expect amount=50";
     verify_among_others(&desk, line).exits(4).says("reports an error");
+}
+
+#[test]
+fn nor_does_another_order_of_its_disclosures_and_receipts_that_are_left_over_are_named() {
+    let line = "@reordered/checkout.sdjwt --with @reordered/receipts.json --key-file @reordered/keys.json --expect amount=50";
+    verify_among_others(&Desk::empty(), line).exits(4).says("reports an error").says("also holds receipts");
 }
 
 #[test]

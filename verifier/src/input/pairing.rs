@@ -55,6 +55,18 @@ impl Pool {
         given.into_iter().filter(|file| seen.insert(file.hash())).collect()
     }
 
+    /// The lists that have a part at these places, and also one that is at none.
+    pub fn lists_beyond(&self, places: &BTreeSet<usize>) -> Vec<&Supplied> {
+        let taken: BTreeSet<Sha256> = places.iter().map(|place| self.files[*place].hash()).collect();
+        let mut in_use: BTreeSet<Sha256> =
+            places.range(self.whole..).map(|place| self.lists[place - self.whole].hash()).collect();
+        let left = self.files[self.whole..]
+            .iter()
+            .zip(&self.lists)
+            .filter(|(part, _)| !taken.contains(&part.hash()));
+        left.map(|(_, list)| list).filter(|list| in_use.remove(&list.hash())).collect()
+    }
+
     fn indexed(mut self) -> Self {
         for (index, file) in self.files.iter().enumerate() {
             for id in file.ids() {

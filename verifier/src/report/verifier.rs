@@ -114,6 +114,12 @@ impl Verifier {
         self.supplied.all_but(&self.used.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
+    /// The supplied lists of which the proofs so far have matched only a part.
+    #[doc(hidden)]
+    pub fn partly_used_lists(&self) -> Vec<&Supplied> {
+        self.supplied.lists_beyond(&self.used.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
     /// Marks the supplied files that this proof names as used, and verifies nothing. Gives the kinds that it lacks.
     #[doc(hidden)]
     pub fn match_supplied(&self, proof: &Source<'_>) -> Vec<&'static str> {

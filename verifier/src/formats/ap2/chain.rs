@@ -135,11 +135,9 @@ impl<'a> Link<'a> {
         Ok(Self { references, text, jws, payload, mandates, withholds: !withheld.is_empty(), signer: None })
     }
 
-    /// Anyone can give a signature its other form, and that must not part a mandate from its receipt.
+    /// An edit that leaves a mandate valid must not part it from its receipt.
     pub fn names_in_receipts(&self) -> Vec<String> {
-        let respelt = tokens::with_twin_signature(self.text);
-        let of_respelt = respelt.iter().flat_map(|text| references_to(text));
-        self.references.iter().cloned().chain(of_respelt).collect()
+        tokens::respellings(self.text).iter().flat_map(|text| references_to(text)).collect()
     }
 
     fn check_signature_after(&mut self, previous: &Self, keys: &mut Keys<'_>, tally: &mut Tally) {

@@ -1,6 +1,7 @@
 //! Finds AP2's tokens: in a file of their own, or as strings anywhere in JSON.
 
 use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
+use itertools::Itertools;
 
 use crate::{
     crypto::{Sha256, ecdsa::twin_on_p256},
@@ -8,6 +9,9 @@ use crate::{
     json::{Json, child_pointer},
     key::any_base64,
 };
+
+/// A closed mandate has one or two disclosures, and each more multiplies their orders.
+const MOST_REORDERED: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -45,12 +49,23 @@ pub(super) fn jwt_of(segment: &str) -> &str {
     segment.split('~').next().unwrap_or_default()
 }
 
-/// The segment with the other of the two ES256 signatures that hold for it.
-pub(super) fn with_twin_signature(segment: &str) -> Option<String> {
+/// What anyone can make of a segment without a key: its signature's other form, and its disclosures in other orders.
+pub(super) fn respellings(segment: &str) -> Vec<String> {
     let jwt = jwt_of(segment);
+    let disclosures: Vec<&str> = segment[jwt.len()..].split_inclusive('~').skip(1).collect();
+    let orders = match disclosures.len() {
+        number @ ..=MOST_REORDERED => disclosures.into_iter().permutations(number).collect(),
+        _ => vec![disclosures],
+    };
+    let jwts = [Some(jwt.to_owned()), with_twin_signature(jwt)].into_iter().flatten();
+    jwts.cartesian_product(&orders).map(|(jwt, order)| format!("{jwt}~{}", order.concat())).collect()
+}
+
+/// With the other of the two ES256 signatures that hold for it.
+fn with_twin_signature(jwt: &str) -> Option<String> {
     let (signed, signature) = jwt.rsplit_once('.')?;
     let twin = URL_SAFE_NO_PAD.encode(twin_on_p256(&any_base64(signature)?)?);
-    Some(format!("{signed}.{twin}{}", &segment[jwt.len()..]))
+    Some(format!("{signed}.{twin}"))
 }
 
 fn is_of_token(letter: char) -> bool {
