@@ -112,6 +112,12 @@ fn id_from(identity: &serde_json::Value) -> String {
 }
 
 impl Offered {
+    pub fn require_no_secret(&self, secrets: &Secrets) -> Result<()> {
+        ensure!(!secrets.are_in(&self.text), "it holds a private key");
+        ensure!(!shows_credential(&self.text), "it has a credential in a URL, which anyone could then use");
+        Ok(())
+    }
+
     /// A name that every version of one capsule shares, so that its links last.
     fn id(&self, verifier: &Verifier, secrets: &Secrets) -> Result<String> {
         // Under a revoked key it is incomplete until the statements that came with it are known.
@@ -119,8 +125,7 @@ impl Offered {
             .then(|| verifier.verify(&Source::from_text("", &self.text)));
         let report = again.as_ref().unwrap_or(&self.report);
         ensure!(report.verdict.is_sound(), "it is {}. {}", report.verdict.name(), report.reason);
-        ensure!(!secrets.are_in(&self.text), "it holds a private key");
-        ensure!(!shows_credential(&self.text), "it has a credential in a URL, which anyone could then use");
+        self.require_no_secret(secrets)?;
         let keys: Vec<Key> = report.signers.iter().map(|signer| signer.key).collect();
         let identity = if self.is_statement {
             json!(Json::parse(&self.text)?.at("/signature").as_str())

@@ -13,8 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use capsule_verifier::{
-    KnownSigners, Source, Supplied,
-    audit::{AuditReport, Weight},
+    KnownSigners, Source, Supplied, Verdict,
+    audit::{AuditReport, Row, Weight},
     text::count,
 };
 use rayon::prelude::*;
@@ -60,7 +60,9 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
     let offered = admit::read(&args.paths, &shelf::verifier(&signers, vec![]))?;
     let index::Remembered { address, mut statements, flagged } = index::remembered(&folder);
     statements.retain(|id| stamps.contains_key(id));
-    let vouchers = vouchers(&signers, &statements, &offered, &folder)?;
+    let new_statements =
+        offered.iter().filter(|it| it.is_statement && it.require_no_secret(&secrets).is_ok());
+    let vouchers = vouchers(&signers, &statements, new_statements, &folder)?;
     let basis = Basis {
         program: Stamp::of(&std::env::current_exe()?.metadata()?)?,
         signers: signers.to_json(),
@@ -127,17 +129,16 @@ pub fn run(args: &Publish, home: &Home) -> Result<Exit> {
 }
 
 /// The site's statements and the new ones, if there is a revoked key for them to vouch for.
-fn vouchers(
+fn vouchers<'a>(
     signers: &KnownSigners,
     published: &[String],
-    offered: &[Offered],
+    new: impl Iterator<Item = &'a Offered>,
     folder: &Folder,
 ) -> Result<Vec<Supplied>> {
     if signers.revoked().next().is_none() {
         return Ok(vec![]);
     }
     let published = published.iter().map(|id| files::read_supplied(&folder.proof_path(id)));
-    let new = offered.iter().filter(|offered| offered.is_statement);
     let as_voucher = |offered: &Offered| {
         let name = offered.report.sha256.clone().unwrap_or_default();
         Ok(Supplied::new(&Source::from_text(&name, &offered.text))?)
@@ -174,6 +175,12 @@ fn summary(
     screen.line(PLAIN, &format!("{} now holds {}.", args.into.display(), count(audit.proofs.len(), "proof")));
     if audit.findings.iter().any(|finding| finding.weight == Weight::Error) {
         screen.line(terminal::AMBER, "Its proofs contradict each other, and the site says so.");
+    }
+    let is_unvouched = |row: &&Row| row.verdict == Verdict::Incomplete && row.decision.is_some();
+    if let left_out @ 1.. = audit.proofs.iter().filter(is_unvouched).count() {
+        let what = count(left_out, "incomplete capsule");
+        let remedy = "After a revocation, publish a new `capsule statement`, and your own count again.";
+        screen.line(terminal::AMBER, &format!("Its totals leave out {what}. {remedy}"));
     }
     screen
 }

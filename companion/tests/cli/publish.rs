@@ -150,7 +150,7 @@ fn the_name_survives_a_new_key_and_a_revoked_one_verifies_only_what_a_statement_
     desk.run("publish a.json --into dist --name Acme").exits(0);
     desk.run("key rotate --leaked").exits(0);
     desk.pay("2", "--out b.json");
-    desk.run("publish b.json --into dist").exits(0);
+    desk.run("publish b.json --into dist").exits(0).says("leave out 1 incomplete capsule");
     let index = desk.json("dist/proofs/index.json");
     assert_eq!((&index["issuer"], &index["total"]["allowed_usd"]), (&json!("Acme"), &json!("2")));
     assert!(badge(&desk, 0).contains("verified") && !badge(&desk, 1).contains("verified"));
@@ -204,6 +204,8 @@ fn a_stored_capsule_with_a_credential_in_its_url_is_refused() {
     ))
     .exits(0);
     desk.run("publish a.json --into dist").exits(1).says("credential");
+    statement(&desk, "later", &format!("--from {}", crate::statement::boundary()));
+    desk.run("publish later.zip --into dist").exits(1).says("credential");
 }
 
 #[test]

@@ -84,16 +84,16 @@ pub(crate) fn holds_credential(url: &str) -> bool {
     holds_nested_credential(url, 0)
 }
 
-/// Whether any web address in a capsule has one, as in those that were signed before credentials were taken out.
-pub fn shows_credential(capsule: &str) -> bool {
+/// Whether any web address in a capsule or a statement has one, as an executor's evidence may.
+pub fn shows_credential(proof: &str) -> bool {
     let has_secret_url = |value: &Json<'_>| {
         let mut words =
             value.as_str().unwrap_or_default().split(|letter: char| letter.is_whitespace() || letter == '"');
         let is_secret_url = |word: &str| word.contains("://") && holds_credential(word);
         value.as_str().is_some_and(is_secret_url) || words.any(is_secret_url)
     };
-    let places = ["/request", "/policy/policy_snapshot/providers", "/audit"];
-    Json::parse(capsule).is_ok_and(|json| places.iter().any(|place| json.at(place).holds(has_secret_url)))
+    let places = ["/request", "/policy/policy_snapshot/providers", "/audit", "/events"];
+    Json::parse(proof).is_ok_and(|json| places.iter().any(|place| json.at(place).holds(has_secret_url)))
 }
 
 fn holds_nested_credential(text: &str, depth: usize) -> bool {
