@@ -545,13 +545,20 @@ test("a call that differs only in what may be a credential is neither paid besid
   expect((await price("metal=tin")).status).toBe(200);
   await submit(signed[0]);
   expect(record(id).status).toBe(0);
-  expect((await failure(price("token=BTC"))).message).toContain("If this is another purchase");
-  expect((await price("token=BTC")).status).toBe(200);
-  expect([await failure(price("token=ETH")), signed.length]).toMatchObject([{ code: "ended", id }, 3]);
+  for (const query of ["token=BTC", "token=SOL", "token=ETH"])
+    expect(await failure(price(query))).toMatchObject({ code: "ended", id });
+  expect([(await price("token=BTC")).status, signed.length]).toEqual([200, 3]);
 
   const approved = await failure(pay(`${report()}?token=ETH`));
   desk.run("approve", approved.id, "--by", "Finance");
   expect((await failure(pay(`${report()}?token=BTC`))).code).toBe("pending");
+});
+
+test("a key that is given only for the retry does not pay again", async () => {
+  const keys = [undefined, "order-17"];
+  const pay = client({ idempotencyKey: () => keys.shift() }, undelivered);
+  await failure(pay(prices()));
+  expect([await failure(pay(prices())), signed.length]).toMatchObject([{ code: "refused", id: lastId() }, 1]);
 });
 
 test("retries at the same time are all refused once the price has changed", async () => {

@@ -62,7 +62,7 @@ export class Asking {
   }
 
   async #nextAnswer() {
-    if (!this.#attempt && !this.#givenKey) {
+    if (!this.#attempt) {
       const resumed = await navigator.locks.request(this.#name, () => this.#resume());
       if (resumed) return resumed;
     }
@@ -82,7 +82,7 @@ export class Asking {
     const underWay = await this.#underWay();
     // While one may be paid already, no other goes on beside it.
     const candidates = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.of(this.#name);
-    for (const attempt of candidates.filter(({ url }) => url === this.#url)) {
+    for (const attempt of candidates.filter((it) => this.#mayRepeat(it))) {
       const answer = await this.#ask(attempt);
       const isResumed = !answer.isKeyTaken || answer.execution === "confirmed";
       if (isResumed || answer.execution === "failed" || answer.outcome === "deny")
@@ -101,26 +101,31 @@ export class Asking {
     /** @type {Map<Attempt, Answer>} */
     const underWay = new Map();
     for (const attempt of this.#unfinished.of(this.#name)) {
-      if (!attempt.id || (attempt.isAnnounced && attempt.url !== this.#url)) continue;
+      if (!attempt.id) continue;
       const state = await read(this.#options, attempt.id);
       if (mayBePaid(state)) underWay.set(attempt, state);
-      else if (state.execution === "failed" && attempt.url !== this.#url) this.#unfinished.forget(this.#name, attempt);
+      else if (state.execution === "failed" && !this.#mayRepeat(attempt)) this.#unfinished.forget(this.#name, attempt);
     }
     return underWay;
   }
 
   /**
-   * What is taken for a credential, such as `token=ETH`, may also say what is bought. So only the caller can tell.
+   * What is taken for a credential, such as `token=ETH`, may also say what is bought. So the URL must be the same.
+   * @param {Attempt} attempt
+   */
+  #mayRepeat(attempt) {
+    return attempt.url === this.#url && !this.#givenKey;
+  }
+
+  /**
    * @param {Attempt} rival
    * @param {Answer} state
    */
   #secondPayment(rival, { id, execution }) {
-    const otherCall = "An earlier call whose URL differs only in what may be a credential";
-    if (rival.url !== this.#url && execution === "confirmed") {
-      rival.isAnnounced = true;
-      return new GateError("ended", `${otherCall} was paid by ${id}. If this is another purchase, call again.`, { id });
-    }
-    const who = rival.url === this.#url ? "The seller now asks for other terms, and" : otherCall;
+    const otherCall = "An earlier call that got no answer, and may be for the same purchase,";
+    if (execution === "confirmed")
+      return new GateError("ended", `${otherCall} was paid by ${id}. For another purchase, use another task.`, { id });
+    const who = this.#mayRepeat(rival) ? "The seller now asks for other terms, and" : otherCall;
     const remedy = "Wait until that payment has ended, or use another task.";
     return new GateError("refused", `${who} may have been paid already by ${id}. ${remedy}`, { id, held: true });
   }

@@ -6,7 +6,6 @@ import { plainUrl } from "capsule-verifier";
  * @property {string} key The idempotency key.
  * @property {string} url As it was called, with any credentials.
  * @property {string} [id] Of its payment, once the gate has named that.
- * @property {boolean} [isAnnounced] Whether a call with other credentials has been told that it is paid.
  */
 
 /** @type {(task: string, request: Request) => string} */
