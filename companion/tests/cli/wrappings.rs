@@ -447,7 +447,12 @@ fn a_payment_that_a_log_has_mangled_is_named() {
     let transaction = format!("Ag{}", "A".repeat(84) + &"+kq7ZtR4mWc0xBn81LsVdE5yHu2GaJ".repeat(12));
     let on_solana =
         json!({ "x402Version": 1, "network": "solana", "payload": { "transaction": transaction } });
+    let folded = |end| line.as_bytes().chunks(75).map(String::from_utf8_lossy).collect::<Vec<_>>().join(end);
     for mangled in [
+        folded("\n"),
+        folded("=\r\n"),
+        folded("'\n  b'"),
+        format!("x402Version=1 payload.paymentGroup.0={transaction}"),
         on_solana.to_string().replace('"', "'"),
         on_solana.to_string().replace('+', r"\u002B").replace('"', r#""""#),
         on_solana.to_string().replace("transaction", "signedTxBlob").replace('"', "'"),

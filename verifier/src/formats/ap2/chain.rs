@@ -122,6 +122,9 @@ impl<'a> Link<'a> {
                 .binding
                 .lack("The first mandate here follows one that is missing. Ask for the whole chain.");
         }
+        if payload.get("delegate_payload").is_some() && payload.get("constraints").is_some() {
+            tally.disclosed.lack("A link has limits outside its mandate, which cannot be checked here.");
+        }
         let may_hide = |name| withheld.iter().any(String::is_empty) && payload.at(name).is_null();
         // A credential names its type. A root with none may be an open mandate whose content is withheld.
         if is_root && may_hide("/delegate_payload") && may_hide("/vct") {

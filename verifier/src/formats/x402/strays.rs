@@ -73,7 +73,7 @@ impl Finder for Strays<'_> {
     }
 
     fn see_text(&mut self, text: &str) {
-        self.traces.extend(traces::in_text(text).into_iter().map(String::from));
+        self.traces.extend(traces::in_text(text));
     }
 
     fn see_token(&mut self, token: &str) {

@@ -1,9 +1,11 @@
-//! What is left of a payment however a logger escapes, prefixes or cuts it: part of what the payer signed, near a name
+//! What is left of a payment however a logger escapes, prefixes, wraps or cuts it: part of what the payer signed, near a name
 //! that only a payment has.
 
 use std::ops::Range;
 
 use memchr::memmem;
+
+use super::wire::ENCODED_STARTS;
 
 /// A compact signature has this many hex digits, and a signed transaction more letters on any chain.
 const FEWEST_LETTERS: usize = 128;
@@ -11,16 +13,28 @@ const FEWEST_LETTERS: usize = 128;
 const EVM_MARKS: [&str; 5] =
     ["validBefore", "valid_before", "ValidBefore", "permit2Authorization", "permit2_authorization"];
 const VERSION_MARKS: [&str; 3] = ["x402Version", "x402_version", "X402Version"];
-const PAYLOAD: [&str; 2] = ["payload", "Payload"];
+/// What stands before a transaction. Its own member has another name on some chains.
+const CARRIERS: [&str; 3] = ["payload", "Payload", "transaction"];
 /// How many bytes may lie between a mark and what was signed.
 const REACH: usize = 2048;
-/// How many bytes of names, quotes and escapes may lie between `payload` and the transaction in it.
+/// How many bytes of names, quotes and escapes may lie between one of those and the transaction.
 const LONGEST_GAP: usize = 96;
 /// An escape such as `\u002B` runs into the letters after it, so a transaction is known by the ends of its words.
 const WORD_END: usize = 16;
 const LONGEST_ESCAPE: usize = 8;
 
-pub(super) fn in_text(text: &str) -> Vec<&str> {
+pub(super) fn in_text(text: &str) -> Vec<String> {
+    let joined =
+        if text.contains('\n') { text.lines().map(without_line_ends).collect() } else { String::new() };
+    [text, &joined].into_iter().flat_map(as_written).map(String::from).collect()
+}
+
+/// Terminals, mail programs and Python each end a broken line in their own way.
+fn without_line_ends(line: &str) -> &str {
+    line.trim().trim_prefix("b'").trim_matches(['\'', '='])
+}
+
+fn as_written(text: &str) -> Vec<&str> {
     let signed = near(&EVM_MARKS, text, signatures(text)).map(|place| start_of(&text[place]));
     let carried = near(&VERSION_MARKS, text, transactions(text));
     signed
@@ -67,17 +81,21 @@ fn signatures(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// On other chains a payment carries a whole transaction, under a name that differs from chain to chain.
+/// On other chains a payment carries a whole transaction.
 fn transactions(text: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
-    let is_encoded = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/\\".contains(byte);
-    let names = PAYLOAD.into_iter().flat_map(|name| memmem::find_iter(bytes, name));
-    names.filter_map(move |name| {
-        let gap = name..bytes.len().min(name + LONGEST_GAP);
-        let mut starts = gap.skip_while(|place| !b"{[(".contains(&bytes[*place]));
+    let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/\\".contains(byte);
+    let names = CARRIERS.into_iter().flat_map(|name| memmem::find_iter(bytes, name));
+    let runs = names.filter_map(move |name| {
+        let mut starts =
+            (name + 1..bytes.len().min(name + LONGEST_GAP)).filter(|it| !is_encoded(&bytes[it - 1]));
         starts.find_map(|start| {
-            let letters = bytes[start..].iter().take_while(is_encoded).count();
+            let letters = bytes[start..].iter().copied().take_while(is_encoded).count();
             (letters >= FEWEST_LETTERS).then_some(start..start + letters)
         })
+    });
+    // Encoded JSON is decoded and searched in its turn.
+    runs.filter(|run| {
+        !ENCODED_STARTS.iter().any(|start| text[run.start..run.start + LONGEST_ESCAPE].contains(start))
     })
 }

@@ -23,7 +23,7 @@ const HEADERS: [(&str, Kind); 5] = [
     ("X-PAYMENT-RESPONSE", Kind::Settlement),
 ];
 /// How `{"` and `{` with white space start in base64.
-const ENCODED_STARTS: [&str; 4] = ["eyJ", "ewo", "ew0", "eyA"];
+pub(super) const ENCODED_STARTS: [&str; 4] = ["eyJ", "ewo", "ew0", "eyA"];
 /// Each payment gets a copy of its challenge. Past this many bytes of copies, payments are checked alone.
 pub(super) const MOST_COPIED_BYTES: usize = 16 << 20;
 
