@@ -70,7 +70,7 @@ pub fn run(args: &args::Statement, home: &Home) -> Result<Exit> {
     screen.print().map(|()| Exit::Success)
 }
 
-/// Ends a running period now, and makes sure that an event follows the period.
+/// Ends a running period now, and makes sure that an event follows the period, so that no later one is dated in it.
 fn close(books: Books<'_>, args: &args::Statement, home: &Home) -> Result<(Period, bool, Time)> {
     let issuer = home.issuer()?;
     let head = books.head()?;
@@ -89,7 +89,7 @@ fn close(books: Books<'_>, args: &args::Statement, home: &Home) -> Result<(Perio
     ensure!(period.from < now, "that period has not begun");
     let is_cut_short = period.to > now;
     period.to = period.to.min(now);
-    if args.payee.is_none() && head.time < period.to {
+    if head.time < period.to {
         moment.now = now;
         let mut writer = issuer.writer(moment, head)?;
         writer.close_period();

@@ -315,6 +315,14 @@ fn a_payees_list_holds_a_payment_that_a_wrong_clock_dated_later() {
 }
 
 #[test]
+fn a_payees_list_closes_its_period_against_a_clock_that_steps_back() {
+    let desk = Desk::new();
+    desk.pay("1", "");
+    statement(&desk, "list", &format!("--payee {PAYEE}"));
+    assert_eq!(desk.run("log verify --json").json()["events"], 3);
+}
+
+#[test]
 fn a_wrong_clock_hides_no_restore_from_a_statement() {
     let desk = Desk::new();
     desk.pay("1", "");
