@@ -78,6 +78,8 @@ pub(super) struct Requested {
     pub recipient: Option<Address>,
     /// The one that confirms it.
     pub transfer: Option<String>,
+    /// The hash of its latest execution event.
+    pub executed_in: Option<Hash>,
     /// Whether it is confirmed or has failed.
     pub has_ended: bool,
     /// Of an allow. An amount that is too large for a decimal stands as the largest.
@@ -232,7 +234,9 @@ impl Requested {
             let accepted = bundle.human_answer().and_then(|approval| accepted_total(approval, &cap));
             (cap, accepted)
         };
+        let executed = bundle.chain.iter().rfind(|signed| bundle.is_execution(&signed.event));
         Some(Self {
+            executed_in: executed.and_then(|signed| from_hex(signed.event_hash)),
             receipt_hash: bundle.receipt.hash(),
             amounts,
             nonce: request.nonce.to_string(),

@@ -102,6 +102,7 @@ pub(super) fn is_retold(one: &Entry, furthest: &Entry) -> bool {
     let ends_alike = first.transfer == second.transfer && paid(first) == paid(second);
     let decision = |entry: &Entry| entry.decided.as_ref().map(|(event, _)| event.hash);
     decision(one) == decision(furthest)
+        && first.receipt_hash == second.receipt_hash
         && one.ledgers.last() != furthest.ledgers.last()
         && (ends_alike || !first.has_ended)
 }

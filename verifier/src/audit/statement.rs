@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    entry::{Counting, Entry, Hash, PlacedEvent, Stated},
+    entry::{Counting, Entry, Hash, PlacedEvent, Requested, Stated},
     findings::{Problem, Problems},
     issuers::Member,
 };
@@ -51,10 +51,11 @@ fn as_listed<'e>(entry: &'e Entry, listed: &Listed) -> &'e [PlacedEvent] {
     entry.events.split_inclusive(|event| event.hash == listed.last_event.0).next().unwrap_or_default()
 }
 
-/// Nothing follows a confirmation, so a later version's is not in the listed one.
+/// A confirmation counts only if the listed version has it.
 fn amounts_as_listed(entry: &Entry, listed: &[PlacedEvent]) -> Option<Amounts> {
-    let amounts = entry.requested.as_ref()?.amounts;
-    Some(Amounts { paid: amounts.paid.filter(|_| listed.len() == entry.events.len()), ..amounts })
+    let Requested { amounts, executed_in, .. } = *entry.requested.as_ref()?;
+    let is_listed = listed.iter().any(|event| Some(event.hash) == executed_in);
+    Some(Amounts { paid: amounts.paid.filter(|_| is_listed), ..amounts })
 }
 
 impl Claimed<'_> {

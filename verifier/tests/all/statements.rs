@@ -2,7 +2,7 @@
 
 use capsule_verifier::{
     Execution, ExecutionState, Period, Source, Time, Verifier,
-    audit::{Audit, AuditReport},
+    audit::{Audit, AuditReport, Finding},
     internals::{Draft, LedgerEvent},
     issue::{Head, Issuer},
 };
@@ -256,4 +256,39 @@ fn an_event_without_a_place_does_not_slip_into_a_closed_period() {
     let report =
         books.audit(&books.statement(&books.latest(), false), &[books.latest(), vec![&unplaced]].concat());
     assert!(report.findings.iter().any(|it| it.code == "set.closed_period"), "{}", report.to_json());
+}
+
+#[test]
+fn a_later_version_with_another_receipt_hash_is_a_fork() {
+    let books = Books::new();
+    let later = serde_json::from_str(books.latest()[1]).unwrap();
+    let renamed =
+        resign(&with(&later, "/decision/receipt/signature/key_id", Some(json!("other")))).to_string();
+    let mut capsules = books.latest();
+    capsules[1] = &books.capsules[1][0];
+    let statement = books.statement(&capsules, true);
+    let report = books.audit(&statement, &[capsules, vec![&renamed]].concat());
+    let is_told_twice = |it: &&Finding| it.detail.starts_with("One payment has two versions");
+    assert_eq!(report.findings.iter().find(is_told_twice).map(|it| it.code), Some("set.fork"));
+}
+
+#[test]
+fn an_event_after_the_confirmation_does_not_take_it_out_of_the_listed_version() {
+    let books = Books::new();
+    let confirmed = resign(&crate::support::json("samples-v2/settled.json"));
+    let chain = format!("{SEGMENT}/audit_chain_segment");
+    let mut longer = confirmed.clone();
+    let events = longer.pointer_mut(&chain).unwrap().as_array_mut().unwrap();
+    let mut remark = events.last().unwrap().clone();
+    remark["event"]["id"] = json!("evt-remark");
+    remark["event"]["metadata"] = json!({ "capsule_seal": "" });
+    events.push(remark);
+
+    let booked = books.desk.issuer().key().inspect(&confirmed.to_string()).unwrap();
+    assert_eq!(booked.execution.as_ref().unwrap().state, ExecutionState::Confirmed);
+    let period = Period { from: Time::default(), to: Time::LATEST };
+    let list =
+        books.payee_list(&booked.request.payee(), period, &[&confirmed.to_string()], &books.desk.issuer());
+    let report = books.audit(&list, &[&resign(&longer).to_string()]);
+    assert_eq!(report.verdict.name(), "verified", "{}", report.to_json());
 }

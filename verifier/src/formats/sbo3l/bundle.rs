@@ -280,6 +280,11 @@ impl<'t> Bundle<'t> {
             .filter(|event| event.payload_hash == self.receipt.request_hash)
     }
 
+    /// Whether an event tells what became of this request's payment.
+    pub fn is_execution(&self, event: &Event<'_>) -> bool {
+        event.payload_hash == self.receipt.request_hash && !event.metadata.at("/execution_state").is_null()
+    }
+
     /// The pointer of one of the chain's signed events.
     pub fn path_of(&self, event: &Event<'_>) -> String {
         format!("{}{CHAIN}/{}", self.path, event.seq.saturating_sub(1))

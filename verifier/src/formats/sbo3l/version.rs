@@ -3,19 +3,28 @@
 use serde::{Deserialize, Serialize};
 
 use super::{bundle::Bundle, envelope::SEGMENT};
-use crate::{crypto::from_hex, json::Json};
+use crate::{
+    crypto::{Sha256, from_hex},
+    json::Json,
+};
 
 /// One signed receipt, and the events that are known with it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Version {
     pub receipt: [u8; 32],
+    /// Of a sealed capsule's receipt with its signature. Statements and the chain know the payment by that.
+    sealed_receipt: Option<Sha256>,
     events: Vec<[u8; 32]>,
 }
 
 impl Version {
     pub fn of(bundle: &Bundle<'_>) -> Self {
         let events = bundle.chain.iter().map(|signed| from_hex(signed.event_hash).unwrap_or_default());
-        Self { receipt: bundle.receipt.signed_form().hash().0, events: events.collect() }
+        Self {
+            receipt: bundle.receipt.signed_form().hash().0,
+            sealed_receipt: bundle.is_sealed().then(|| bundle.receipt.hash()),
+            events: events.collect(),
+        }
     }
 
     pub fn length(&self) -> usize {
@@ -23,7 +32,10 @@ impl Version {
     }
 
     pub fn continues(&self, earlier: &Self) -> bool {
-        self.receipt == earlier.receipt && self.events.starts_with(&earlier.events)
+        let sealed = self.sealed_receipt.zip(earlier.sealed_receipt);
+        self.receipt == earlier.receipt
+            && sealed.is_none_or(|(own, other)| own == other)
+            && self.events.starts_with(&earlier.events)
     }
 }
 

@@ -242,9 +242,7 @@ pub(crate) fn history(capsule: &Capsule<'_>, bundle: &Bundle<'_>) -> Result<Vec<
     let terms = capsule.terms();
     let decision = bundle.decision_index().filter(|_| bundle.receipt.decision == Decision::Allow);
     for (index, event) in bundle.chain.iter().map(|signed| &signed.event).enumerate() {
-        if event.payload_hash != bundle.receipt.request_hash
-            || event.metadata.at("/execution_state").is_null()
-        {
+        if !bundle.is_execution(event) {
             continue;
         }
         let read = || {
