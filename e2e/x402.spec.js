@@ -561,6 +561,28 @@ test("a key that is given only for the retry does not pay again", async () => {
   expect([await failure(pay(prices())), signed.length]).toMatchObject([{ code: "refused", id: lastId() }, 1]);
 });
 
+test("a call that is aborted while the wallet signs is retried at once as the same payment", async () => {
+  const [controller, signing, resumed] = [new AbortController(), Promise.withResolvers(), Promise.withResolvers()];
+  const signTypedData = async (data) => {
+    if (signed.push(data.message) === 2) {
+      signing.resolve();
+      await resumed.promise;
+    }
+    return market.wallet.signTypedData(data);
+  };
+  const signer = { address: market.wallet.address, signTypedData };
+  const pay = client({ signer }, (request) => (signed.length === 1 ? undelivered : fetch)(request));
+  await failure(pay(prices()));
+  const aborted = failure(pay(prices(), { signal: controller.signal }));
+  await signing.promise;
+  controller.abort();
+  expect((await pay(prices())).status).toBe(200);
+  resumed.resolve();
+  await aborted;
+  expect([signed.length, new Set(signed.map(({ nonce }) => nonce)).size]).toEqual([3, 1]);
+  expect((await pay(prices())).status).toBe(200);
+});
+
 test("retries at the same time are all refused once the price has changed", async () => {
   market.seller.units.report = "1000000";
   const pay = client({}, undelivered);

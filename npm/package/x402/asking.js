@@ -16,7 +16,7 @@ const POLL = 500;
 const mayBePaid = ({ execution = "" }) => ["not_submitted", "submitted", "confirmed"].includes(execution);
 
 export class Asking {
-  /** @type {Attempt | undefined} This call's, until its payment is over. */
+  /** @type {Attempt | undefined} */
   #attempt;
   #options;
   #signal;
@@ -56,17 +56,23 @@ export class Asking {
     }
   }
 
-  /** Makes the next call for the same purchase a retry of this one. */
-  keepForRetry() {
-    if (this.#attempt && !this.#givenKey) this.#unfinished.keep(this.#name, this.#attempt);
+  /** Makes the next call for the same purchase a retry of this one, unless this one is finished. */
+  release() {
+    if (this.#attempt?.holder === this.#signal) this.#attempt.holder = undefined;
+  }
+
+  /** Makes the next call a new payment. An aborted call's outcome reaches nobody, so its retry must learn of that. */
+  finish() {
+    if (this.#attempt && !this.#signal.aborted) this.#unfinished.forget(this.#name, this.#attempt);
   }
 
   async #nextAnswer() {
-    if (!this.#attempt) {
-      const resumed = await navigator.locks.request(this.#name, () => this.#resume());
-      if (resumed) return resumed;
-    }
-    this.#attempt ??= { key: this.#givenKey || crypto.randomUUID(), url: this.#url };
+    if (this.#attempt) return this.#ask(this.#attempt);
+    const resumed = await navigator.locks.request(this.#name, () => this.#resume());
+    if (resumed) return resumed;
+    this.#signal.throwIfAborted();
+    this.#attempt = { key: this.#givenKey || crypto.randomUUID(), url: this.#url, holder: this.#signal };
+    if (!this.#givenKey) this.#unfinished.add(this.#name, this.#attempt);
     return this.#ask(this.#attempt);
   }
 
@@ -81,16 +87,15 @@ export class Asking {
   async #resume() {
     const underWay = await this.#underWay();
     // While one may be paid already, no other goes on beside it.
-    const candidates = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.of(this.#name);
+    const candidates = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.abandoned(this.#name);
     for (const attempt of candidates.filter((it) => this.#mayRepeat(it))) {
       const answer = await this.#ask(attempt);
-      const isResumed = !answer.isKeyTaken || answer.execution === "confirmed";
-      if (isResumed || answer.execution === "failed" || answer.outcome === "deny")
-        this.#unfinished.forget(this.#name, attempt);
-      if (isResumed) {
+      if (!answer.isKeyTaken || answer.execution === "confirmed") {
         this.#attempt = attempt;
+        attempt.holder = this.#signal;
         return answer;
       }
+      if (answer.execution === "failed" || answer.outcome === "deny") this.#unfinished.forget(this.#name, attempt);
     }
     const [rival] = underWay;
     if (rival) throw this.#secondPayment(...rival);
@@ -100,7 +105,7 @@ export class Asking {
   async #underWay() {
     /** @type {Map<Attempt, Answer>} */
     const underWay = new Map();
-    for (const attempt of this.#unfinished.of(this.#name)) {
+    for (const attempt of this.#unfinished.abandoned(this.#name)) {
       if (!attempt.id) continue;
       const state = await read(this.#options, attempt.id);
       if (mayBePaid(state)) underWay.set(attempt, state);
@@ -135,7 +140,7 @@ export class Asking {
     const { status, id, execution, held, error } = answer;
     const hasEnded = execution === "confirmed" || execution === "failed";
     // An answer with no id is about the challenge, and ends no earlier payment.
-    if (hasEnded || (id !== undefined && !held && !mayBePaid(answer))) this.#attempt = undefined;
+    if (hasEnded || (id !== undefined && !held && !mayBePaid(answer))) this.finish();
     if (hasEnded) return new GateError("ended", `This payment is already ${execution}.`, answer);
     if (status !== 403 && status !== 409)
       return new GateError("refused", `The gate refused the payment: ${error}`, answer);

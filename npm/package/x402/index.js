@@ -84,7 +84,8 @@ class GatedClient extends x402Client {
     const { transaction, receipt } = settlementOf(response);
     /** @type {import("./index.js").SentPayment} */
     const payment = { ...this.sent, transaction };
-    if (!transaction && !response.ok) this.asking?.keepForRetry();
+    if (transaction || response.ok) this.asking?.finish();
+    else this.asking?.release();
     try {
       const report = { tx_hash: transaction, receipt };
       const answer = transaction || receipt ? await post(this.options, `/${payment.id}/report`, report) : undefined;
@@ -133,8 +134,8 @@ export function wrapFetchWithGate(fetch, options) {
       client,
     )(request).catch((wrapped) => {
       const error = client.failure ?? wrapped;
-      const hasEnded = error instanceof GateError && error.code === "ended";
-      if (!hasEnded) client.asking?.keepForRetry();
+      if (error instanceof GateError && error.code === "ended") client.asking?.finish();
+      client.asking?.release();
       throw error;
     });
     await client.reportSettlement(response);

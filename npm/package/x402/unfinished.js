@@ -6,6 +6,7 @@ import { plainUrl } from "capsule-verifier";
  * @property {string} key The idempotency key.
  * @property {string} url As it was called, with any credentials.
  * @property {string} [id] Of its payment, once the gate has named that.
+ * @property {AbortSignal} [holder] The signal of the call that is busy with it.
  */
 
 /** @type {(task: string, request: Request) => string} */
@@ -15,13 +16,16 @@ export class Unfinished {
   /** @type {Map<string, Set<Attempt>>} */
   #byPurchase = new Map();
 
-  /** @type {(purchase: string) => Attempt[]} */
-  of(purchase) {
-    return [...(this.#byPurchase.get(purchase) ?? [])];
+  /**
+   * Those whose call has failed or is aborted, even if it has not come to its end yet.
+   * @type {(purchase: string) => Attempt[]}
+   */
+  abandoned(purchase) {
+    return [...(this.#byPurchase.get(purchase) ?? [])].filter(({ holder }) => !holder || holder.aborted);
   }
 
   /** @type {(purchase: string, attempt: Attempt) => void} */
-  keep(purchase, attempt) {
+  add(purchase, attempt) {
     this.#byPurchase.getOrInsert(purchase, new Set()).add(attempt);
   }
 
