@@ -180,12 +180,12 @@ impl Entry {
 
     fn of_statement(signed: &SignedStatement<'_>, trust: &Trust) -> Self {
         let about = |event: &Event<'_>| {
-            let is_ledgers_own = Some(event.subject_id) == event.ledger()
-                && event.kind != POLICY_DECIDED
-                && event.metadata.get("execution_state").is_none();
+            let is_execution = event.metadata.get("execution_state").is_some();
+            let is_ledgers_own =
+                Some(event.subject_id) == event.ledger() && event.kind != POLICY_DECIDED && !is_execution;
             (!is_ledgers_own).then(|| About {
                 payment: event.subject_id.into(),
-                is_request: event.kind == REQUEST_RECEIVED,
+                is_request: event.kind == REQUEST_RECEIVED && !is_execution,
             })
         };
         let subjects = signed.events.iter().map(|signed| about(&signed.event)).collect();

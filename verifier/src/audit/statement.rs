@@ -193,7 +193,8 @@ impl Claimed<'_> {
         let statement = &self.stated.statement;
         let Period { from, to } = statement.period;
         let start = statement.before.unwrap_or(Mark { place: 0, hash: Sha256::default() });
-        let mut events: Vec<&PlacedEvent> = events.collect();
+        // Any other event could fill a place here, and never meet the one that truly holds it.
+        let mut events: Vec<&PlacedEvent> = events.filter(|it| it.counting == Counting::Ledger).collect();
         events.sort_by_key(|event| (event.place, event.hash));
         events.dedup_by_key(|event| event.hash);
         let time_of = |mark: Mark| {

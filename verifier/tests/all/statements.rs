@@ -2,7 +2,7 @@
 
 use capsule_verifier::{
     Execution, ExecutionState, Period, Source, Time, Verifier,
-    audit::{Audit, AuditReport, Finding},
+    audit::{Audit, AuditReport, Finding, Weight},
     internals::{Draft, LedgerEvent},
     issue::{Head, Issuer},
 };
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::support::{
     desk::{Desk, policy, request},
     expecting, pointers,
-    signing::{SEGMENT, resign},
+    signing::{SEGMENT, resign, sign_event},
     with,
 };
 
@@ -274,21 +274,75 @@ fn a_later_version_with_another_receipt_hash_is_a_fork() {
 
 #[test]
 fn an_event_after_the_confirmation_does_not_take_it_out_of_the_listed_version() {
-    let books = Books::new();
+    let mut books = Books::new();
     let confirmed = resign(&crate::support::json("samples-v2/settled.json"));
     let chain = format!("{SEGMENT}/audit_chain_segment");
     let mut longer = confirmed.clone();
     let events = longer.pointer_mut(&chain).unwrap().as_array_mut().unwrap();
     let mut remark = events.last().unwrap().clone();
     remark["event"]["id"] = json!("evt-remark");
+    remark["event"]["ts"] = json!("2027-02-01T00:00:00Z");
     remark["event"]["metadata"] = json!({ "capsule_seal": "" });
     events.push(remark);
 
     let booked = books.desk.issuer().key().inspect(&confirmed.to_string()).unwrap();
     assert_eq!(booked.execution.as_ref().unwrap().state, ExecutionState::Confirmed);
-    let period = Period { from: Time::default(), to: Time::LATEST };
+    let period = Period { from: booked.time.plus_seconds(-3600), to: booked.time.plus_seconds(3600) };
+    books.desk.clock = period.to;
     let list =
         books.payee_list(&booked.request.payee(), period, &[&confirmed.to_string()], &books.desk.issuer());
     let report = books.audit(&list, &[&resign(&longer).to_string()]);
     assert_eq!(report.verdict.name(), "verified", "{}", report.to_json());
+}
+
+/// A month of one payment. Its statement lists `capsule`, and holds the `other` events and the closing one.
+fn codes_for_month(
+    mut desk: Desk,
+    capsule: &str,
+    other: &[LedgerEvent],
+    change_closing: fn(&mut Value),
+) -> Vec<&'static str> {
+    let issuer = desk.issuer();
+    let booked = issuer.key().inspect(capsule).unwrap();
+    let last = other.last().or(booked.events.last()).unwrap();
+    desk.clock = time("12-01");
+    let mut writer = issuer.writer(desk.moment(), Head::after("ledger", &last.json).unwrap()).unwrap();
+    writer.close_period();
+    let mut signed: Value = serde_json::from_str(&writer.into_events()[0].json).unwrap();
+    change_closing(&mut signed["event"]);
+    sign_event(&mut signed);
+    let mut closing = LedgerEvent::parse(&signed.to_string()).unwrap();
+    closing.index = last.index + 1;
+
+    let mut draft = Draft::new("ledger", november(), false, desk.clock);
+    draft.between(None, &closing);
+    draft.add_capsule(&booked);
+    draft.add_pending(&booked.id, &booked.request);
+    other.iter().chain([&closing]).for_each(|event| draft.add_event(event, issuer.key()).unwrap());
+    let statement = draft.sign(&issuer).unwrap();
+    let report = Books { desk, capsules: vec![], closing }.audit(&statement, &[&capsule.into()]);
+    report.findings.iter().filter(|it| it.weight == Weight::Error).map(|it| it.code).collect()
+}
+
+#[test]
+fn only_events_with_a_ledger_place_fill_a_statement_and_an_execution_is_no_waiting_request() {
+    let mut desk = Desk::new(policy(&[]));
+    desk.clock = time("11-10");
+    let capsule = desk.capsule(&request(&[]));
+    assert!(codes_for_month(desk.clone(), &capsule, &[], |_| {}).is_empty());
+    let unplace = |event: &mut Value| {
+        event["seq"] = event["metadata"].as_object_mut().unwrap().remove("ledger_index").unwrap();
+    };
+    assert_eq!(codes_for_month(desk.clone(), &capsule, &[], unplace), ["set.missing"]);
+
+    let issuer = desk.issuer();
+    let mut writer = issuer.writer(desk.moment(), desk.head.clone()).unwrap();
+    let sent =
+        Execution { state: ExecutionState::Submitted, executor: "none".into(), ..Execution::default() };
+    writer.record(&capsule, &sent).unwrap();
+    let mut signed: Value = serde_json::from_str(&writer.into_events()[0].json).unwrap();
+    signed["event"]["type"] = json!("request_received");
+    sign_event(&mut signed);
+    let renamed = LedgerEvent::parse(&signed.to_string()).unwrap();
+    assert_eq!(codes_for_month(desk, &capsule, &[renamed], |_| {}), ["set.missing"]);
 }

@@ -72,7 +72,7 @@ fn signature(value: &Value) -> Value {
     json!(const_hex::encode(sign(1, &canonical(value))))
 }
 
-fn sign_event(signed: &mut Value) {
+pub fn sign_event(signed: &mut Value) {
     (signed["event_hash"], signed["signature"]["signature_hex"]) =
         (json!(hash(&signed["event"])), signature(&signed["event"]));
 }
