@@ -284,6 +284,7 @@ fn a_proof_outside_a_logs_headers_gets_a_result() {
     let verify = |line: &str| verify_among_others(&desk, line);
     verify("@payment-in-body.har --key-file @sixth-keys.txt").exits(2).says("2 of 3");
     verify("@missed-challenge.har --key-file @sixth-keys.txt").exits(0);
+    verify("@offer-in-body.har --any-signer").exits(0);
 
     let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
     let other = desk.text(&fixture("edges/among-others/two-networks.txt"));

@@ -306,28 +306,24 @@ impl<'a> Exchange<'a> {
                 anchors.push(SigningKey { role: "seller", key, path });
             }
         }
-        if self.has_receipt_by_third_party(trust) {
+        if self.has_two_sellers(trust) {
             signatures.lack(
-                "The receipt and the offer are signed by different keys, and a list of expected keys does not say which \
-                 are the seller's. If both are, keep them as one known signer.",
+                "The receipt and the offer are signed by different keys, and nothing says that both \
+                 are the seller's. If they are, keep them as one known signer.",
             );
         }
         anchors
     }
 
-    /// A payer whose own key is trusted too could otherwise write itself a receipt, in another wallet's name.
-    fn has_receipt_by_third_party(&self, trust: &Trust) -> bool {
+    /// A payer whose own key is trusted too could otherwise write itself a receipt or a price, in another wallet's name.
+    fn has_two_sellers(&self, trust: &Trust) -> bool {
         let Some(signer) = self.receipt.as_ref().and_then(Item::key) else { return false };
-        let is_its_seller = |offer: &Item| {
-            let is_payee = offer.terms().is_some_and(|terms| terms.pay_to == signer.as_wallet().to_string());
-            let is_same_party = |key: Key| {
-                let holder = trust.holder_of(&[key, signer]);
-                key.as_wallet() == signer.as_wallet()
-                    || holder.is_some_and(|holder| holder != Holder::Expected)
-            };
-            is_payee || offer.key().is_none_or(is_same_party)
+        let is_same_party = |key: Key| {
+            let holder = trust.holder_of(&[key, signer]);
+            key.as_wallet() == signer.as_wallet() || holder.is_some_and(|holder| holder != Holder::Expected)
         };
-        trust.holder_of(&[signer]).is_some() && !self.answered_offers().all(is_its_seller)
+        trust.holder_of(&[signer]).is_some()
+            && !self.answered_offers().filter_map(Item::key).all(is_same_party)
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     X402,
     messages::{self, Message, Sort, sort_of},
     traces,
-    wire::{Exchange, Header},
+    wire::{Exchange, Header, OFFERS},
 };
 use crate::{
     crypto::Sha256,
@@ -28,6 +28,8 @@ struct Strays<'a> {
     /// The hashes of what was found, and of the messages in that.
     taken: BTreeSet<Sha256>,
     found: Vec<String>,
+    /// Those of the challenges that were passed by. Their signatures are no payment's.
+    offers: Vec<String>,
     /// The signatures of what seem to be payments, whether or not those could be read.
     traces: BTreeSet<String>,
 }
@@ -104,7 +106,8 @@ impl Finder for Strays<'_> {
 
 impl Strays<'_> {
     /// Whether it has seen a payment's signature that is in none of these messages.
-    fn has_trace_beyond(&self, mut messages: impl Iterator<Item = String>) -> bool {
+    fn has_trace_beyond(&self, messages: impl Iterator<Item = String>) -> bool {
+        let mut messages = messages.chain(self.offers.iter().cloned());
         let mut left: BTreeSet<&str> = self.traces.iter().map(String::as_str).collect();
         while !left.is_empty()
             && let Some(message) = messages.next()
@@ -117,6 +120,8 @@ impl Strays<'_> {
     /// The whole wrapper is taken, since it may hold the terms that a payment must meet.
     fn take_if_unread(&mut self, wrapper: &Json<'_>) {
         let messages = messages::in_file(wrapper).unwrap_or_default();
+        let challenges = messages.iter().filter(|it| it.sort == Sort::Challenge);
+        self.offers.extend(challenges.map(|it| it.json.at(OFFERS).canonical()));
         let decoded = || self.headers.iter().filter_map(|header| header.message());
         let read = self.read.get_or_init(|| decoded().map(|it| hash(&it)).collect());
         let is_unread = |it: &Message<'_>| {
