@@ -305,28 +305,26 @@ fn is_still_closed(
     false
 }
 
-/// Two complete statements of one log that touch share events, so any disagreement between them is found as a fork.
+/// Statements that follow one another must share events, so that any disagreement between them is found as a fork.
 fn are_joined(claims: &[Claimed<'_>], logs: &BTreeMap<Key, Key>, problems: &mut Problems) -> bool {
     let before = problems.0.len();
     let mut reached = None;
-    for pair in claims.windows(2) {
-        let [earlier, later] = pair else { continue };
+    let (mut first_place, mut last_place) = (u64::MAX, 0);
+    for [earlier, later] in claims.array_windows() {
         reached = reached.max(Some(earlier.stated.statement.period.to));
+        first_place = first_place.min(*earlier.places().start());
+        last_place = last_place.max(*earlier.places().end());
         let names = [earlier, later].map(|claimed| claimed.stated.statement.period_name()).join(" and for ");
-        let rows = vec![earlier.row, later.row];
-        if logs.get(&earlier.entry.audit_key) != logs.get(&later.entry.audit_key) {
-            problems.add(
-                Problem::Unproved,
-                format!("The statements for {names} are of different ledgers."),
-                rows,
-            );
+        let detail = if logs.get(&earlier.entry.audit_key) != logs.get(&later.entry.audit_key) {
+            format!("The statements for {names} are of different ledgers.")
         } else if Some(later.stated.statement.period.from) > reached {
-            problems.add(
-                Problem::Unproved,
-                format!("No statement covers the time between those for {names}."),
-                rows,
-            );
-        }
+            format!("No statement covers the time between those for {names}.")
+        } else if *later.places().start() > last_place || *later.places().end() < first_place {
+            format!("No statement covers the ledger's events between those for {names}.")
+        } else {
+            continue;
+        };
+        problems.add(Problem::Unproved, detail, vec![earlier.row, later.row]);
     }
     problems.0.len() == before
 }

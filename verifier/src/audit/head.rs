@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    entry::{Entry, Hash, PlacedEvent},
+    entry::{Counting, Entry, Hash, PlacedEvent},
     findings::{Problem, Problems},
     issuers::Member,
 };
@@ -34,7 +34,11 @@ pub(super) fn place_of(head: Sha256, members: &[Member<'_>], problems: &mut Prob
             || closing.is_some_and(|it| !earlier.contains(&it) && !later.contains(&it))
     };
     let is_backdated = |entry: &Entry| {
-        entry.events.iter().any(|event| event.place > place && event.time.is_well_before(time))
+        let is_earlier = |event: &PlacedEvent| match event.counting {
+            Counting::Ledger => event.time < time,
+            Counting::Seq => event.time.is_well_before(time),
+        };
+        entry.events.iter().any(|event| event.place > place && is_earlier(event))
     };
     let rows_where = |is_wanted: &dyn Fn(&Entry) -> bool| -> Vec<usize> {
         members.iter().filter(|(_, entry)| is_wanted(entry)).map(|(row, _)| *row).collect()

@@ -1,6 +1,9 @@
 //! Holds one statement to the capsules that came with it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use super::{
     entry::{Counting, Entry, Hash, PlacedEvent, Requested, Stated},
@@ -103,6 +106,13 @@ impl Claimed<'_> {
         let versions = entry.requested.iter().filter_map(|it| shelf.get(&it.receipt_hash)).flatten();
         let mut events = versions.flat_map(|(_, version)| &version.events);
         events.any(|event| event.counting == Counting::Ledger && self.is_during(event))
+    }
+
+    /// The places of the events before and after its period. A payee list has no end.
+    pub fn places(&self) -> RangeInclusive<u64> {
+        let statement = &self.stated.statement;
+        statement.before.map_or(0, |before| before.place)
+            ..=statement.after.map_or(u64::MAX, |after| after.place)
     }
 
     pub fn is_during(&self, event: &PlacedEvent) -> bool {

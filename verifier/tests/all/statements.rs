@@ -346,3 +346,47 @@ fn only_events_with_a_ledger_place_fill_a_statement_and_an_execution_is_no_waiti
     let renamed = LedgerEvent::parse(&signed.to_string()).unwrap();
     assert_eq!(codes_for_month(desk, &capsule, &[renamed], |_| {}), ["set.missing"]);
 }
+
+/// The statement of a period without payments, between two new events that follow `head` and are dated at its ends.
+fn empty_statement(desk: &Desk, head: Head, period: Period, also: &[LedgerEvent]) -> String {
+    let issuer = desk.issuer();
+    let mark = |mut head: Head, clock| {
+        head.time = Time::default();
+        let mut writer = issuer.writer(Desk { clock, ..desk.clone() }.moment(), head).unwrap();
+        writer.close_period();
+        writer.into_events().remove(0)
+    };
+    let before = mark(head, period.from.plus_seconds(-1));
+    let after = mark(Head::after("ledger", &before.json).unwrap(), period.to);
+    let mut draft = Draft::new("ledger", period, false, period.to);
+    draft.between(Some(&before), &after);
+    also.iter().chain([&before, &after]).for_each(|event| draft.add_event(event, issuer.key()).unwrap());
+    draft.sign(&issuer).unwrap()
+}
+
+#[test]
+fn statements_whose_periods_touch_must_share_events_too() {
+    let books = Books::new();
+    let mut far = Head::after("ledger", &books.closing.json).unwrap();
+    far.index += 40;
+    let december = empty_statement(&books.desk, far, Period { from: time("12-01"), to: time("12-02") }, &[]);
+    let report =
+        books.audit(&books.statement(&books.latest(), false), &[books.latest(), vec![&december]].concat());
+    assert!(
+        report.findings.iter().any(|it| it.detail.contains("the ledger's events between"))
+            && !report.complete
+    );
+}
+
+#[test]
+fn a_head_does_not_vouch_for_a_period_that_was_signed_just_after_it() {
+    let books = Books::new();
+    let head = &books.closing;
+    let period = Period { from: head.time.plus_seconds(-60), to: head.time };
+    let after_head = Head::after("ledger", &head.json).unwrap();
+    let statement = empty_statement(&books.desk, after_head, period, std::slice::from_ref(head));
+    let verifier = expecting(&books.desk.issuer().key().to_string(), &[]);
+    let audit = Audit::of([verifier.examine(&Source::from_text("proof", &statement))], vec![]);
+    let report = audit.against_head(head.hash.parse().ok()).finish();
+    assert!(report.findings.iter().any(|it| it.detail.contains("signed after it")), "{}", report.to_json());
+}
