@@ -1,5 +1,7 @@
 //! A chain of mandates: each link is signed by the key that the one before it names, and is bound to it.
 
+use std::collections::BTreeSet;
+
 use super::{
     disclosures::{Rebuilt, rebuild},
     keys::Keys,
@@ -49,6 +51,7 @@ pub(super) struct Link<'a> {
     pub payload: Json<'static>,
     /// Only a last link may have several, and one whose content is withheld has none.
     pub mandates: Vec<Mandate>,
+    mandate_digests: BTreeSet<String>,
     pub withholds: bool,
     /// The key under which its signature holds.
     pub signer: Option<Key>,
@@ -83,12 +86,14 @@ impl<'a> Link<'a> {
                 payload: jws.payload.clone(),
                 jws,
                 mandates: vec![],
+                mandate_digests: BTreeSet::new(),
                 withholds: true,
                 signer: None,
             });
         }
         let disclosures: Vec<&str> = text.split_terminator('~').skip(1).collect();
-        let Rebuilt { payload, withheld } = rebuild(&jws.payload, &disclosures, path, &mut tally.values)?;
+        let Rebuilt { payload, withheld, mandate_digests } =
+            rebuild(&jws.payload, &disclosures, path, &mut tally.values)?;
         let below = |parent: &str| -> Vec<String> {
             let rest = withheld.iter().filter_map(|pointer| pointer.strip_prefix(parent));
             rest.filter(|rest| rest.is_empty() || rest.starts_with('/')).map(Into::into).collect()
@@ -135,7 +140,16 @@ impl<'a> Link<'a> {
         if may_hide("/exp") && mandates.iter().any(|mandate| matches!(mandate.role, Role::Open(_))) {
             tally.disclosed.lack("A value that comes with an open mandate is withheld, and it may be the expiry. Ask for the chain with all its disclosures.");
         }
-        Ok(Self { references, text, jws, payload, mandates, withholds: !withheld.is_empty(), signer: None })
+        Ok(Self {
+            references,
+            text,
+            jws,
+            payload,
+            mandates,
+            mandate_digests,
+            withholds: !withheld.is_empty(),
+            signer: None,
+        })
     }
 
     /// An edit that leaves a mandate valid must not part it from its receipt.
@@ -284,9 +298,11 @@ impl<'a> Chain<'a> {
         self.with_role(role).next().is_some()
     }
 
-    /// Whether it has this link, with any disclosures.
+    /// Whether it has a mandate of this link, whatever is disclosed inside that.
     pub fn holds(&self, link: &Link<'_>) -> bool {
-        self.0.iter().any(|own| own.references[0] == link.references[0])
+        self.0.iter().any(|own| {
+            own.references[0] == link.references[0] && own.mandate_digests.is_subset(&link.mandate_digests)
+        })
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = (&Link<'a>, &Mandate)> {

@@ -27,13 +27,17 @@ pub(super) struct Rebuilt {
     pub payload: Json<'static>,
     /// The pointer of each list or object that something is withheld from.
     pub withheld: BTreeSet<String>,
+    /// Those of the mandates that are disclosed. One JWT may sign several.
+    pub mandate_digests: BTreeSet<String>,
 }
 
+#[derive(Default)]
 struct Rebuilder<'a> {
     path: &'a str,
     unused: BTreeMap<String, Vec<Json<'static>>>,
     seen: BTreeSet<String>,
     withheld: BTreeSet<String>,
+    mandate_digests: BTreeSet<String>,
 }
 
 pub(super) fn rebuild(
@@ -43,8 +47,7 @@ pub(super) fn rebuild(
     values: &mut usize,
 ) -> Result<Rebuilt, Stop> {
     Stop::unless_at_most(disclosures.len(), MOST_DISCLOSURES, "disclosures")?;
-    let mut rebuilder =
-        Rebuilder { path, unused: BTreeMap::new(), seen: BTreeSet::new(), withheld: BTreeSet::new() };
+    let mut rebuilder = Rebuilder { path, ..Rebuilder::default() };
     for text in disclosures {
         let json = jws::decode(text, values).unwrap_or_default();
         Placed { path: format!("{path}/disclosures"), json: &json }.require_unique_members()?;
@@ -62,7 +65,7 @@ pub(super) fn rebuild(
             .broken(&path, "only disclosures whose digests are signed", &Json::Array(parts).canonical())
             .into());
     }
-    Ok(Rebuilt { payload, withheld: rebuilder.withheld })
+    Ok(Rebuilt { payload, withheld: rebuilder.withheld, mandate_digests: rebuilder.mandate_digests })
 }
 
 impl Rebuilder<'_> {
@@ -84,6 +87,9 @@ impl Rebuilder<'_> {
             self.withheld.insert(pointer.into());
             return Ok(None);
         };
+        if pointer == CONTENTS {
+            self.mandate_digests.insert(digest.into());
+        }
         let parts: Vec<_> = parts.into_iter().skip(1).collect();
         parts.try_into().map(Some).map_err(|_| self.bad(&format!("a list of {}", N + 1), digest))
     }
