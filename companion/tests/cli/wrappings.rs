@@ -489,6 +489,27 @@ fn nor_does_another_order_of_its_disclosures_and_receipts_that_are_left_over_are
 }
 
 #[test]
+fn a_checkout_under_another_mandate_of_the_same_token_does_not_meet_a_reference() {
+    verify_among_others(&Desk::empty(), "@siblings/purchase.json --key-file @siblings/keys.json")
+        .exits(2)
+        .says("another open mandate");
+}
+
+#[test]
+fn a_proof_that_curl_has_written_into_is_put_together_again() {
+    let desk = Desk::empty();
+    let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
+    let payment = desk.json(&fixture("x402/payment.json")).to_string();
+    let in_signature = payment.find("\"signature\"").unwrap() + 70;
+    let receipt = json!({ "receipt": desk.text(&fixture("ap2/payment-receipt.jwt")) }).to_string();
+    for (start, end) in [payment.split_at(in_signature), receipt.split_at(200)] {
+        let remarks = "{ [512 bytes data]\n\r100  4608\n* Connection #0 to host shop.example left intact\n";
+        desk.write("log.txt", format!("{log}\n{start}{remarks}{end}"));
+        desk.run("verify log.txt --any-signer").says("of 4");
+    }
+}
+
+#[test]
 fn a_supplied_file_of_another_format_is_named_as_unchecked() {
     let line = "verify FIXTURES/x402/payment.json --any-signer --with FIXTURES/ap2/over-cap.sdjwt";
     Desk::empty().run(line).says("over-cap.sdjwt holds something that this proof cannot use");

@@ -15,6 +15,9 @@ use crate::{
 
 /// How JSON starts in base64, and how that starts in base64 again.
 const ENCODED_STARTS: [&str; 5] = ["eyJ", "ewo", "ew0", "eyA", "ZXlK"];
+/// How curl's remarks and its progress meter start. It writes them into the middle of a body that goes to the same file.
+const CURL_REMARKS: [&str; 7] =
+    ["* Connection #", "* Closing connection", "* TLSv1", "{ [", "} [", "\r ", "\r1"];
 /// Looking inside damaged JSON reads it again. After so many bytes of that, the search goes on from each fault.
 const MOST_BYTES_REREAD: usize = 64 << 20;
 /// Text that is shorter holds no proof, and asking each format about it would take long.
@@ -74,7 +77,17 @@ impl Finder for AnyProof {
 }
 
 pub(super) fn search(text: &str, finder: &mut dyn Finder) {
-    Search { finder, reread: 0, wrappings: 0 }.in_text(text);
+    let mut search = Search { finder, reread: 0, wrappings: 0 };
+    search.in_text(text);
+    if text.lines().any(|line| remark_in(line).is_some_and(|start| start > 0)) {
+        let kept = |line| remark_in(line).map_or(line, |start| &line[..start]);
+        search.in_text(&text.split_inclusive('\n').map(kept).collect::<String>());
+    }
+}
+
+/// Where the rest of a line is one of curl's own.
+fn remark_in(line: &str) -> Option<usize> {
+    CURL_REMARKS.iter().filter_map(|remark| line.find(remark)).min()
 }
 
 struct Search<'a> {
