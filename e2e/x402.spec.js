@@ -583,6 +583,13 @@ test("a call that is aborted while the wallet signs is retried at once as the sa
   expect((await pay(prices())).status).toBe(200);
 });
 
+test("a call that is aborted before it could hand over the seller's answer is not paid again", async () => {
+  const controller = new AbortController();
+  const pay = client({ onPayment: () => controller.abort() });
+  await pay(prices(), { signal: controller.signal });
+  expect([await failure(pay(prices())), signed.length]).toMatchObject([{ code: "denied", id: lastId() }, 1]);
+});
+
 test("retries at the same time are all refused once the price has changed", async () => {
   market.seller.units.report = "1000000";
   const pay = client({}, undelivered);
@@ -598,7 +605,7 @@ test("an approved request is not paid while the operator has the same purchase a
   market.seller.units.report = "13000000";
   const second = await failure(pay(report()));
   for (const { id } of [first, second]) desk.run("approve", id, "--by", "Finance");
-  desk.run("record", second.id, "--state", "not_submitted");
+  for (const state of ["not_submitted", "simulated"]) desk.run("record", second.id, "--state", state);
   market.seller.units.report = "12500000";
   expect([await failure(pay(report())), signed]).toMatchObject([{ code: "refused", id: second.id }, []]);
 });

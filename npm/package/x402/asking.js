@@ -10,10 +10,10 @@ const POLL = 500;
  */
 
 /**
- * Even a seller that answered 402 may have sent the transfer, and so may an executor.
+ * Even a seller that answered 402 may have sent the transfer, and so may an executor that has simulated it.
  * @type {(answer: Answer) => boolean}
  */
-const mayBePaid = ({ execution = "" }) => ["not_submitted", "submitted", "confirmed"].includes(execution);
+const mayBePaid = ({ execution }) => Boolean(execution) && execution !== "failed";
 
 export class Asking {
   /** @type {Attempt | undefined} */

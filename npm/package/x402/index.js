@@ -63,6 +63,7 @@ class GatedClient extends x402Client {
     const allowed = allowedBy(answer, purchase, options.issuerKey);
     const { forSeller: payload, forGate: authorization } = await authorize(allowed, options.signer);
     const offer = offerFor(challenge, allowed.entry);
+    request.signal.throwIfAborted();
     // The gate hears first, so that it never calls a payment failed while a signature that it does not know is live.
     const reported = await post(options, `/${answer.id}/report`, { authorization, offer });
     if (reported.status !== 200)
@@ -84,8 +85,6 @@ class GatedClient extends x402Client {
     const { transaction, receipt } = settlementOf(response);
     /** @type {import("./index.js").SentPayment} */
     const payment = { ...this.sent, transaction };
-    if (transaction || response.ok) this.asking?.finish();
-    else this.asking?.release();
     try {
       const report = { tx_hash: transaction, receipt };
       const answer = transaction || receipt ? await post(this.options, `/${payment.id}/report`, report) : undefined;
@@ -100,6 +99,8 @@ class GatedClient extends x402Client {
     } catch (error) {
       console.error(`onPayment failed for ${payment.id}, which was sent to the seller.`, error);
     }
+    if (transaction || response.ok) this.asking?.finish();
+    this.asking?.release();
   }
 }
 
@@ -123,6 +124,7 @@ export function wrapFetchWithGate(fetch, options) {
     const client = new GatedClient(options, request, unfinished);
     /** @type {typeof fetch} */
     const watched = async (...args) => {
+      request.signal.throwIfAborted();
       // A signature goes only to the address that the policy judged, and follows no redirect from there.
       if (client.sent) return fetch(redirected(new Request(...args), client.url));
       const response = await fetch(...args);
