@@ -30,8 +30,10 @@ impl Home {
         builder.recursive(true).create(&self.0).with_context(|| format!("cannot make {}", self.0.display()))
     }
 
+    /// Where a link leads, since SQLite keeps its log beside the real file.
     pub fn ledger_path(&self) -> PathBuf {
-        self.0.join("ledger.sqlite")
+        let path = self.0.join("ledger.sqlite");
+        if path.is_symlink() { path.canonicalize().unwrap_or(path) } else { path }
     }
 
     /// The one policy file that is there, or where the starter policy goes.

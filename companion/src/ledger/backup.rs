@@ -9,7 +9,7 @@ use capsule_verifier::text::count;
 use rusqlite::{Connection, OpenFlags, params};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::{Books, Damaged, Ledger};
+use super::{Books, Damaged, Ledger, with_ending};
 use crate::{
     files,
     home::{self, Home},
@@ -32,21 +32,23 @@ impl Ledger {
         let lock = super::lock_file(home)?;
         lock.try_lock()
             .context("the ledger is in use. Stop the gate and every other `capsule` command first")?;
+        let path = home.ledger_path();
+        let folder = folder_of(&path);
         let source = Connection::open_with_flags(backup, OpenFlags::SQLITE_OPEN_READ_ONLY);
         let copy =
-            marked_copy(&source?, &home.0).with_context(|| format!("cannot read {}", backup.display()))?;
+            marked_copy(&source?, folder).with_context(|| format!("cannot read {}", backup.display()))?;
         if !force {
             require_no_step_lost(&copy, home)?;
         }
         let kept = format!("replaced-{}.sqlite", home::moment()?.now.unix_millis());
-        let had_ledger = home.ledger_path().exists();
+        let had_ledger = path.exists();
         for ending in ["", "-wal", "-shm"] {
-            let old = home.0.join(format!("ledger.sqlite{ending}"));
+            let old = with_ending(&path, ending);
             if old.exists() {
-                std::fs::rename(old, home.0.join(format!("{kept}{ending}")))?;
+                std::fs::rename(old, with_ending(&folder.join(&kept), ending))?;
             }
         }
-        copy.persist_noclobber(home.ledger_path())?;
+        copy.persist_noclobber(&path)?;
         Ok(had_ledger.then_some(kept))
     }
 }

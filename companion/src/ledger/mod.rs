@@ -109,7 +109,7 @@ impl Ledger {
         let mut uri =
             url::Url::from_file_path(std::path::absolute(path)?).ok().context("its path cannot be used")?;
         // With no log beside it nothing has it open, and SQLite could not make the files that it locks by.
-        if !path.with_extension("sqlite-wal").exists() {
+        if !with_ending(path, "-wal").exists() {
             uri.set_query(Some("immutable=1"));
         }
         let connection = Connection::open_with_flags(
@@ -144,6 +144,13 @@ impl Ledger {
             work()
         })
     }
+}
+
+/// The path of one of the files that SQLite keeps beside a ledger.
+fn with_ending(ledger: &Path, ending: &str) -> PathBuf {
+    let mut path = ledger.as_os_str().to_owned();
+    path.push(ending);
+    path.into()
 }
 
 fn lock_file(home: &Home) -> std::io::Result<fs::File> {

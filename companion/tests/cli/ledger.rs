@@ -171,3 +171,22 @@ fn a_restore_that_cannot_tell_what_was_lost_needs_a_frozen_policy() {
         desk.pay("1", "").exits(4);
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_ledger_behind_a_link_is_read_with_its_log_and_restored_in_its_place() {
+    let desk = Desk::new();
+    desk.shell(
+        "mkdir disk && mv home/ledger.sqlite disk/books.db && ln -s ../disk/books.db home/ledger.sqlite",
+    )
+    .exits(0);
+    desk.run("log backup empty.sqlite").exits(0);
+    // While another connection is open, a payment stays in the log.
+    let reader = rusqlite::Connection::open(desk.path("disk/books.db")).unwrap();
+    reader.query_row("SELECT count(*) FROM payments", [], |_| Ok(())).unwrap();
+    desk.pay("1", "").exits(0);
+    desk.run("log restore empty.sqlite").exits(1).says("knows more of 1 payment");
+    drop(reader);
+    desk.run("log restore empty.sqlite --force").exits(0);
+    assert!(desk.path("home/ledger.sqlite").is_symlink() && desk.payments().is_empty());
+}
