@@ -590,6 +590,22 @@ test("a call that is aborted before it could hand over the seller's answer is no
   expect([await failure(pay(prices())), signed.length]).toMatchObject([{ code: "denied", id: lastId() }, 1]);
 });
 
+test("an earlier try that cannot be read back is not taken for unpaid", async () => {
+  const proxy = createServer(async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(403).end("{}");
+    const { authorization, "idempotency-key": key = "" } = request.headers;
+    const headers = { authorization, "idempotency-key": key };
+    const answer = await fetch(gate.url + request.url, { method: "POST", headers, body: request, duplex: "half" });
+    response.writeHead(answer.status).end(await answer.text());
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  const pay = client({ gate: `http://127.0.0.1:${proxy.address().port}` }, undelivered);
+  await failure(pay(`${prices()}?api_key=1`));
+  const error = await failure(pay(`${prices()}?api_key=2`));
+  proxy.close();
+  expect([error, signed.length]).toMatchObject([{ code: "refused", canRetry: true }, 1]);
+});
+
 test("retries at the same time are all refused once the price has changed", async () => {
   market.seller.units.report = "1000000";
   const pay = client({}, undelivered);

@@ -108,6 +108,10 @@ export class Asking {
     for (const attempt of this.#unfinished.abandoned(this.#name)) {
       if (!attempt.id) continue;
       const state = await read(this.#options, attempt.id);
+      if (state.id !== attempt.id) {
+        const why = `The gate does not say whether ${attempt.id} is paid: ${state.error ?? state.status}`;
+        throw new GateError("refused", why, { id: attempt.id, held: true });
+      }
       if (mayBePaid(state)) underWay.set(attempt, state);
       else if (state.execution === "failed" && !this.#mayRepeat(attempt)) this.#unfinished.forget(this.#name, attempt);
     }
