@@ -496,16 +496,19 @@ fn a_checkout_under_another_mandate_of_the_same_token_does_not_meet_a_reference(
 }
 
 #[test]
-fn a_proof_that_curl_has_written_into_is_put_together_again() {
+fn a_proof_that_curl_has_written_into_is_named() {
     let desk = Desk::empty();
     let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
     let payment = desk.json(&fixture("x402/payment.json")).to_string();
     let in_signature = payment.find("\"signature\"").unwrap() + 70;
     let receipt = json!({ "receipt": desk.text(&fixture("ap2/payment-receipt.jwt")) }).to_string();
-    for (start, end) in [payment.split_at(in_signature), receipt.split_at(200)] {
-        let remarks = "{ [512 bytes data]\n\r100  4608\n* Connection #0 to host shop.example left intact\n";
+    let mandate = json!({ "mandate": desk.text(&fixture("ap2/direct-payment.sdjwt")) }).to_string();
+    let in_mandate = (40..mandate.len() - 40).step_by(90).map(|place| mandate.split_at(place));
+    for (start, end) in in_mandate.chain([payment.split_at(in_signature), receipt.split_at(40)]) {
+        let remarks = "09:06:23 * Connection #0 left intact\n\r100  4608 --:--:--  4152";
         desk.write("log.txt", format!("{log}\n{start}{remarks}{end}"));
-        desk.run("verify log.txt --any-signer").says("of 4");
+        let results = desk.run("verify log.txt --any-signer --json");
+        assert!(results.out.lines().count() > 3 && results.code != 0, "{results:?}");
     }
 }
 

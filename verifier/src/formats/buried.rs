@@ -15,9 +15,6 @@ use crate::{
 
 /// How JSON starts in base64, and how that starts in base64 again.
 const ENCODED_STARTS: [&str; 5] = ["eyJ", "ewo", "ew0", "eyA", "ZXlK"];
-/// How curl's remarks and its progress meter start. It writes them into the middle of a body that goes to the same file.
-const CURL_REMARKS: [&str; 7] =
-    ["* Connection #", "* Closing connection", "* TLSv1", "{ [", "} [", "\r ", "\r1"];
 /// Looking inside damaged JSON reads it again. After so many bytes of that, the search goes on from each fault.
 const MOST_BYTES_REREAD: usize = 64 << 20;
 /// Text that is shorter holds no proof, and asking each format about it would take long.
@@ -37,6 +34,9 @@ pub(super) trait Finder {
 
     /// Looks at the whole text, and at each text that is unwrapped from it.
     fn see_text(&mut self, text: &str);
+
+    /// Hears what shows that a token is there, whether or not it can be read.
+    fn see_token_trace(&mut self, trace: String);
 
     /// Looks at a token that is no JSON.
     fn see_token(&mut self, token: &str);
@@ -65,6 +65,10 @@ impl Finder for AnyProof {
         self.is_found = self.is_found || FORMATS.iter().any(|format| format.has_trace_in(text));
     }
 
+    fn see_token_trace(&mut self, _: String) {
+        self.is_found = true;
+    }
+
     fn see_token(&mut self, token: &str) {
         self.is_found = self.is_found || is_proof(&Content::Text(token));
     }
@@ -77,17 +81,7 @@ impl Finder for AnyProof {
 }
 
 pub(super) fn search(text: &str, finder: &mut dyn Finder) {
-    let mut search = Search { finder, reread: 0, wrappings: 0 };
-    search.in_text(text);
-    if text.lines().any(|line| remark_in(line).is_some_and(|start| start > 0)) {
-        let kept = |line| remark_in(line).map_or(line, |start| &line[..start]);
-        search.in_text(&text.split_inclusive('\n').map(kept).collect::<String>());
-    }
-}
-
-/// Where the rest of a line is one of curl's own.
-fn remark_in(line: &str) -> Option<usize> {
-    CURL_REMARKS.iter().filter_map(|remark| line.find(remark)).min()
+    Search { finder, reread: 0, wrappings: 0 }.in_text(text);
 }
 
 struct Search<'a> {
@@ -175,17 +169,10 @@ impl Search<'_> {
         }
     }
 
-    /// However a value is cut, wrapped or run into other words, one of four ways to decode the letters shows it.
     fn in_any_base64(&mut self, text: &str) {
-        let runs = text.split(|letter: char| {
-            letter == '.' || letter == '~' || (ends_word(letter) && !letter.is_whitespace())
-        });
-        for run in runs.filter(|run| run.len() >= SHORTEST_SIGNATURE) {
-            let letters: String = run.split_whitespace().collect();
-            for aligned in (0..4).filter_map(|skipped| letters.get(skipped..)) {
-                let bytes = any_base64(&aligned[..aligned.len() / 4 * 4]).unwrap_or_default();
-                self.finder.see_text(&String::from_utf8_lossy(&bytes));
-            }
+        for decoded in every_decoding(text) {
+            self.finder.see_text(&decoded);
+            token_traces(&decoded).for_each(|trace| self.finder.see_token_trace(trace));
         }
     }
 
@@ -256,6 +243,25 @@ impl Search<'_> {
         json.items().iter().for_each(|item| self.in_har(item));
         json.members().iter().for_each(|(_, value)| self.in_har(value));
     }
+}
+
+/// However a value is cut, wrapped or run into other words, one of four ways to decode the letters shows it.
+pub(super) fn every_decoding(text: &str) -> impl Iterator<Item = String> {
+    let ends_run =
+        |letter: char| letter == '.' || letter == '~' || (ends_word(letter) && !letter.is_whitespace());
+    let runs = text.split(ends_run).filter(|run| run.len() >= SHORTEST_SIGNATURE);
+    runs.flat_map(|run| {
+        let letters: String = run.split_whitespace().collect();
+        (0..4).filter_map(move |skipped| {
+            let aligned = letters.get(skipped..)?;
+            let bytes = any_base64(&aligned[..aligned.len() / 4 * 4])?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        })
+    })
+}
+
+pub(super) fn token_traces(decoded: &str) -> impl Iterator<Item = String> {
+    FORMATS.iter().flat_map(|format| format.token_traces(decoded))
 }
 
 /// The text of a HAR file's `content`, where that is in base64.

@@ -133,6 +133,11 @@ pub(crate) trait Format: Sync {
         false
     }
 
+    /// The pieces of decoded base64 that only one of its tokens has, and that tell it from others.
+    fn token_traces(&self, _decoded: &str) -> Vec<String> {
+        vec![]
+    }
+
     /// Whether its proofs speak of other proofs.
     fn is_about_a_set(&self) -> bool {
         false

@@ -70,6 +70,10 @@ impl Format for Ap2 {
         content.as_json().is_some_and(|file| holds_token(&file))
     }
 
+    fn token_traces(&self, decoded: &str) -> Vec<String> {
+        tokens::traces(decoded)
+    }
+
     fn part_kind(&self, json: &Json<'_>) -> Option<PartKind> {
         if !holds_token(json) {
             return None;

@@ -12,6 +12,11 @@ use crate::{
 
 /// A closed mandate has one or two disclosures, and each more multiplies their orders.
 const MOST_REORDERED: usize = 4;
+/// A mandate has both, so that one cut leaves the other.
+const MANDATE_MARKS: [&str; 2] = ["\"delegate_payload\"", "\"mandate."];
+const RECEIPT_MARK: &str = "\"reference\"";
+const HASH_LETTERS: usize = 43;
+const TRACE_LETTERS: usize = 56;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -100,6 +105,18 @@ fn is_damaged(text: &str) -> bool {
     let has = |name: &str| payload.contains(&format!("\"{name}\""));
     let of_receipt = ["reference", "status"].into_iter().filter(|name| has(name)).count();
     kind_of(&letters).is_some() || has("delegate_payload") || of_receipt >= if is_cut { 1 } else { 2 }
+}
+
+/// What follows the names that only a mandate or a receipt has, in a piece of a token that has been decoded.
+pub(super) fn traces(decoded: &str) -> Vec<String> {
+    let after = |mark| decoded.match_indices(mark).map(|(start, mark)| &decoded[start + mark.len()..]);
+    let is_hash = |value: &&str| {
+        let letters =
+            value.trim_start_matches([':', ' ', '"']).chars().take_while(|letter| is_of_token(*letter));
+        letters.count() == HASH_LETTERS
+    };
+    let marked = MANDATE_MARKS.into_iter().flat_map(after).chain(after(RECEIPT_MARK).filter(is_hash));
+    marked.map(|rest| rest.chars().take(TRACE_LETTERS).collect()).collect()
 }
 
 /// It stops at `most`.

@@ -32,6 +32,8 @@ struct Strays<'a> {
     offers: Vec<String>,
     /// The signatures of what seem to be payments, whether or not those could be read.
     traces: BTreeSet<String>,
+    /// The same of other formats' tokens.
+    token_traces: BTreeSet<String>,
 }
 
 /// Those outside the headers of a log or a HAR file.
@@ -41,8 +43,8 @@ pub(super) fn beside(exchanges: &[Exchange], text: &str) -> Vec<Extract> {
     let mut strays = Strays { headers, header_values, ..Strays::default() };
     buried::search(text, &mut strays);
     let in_headers = strays.headers.iter().filter_map(|header| header.message()).map(|it| it.canonical());
-    let is_damaged =
-        strays.has_trace_beyond(in_headers.chain(strays.found.iter().flat_map(|it| messages_in(it))));
+    let in_found = strays.found.iter().flat_map(|it| messages_in(it)).chain(strays.found.iter().cloned());
+    let is_damaged = strays.has_trace_beyond(in_headers.chain(in_found));
     strays.found.into_iter().map(Ok).chain(is_damaged.then_some(Err(Unreadable::DamagedPayment))).collect()
 }
 
@@ -78,6 +80,10 @@ impl Finder for Strays<'_> {
         self.traces.extend(traces::in_text(text));
     }
 
+    fn see_token_trace(&mut self, trace: String) {
+        self.token_traces.insert(trace);
+    }
+
     fn see_token(&mut self, token: &str) {
         if is_proof(&Content::Text(token)) {
             self.take(token.into());
@@ -105,16 +111,19 @@ impl Finder for Strays<'_> {
 }
 
 impl Strays<'_> {
-    /// Whether it has seen a payment's signature that is in none of these messages.
-    fn has_trace_beyond(&self, messages: impl Iterator<Item = String>) -> bool {
-        let mut messages = messages.chain(self.offers.iter().cloned());
+    /// Whether it has seen a trace that is in none of these texts.
+    fn has_trace_beyond(&self, texts: impl Iterator<Item = String>) -> bool {
+        let mut texts = texts.chain(self.offers.iter().cloned());
         let mut left: BTreeSet<&str> = self.traces.iter().map(String::as_str).collect();
-        while !left.is_empty()
-            && let Some(message) = messages.next()
-        {
-            traces::in_message(&message).for_each(|trace| _ = left.remove(trace));
+        let mut tokens_left = self.token_traces.clone();
+        while !(left.is_empty() && tokens_left.is_empty()) {
+            let Some(text) = texts.next() else { return true };
+            traces::in_message(&text).for_each(|trace| _ = left.remove(trace));
+            for decoded in buried::every_decoding(&text) {
+                buried::token_traces(&decoded).for_each(|trace| _ = tokens_left.remove(&trace));
+            }
         }
-        !left.is_empty()
+        false
     }
 
     /// The whole wrapper is taken, since it may hold the terms that a payment must meet.

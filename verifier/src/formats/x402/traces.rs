@@ -7,7 +7,11 @@ use memchr::memmem;
 
 use super::wire::ENCODED_STARTS;
 
-/// A compact signature has this many hex digits, and a signed transaction more letters on any chain.
+/// More than a hash has. One cut leaves so many of a signature's digits together.
+const FEWEST_DIGITS: usize = 65;
+/// A signature is known by so many digits from its middle, since others may have run into its ends.
+const MIDDLE: usize = 32;
+/// A compact signature has so many digits, and a signed transaction more letters on any chain.
 const FEWEST_LETTERS: usize = 128;
 /// As JSON, Python and Go name them.
 const EVM_MARKS: [&str; 5] =
@@ -26,7 +30,12 @@ const LONGEST_ESCAPE: usize = 8;
 pub(super) fn in_text(text: &str) -> Vec<String> {
     let joined =
         if text.contains('\n') { text.lines().map(without_line_ends).collect() } else { String::new() };
-    [text, &joined].into_iter().flat_map(as_written).map(String::from).collect()
+    // Joined, a hash at the end of a line runs into the next, so only a whole signature counts.
+    [as_written(text, FEWEST_DIGITS), as_written(&joined, FEWEST_LETTERS)]
+        .concat()
+        .into_iter()
+        .map(String::from)
+        .collect()
 }
 
 /// Terminals, mail programs and Python each end a broken line in their own way.
@@ -34,8 +43,8 @@ fn without_line_ends(line: &str) -> &str {
     line.trim().trim_prefix("b'").trim_matches(['\'', '='])
 }
 
-fn as_written(text: &str) -> Vec<&str> {
-    let signed = near(&EVM_MARKS, text, signatures(text)).map(|place| start_of(&text[place]));
+fn as_written(text: &str, fewest_digits: usize) -> Vec<&str> {
+    let signed = near(&EVM_MARKS, text, hex_runs(text, fewest_digits)).map(|place| middle_of(&text[place]));
     let carried = near(&VERSION_MARKS, text, transactions(text));
     signed
         .chain(carried.flat_map(|place| word_ends(&text[place], WORD_END + LONGEST_ESCAPE).take(2)))
@@ -44,11 +53,12 @@ fn as_written(text: &str) -> Vec<&str> {
 
 /// Those that a message which was read can account for.
 pub(super) fn in_message(text: &str) -> impl Iterator<Item = &str> {
-    signatures(text).map(|place| start_of(&text[place])).chain(word_ends(text, WORD_END))
+    let starts = hex_runs(text, MIDDLE).flat_map(|place| place.start..=place.end - MIDDLE);
+    starts.map(|start| &text[start..start + MIDDLE]).chain(word_ends(text, WORD_END))
 }
 
-fn start_of(signature: &str) -> &str {
-    &signature[..FEWEST_LETTERS]
+fn middle_of(digits: &str) -> &str {
+    &digits[(digits.len() - MIDDLE) / 2..][..MIDDLE]
 }
 
 fn word_ends(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
@@ -73,12 +83,14 @@ fn near(
     places.filter(move |place| has_mark_near(place.start) || has_mark_near(place.end))
 }
 
-fn signatures(text: &str) -> impl Iterator<Item = Range<usize>> {
-    memmem::find_iter(text.as_bytes(), b"0x").filter_map(|prefix| {
-        let start = prefix + "0x".len();
-        let digits = text[start..].bytes().take_while(u8::is_ascii_hexdigit).count();
-        (digits >= FEWEST_LETTERS).then_some(start..start + digits)
-    })
+fn hex_runs(text: &str, fewest_digits: usize) -> impl Iterator<Item = Range<usize>> {
+    let runs = text.as_bytes().split(|byte| !byte.is_ascii_hexdigit());
+    let places = runs.scan(0, |start, run| {
+        let place = *start..*start + run.len();
+        *start = place.end + 1;
+        Some(place)
+    });
+    places.filter(move |place| place.len() >= fewest_digits)
 }
 
 /// On other chains a payment carries a whole transaction.
