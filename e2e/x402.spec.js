@@ -625,3 +625,10 @@ test("an approved request is not paid while the operator has the same purchase a
   market.seller.units.report = "12500000";
   expect([await failure(pay(report())), signed]).toMatchObject([{ code: "refused", id: second.id }, []]);
 });
+
+test("a token that logs the transfer before the authorisation confirms a payment too", async () => {
+  await market.token.call("logTransferFirst", true);
+  await client()(prices());
+  await market.token.call("logTransferFirst", false);
+  expect(record(lastId()).status).toBe(0);
+});

@@ -19,6 +19,12 @@ contract Token {
         balanceOf[msg.sender] = 1e12;
     }
 
+    bool logsTransferFirst;
+
+    function logTransferFirst(bool isFirst) external {
+        logsTransferFirst = isFirst;
+    }
+
     function mint() external {
         balanceOf[msg.sender] = 1e12;
     }
@@ -37,8 +43,9 @@ contract Token {
             "TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"
         );
         spend(from, nonce, keccak256(abi.encode(kind, from, to, value, validAfter, validBefore, nonce)), v, r, s);
+        if (logsTransferFirst) move(from, to, value);
         emit AuthorizationUsed(from, nonce);
-        move(from, to, value);
+        if (!logsTransferFirst) move(from, to, value);
     }
 
     function cancelAuthorization(address authorizer, bytes32 nonce, uint8 v, bytes32 r, bytes32 s) external {

@@ -160,7 +160,7 @@ fn fetch(node: &Node, hash: B256) -> Result<Seen<Mined>> {
         receipt.transaction_hash == hash,
         "the node answered about another transaction. Nothing has changed"
     );
-    let with_nonce = |transfer| Found { nonce: nonce_before(&receipt.logs, &transfer), transfer };
+    let with_nonce = |transfer| Found { nonce: nonce_of(&receipt.logs, &transfer), transfer };
     let status = receipt.status.map(|status| status.to());
     let moved = if status == Some(0) { vec![] } else { transfers(&transaction, &receipt) };
     Ok(Seen::Mined(Mined {
@@ -243,13 +243,26 @@ pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Res
     Ok(node.number("eth_blockNumber")?.saturating_add(1).checked_sub(depth))
 }
 
-/// An authorised transfer's log directly follows the same contract's `AuthorizationUsed`.
-fn nonce_before(logs: &[Log], transfer: &Paid) -> Option<B256> {
-    let before = logs.get(usize::try_from(transfer.transfer_log?).ok()?.checked_sub(1)?)?;
-    let used = AuthorizationUsed::decode_raw_log(&before.topics, &before.data).ok()?;
-    let is_its_own = transfer.token_contract == Some(Address(before.address.into_array()))
-        && transfer.paid_from == Some(Address(used.authorizer.into_array()));
-    is_its_own.then_some(used.nonce)
+/// Tokens log an authorisation and its transfer in either order, so a wallet's are paired off if they are as many.
+/// Otherwise an authorised transfer is one that directly follows its `AuthorizationUsed`, as in USDC.
+fn nonce_of(logs: &[Log], transfer: &Paid) -> Option<B256> {
+    let payer = Account::from(transfer.paid_from?.0);
+    let token = Account::from(transfer.token_contract?.0);
+    let own_place = transfer.transfer_log?;
+    let of_token = || (0..).zip(logs).filter(|(_, log)| log.address == token);
+    let used = of_token().filter_map(|(place, log)| {
+        let used = AuthorizationUsed::decode_raw_log(&log.topics, &log.data).ok()?;
+        (used.authorizer == payer).then_some((place, used.nonce))
+    });
+    let sent = of_token()
+        .filter(|(_, log)| Transfer::decode_raw_log(&log.topics, &log.data).is_ok_and(|it| it.from == payer));
+    let used: Vec<(u64, B256)> = used.collect();
+    let sent: Vec<u64> = sent.map(|(place, _)| place).collect();
+    let own = match used.len() == sent.len() {
+        true => used.get(sent.iter().position(|place| *place == own_place)?),
+        false => used.iter().find(|(place, _)| place + 1 == own_place),
+    };
+    own.map(|(_, nonce)| *nonce)
 }
 
 fn transfers(transaction: &Transaction, receipt: &Receipt) -> Vec<Paid> {
@@ -287,6 +300,11 @@ fn fitting(mut found: Vec<Found>, expected: &Expected<'_>) -> Result<Vec<Found>>
     let recipient =
         terms.recipient.context("the request names no recipient's address, so no transfer can confirm it")?;
     found.retain(|it| expected.nonce.is_none() || it.nonce == expected.nonce);
+    ensure!(
+        expected.nonce.is_none() || !found.is_empty(),
+        "its authorisation was used in {}, but the token's logs do not show for which transfer. Do not pay again",
+        expected.hash
+    );
     found.retain(|it| it.transfer.paid_to == recipient);
     let Some(Found { transfer: first, .. }) = found.first() else {
         bail!("the transaction pays nothing to the authorised recipient {recipient}")
