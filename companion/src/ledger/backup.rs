@@ -1,7 +1,10 @@
 //! Backups. One that is restored goes on under a new name and from a place that no lost event can hold, so that what
 //! was signed since it was made shows as a gap, and never as a fork.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use alloy_primitives::hex;
 use anyhow::{Context, Result, ensure};
@@ -26,13 +29,18 @@ impl Ledger {
         Ok(copy.persist_noclobber(path)?)
     }
 
-    /// The ledger that it replaces is kept beside it, and its new name is given back.
-    pub fn restore(backup: &Path, force: bool, home: &Home) -> Result<Option<String>> {
+    /// The ledger that it replaces is kept beside it, and its new path is given back.
+    pub fn restore(backup: &Path, force: bool, home: &Home) -> Result<Option<PathBuf>> {
         home.create()?;
         let lock = super::lock_file(home)?;
         lock.try_lock()
             .context("the ledger is in use. Stop the gate and every other `capsule` command first")?;
         let path = home.ledger_path();
+        ensure!(
+            !path.is_symlink(),
+            "{} is a link to a file that is gone. Remove the link first",
+            path.display()
+        );
         let folder = folder_of(&path);
         let source = Connection::open_with_flags(backup, OpenFlags::SQLITE_OPEN_READ_ONLY);
         let copy =
@@ -40,12 +48,12 @@ impl Ledger {
         if !force {
             require_no_step_lost(&copy, home)?;
         }
-        let kept = format!("replaced-{}.sqlite", home::moment()?.now.unix_millis());
+        let kept = folder.join(format!("replaced-{}.sqlite", home::moment()?.now.unix_millis()));
         let had_ledger = path.exists();
         for ending in ["", "-wal", "-shm"] {
             let old = with_ending(&path, ending);
             if old.exists() {
-                std::fs::rename(old, with_ending(&folder.join(&kept), ending))?;
+                std::fs::rename(old, with_ending(&kept, ending))?;
             }
         }
         copy.persist_noclobber(&path)?;

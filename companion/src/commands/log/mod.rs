@@ -38,7 +38,7 @@ pub fn run(args: Log, home: &Home) -> Result<Exit> {
         }
         Log::Restore { file, force } => {
             let kept = Ledger::restore(&file, force, home)?
-                .map(|name| format!(" The ledger that was there is now {name}."));
+                .map(|path| format!(" The ledger that was there is now {}.", path.display()));
             say(format!("Restored {}.{}", file.display(), kept.unwrap_or_default()))?;
             say(LOST_SPENDING.into())?;
             keys::recall_rotations(home)?;
