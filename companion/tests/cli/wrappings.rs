@@ -504,7 +504,11 @@ fn a_proof_that_curl_has_written_into_is_named() {
     let receipt = json!({ "receipt": desk.text(&fixture("ap2/payment-receipt.jwt")) }).to_string();
     let mandate = json!({ "mandate": desk.text(&fixture("ap2/direct-payment.sdjwt")) }).to_string();
     let in_mandate = (40..mandate.len() - 40).step_by(90).map(|place| mandate.split_at(place));
-    for (start, end) in in_mandate.chain([payment.split_at(in_signature), receipt.split_at(40)]) {
+    let encoded = json!({ "paymentHeader": desk.text(&fixture("x402/payment.b64.txt")).trim() }).to_string();
+    let in_encoded = (41..encoded.len() - 40).step_by(45).map(|place| encoded.split_at(place));
+    let in_name = payment.find("validBefore").unwrap() + 5;
+    let others = [payment.split_at(in_signature), payment.split_at(in_name), receipt.split_at(40)];
+    for (start, end) in in_mandate.chain(in_encoded).chain(others) {
         let remarks = "09:06:23 * Connection #0 left intact\n\r100  4608 --:--:--  4152";
         desk.write("log.txt", format!("{log}\n{start}{remarks}{end}"));
         let results = desk.run("verify log.txt --any-signer --json");

@@ -21,6 +21,8 @@ const MOST_BYTES_REREAD: usize = 64 << 20;
 const SHORTEST_SIGNATURE: usize = 64;
 /// The lengths at which programs break base64 into lines.
 const FULL_LINE: RangeInclusive<usize> = 40..=120;
+/// Letters that are decoded from the wrong start seldom give so many bytes of text in a row.
+const SHORTEST_LEGIBLE: usize = 16;
 const MOST_TOKENS_IN_WORD: usize = 8;
 /// How often text may be wrapped in a string, in base64 or in a URL.
 const MOST_WRAPPINGS: usize = 6;
@@ -81,13 +83,17 @@ impl Finder for AnyProof {
 }
 
 pub(super) fn search(text: &str, finder: &mut dyn Finder) {
-    Search { finder, reread: 0, wrappings: 0 }.in_text(text);
+    let mut search = Search { finder, reread: 0, wrappings: 0, decoded: String::new() };
+    search.in_text(text);
+    search.finder.see_text(&search.decoded);
 }
 
 struct Search<'a> {
     finder: &'a mut dyn Finder,
     reread: usize,
     wrappings: usize,
+    /// All that was legible in base64, so that the halves of a value which was cut lie together again.
+    decoded: String,
 }
 
 impl Search<'_> {
@@ -171,7 +177,9 @@ impl Search<'_> {
 
     fn in_any_base64(&mut self, text: &str) {
         for decoded in every_decoding(text) {
-            self.finder.see_text(&decoded);
+            let pieces =
+                decoded.split(char::REPLACEMENT_CHARACTER).filter(|piece| piece.len() >= SHORTEST_LEGIBLE);
+            self.decoded.extend(pieces.flat_map(|piece| [piece, " "]));
             token_traces(&decoded).for_each(|trace| self.finder.see_token_trace(trace));
         }
     }

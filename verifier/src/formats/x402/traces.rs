@@ -7,15 +7,24 @@ use memchr::memmem;
 
 use super::wire::ENCODED_STARTS;
 
-/// More than a hash has. One cut leaves so many of a signature's digits together.
-const FEWEST_DIGITS: usize = 65;
+/// One cut leaves so many of a signature's digits together.
+const FEWEST_DIGITS: usize = 60;
+const HASH_DIGITS: usize = 64;
 /// A signature is known by so many digits from its middle, since others may have run into its ends.
 const MIDDLE: usize = 32;
 /// A compact signature has so many digits, and a signed transaction more letters on any chain.
 const FEWEST_LETTERS: usize = 128;
-/// As JSON, Python and Go name them.
-const EVM_MARKS: [&str; 5] =
-    ["validBefore", "valid_before", "ValidBefore", "permit2Authorization", "permit2_authorization"];
+/// As JSON, Python and Go name them. An authorisation has two, so that one cut leaves the other.
+const EVM_MARKS: [&str; 8] = [
+    "validBefore",
+    "valid_before",
+    "ValidBefore",
+    "validAfter",
+    "valid_after",
+    "ValidAfter",
+    "permit2Authorization",
+    "permit2_authorization",
+];
 const VERSION_MARKS: [&str; 3] = ["x402Version", "x402_version", "X402Version"];
 /// What stands before a transaction. Its own member has another name on some chains.
 const CARRIERS: [&str; 3] = ["payload", "Payload", "transaction"];
@@ -44,11 +53,10 @@ fn without_line_ends(line: &str) -> &str {
 }
 
 fn as_written(text: &str, fewest_digits: usize) -> Vec<&str> {
-    let signed = near(&EVM_MARKS, text, hex_runs(text, fewest_digits)).map(|place| middle_of(&text[place]));
+    let signatures = hex_runs(text, fewest_digits).filter(|place| place.len() != HASH_DIGITS);
+    let signed = near(&EVM_MARKS, text, signatures).map(|place| middle_of(&text[place]));
     let carried = near(&VERSION_MARKS, text, transactions(text));
-    signed
-        .chain(carried.flat_map(|place| word_ends(&text[place], WORD_END + LONGEST_ESCAPE).take(2)))
-        .collect()
+    signed.chain(carried.flat_map(|place| word_ends(&text[place], WORD_END + LONGEST_ESCAPE))).collect()
 }
 
 /// Those that a message which was read can account for.
