@@ -496,7 +496,7 @@ fn a_checkout_under_another_mandate_of_the_same_token_does_not_meet_a_reference(
 }
 
 #[test]
-fn a_proof_that_curl_has_written_into_is_named() {
+fn a_proof_that_curl_has_written_into_is_read_and_one_with_another_cut_is_named() {
     let desk = Desk::empty();
     let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
     let payment = desk.json(&fixture("x402/payment.json")).to_string();
@@ -509,8 +509,12 @@ fn a_proof_that_curl_has_written_into_is_named() {
     let in_name = payment.find("validBefore").unwrap() + 5;
     let others = [payment.split_at(in_signature), payment.split_at(in_name), receipt.split_at(40)];
     for (start, end) in in_mandate.chain(in_encoded).chain(others) {
-        let remarks = "09:06:23 * Connection #0 left intact\n\r100  4608 --:--:--  4152";
-        desk.write("log.txt", format!("{log}\n{start}{remarks}{end}"));
+        desk.write(
+            "log.txt",
+            format!("{log}\n{start}* Connection #0 to host shop.example left intact\n{end}"),
+        );
+        desk.run("verify log.txt --any-signer").says("of 4");
+        desk.write("log.txt", format!("{log}\n{start}[worker 2] done.\n{end}"));
         let results = desk.run("verify log.txt --any-signer --json");
         assert!(results.out.lines().count() > 3 && results.code != 0, "{results:?}");
     }

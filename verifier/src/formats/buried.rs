@@ -7,7 +7,7 @@ use std::{iter::once, ops::RangeInclusive};
 use percent_encoding::percent_decode_str;
 use serde::de::IgnoredAny;
 
-use super::{Content, FORMATS};
+use super::{Content, FORMATS, curl};
 use crate::{
     json::Json,
     key::{any_base64, text_in_base64},
@@ -84,7 +84,7 @@ impl Finder for AnyProof {
 
 pub(super) fn search(text: &str, finder: &mut dyn Finder) {
     let mut search = Search { finder, reread: 0, wrappings: 0, decoded: String::new() };
-    search.in_text(text);
+    search.in_text(&curl::without_remarks(text));
     search.finder.see_text(&search.decoded);
 }
 

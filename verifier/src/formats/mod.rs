@@ -9,6 +9,7 @@ mod ap2;
 mod buried;
 #[cfg(feature = "other-format")]
 mod chain;
+mod curl;
 #[cfg(feature = "eas")]
 mod eas;
 #[cfg(feature = "ethereum")]
