@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
 import { expect, test } from "@playwright/test";
 import { unzipSync } from "fflate";
 import { parseSignature } from "viem";
@@ -590,20 +591,57 @@ test("a call that is aborted before it could hand over the seller's answer is no
   expect([await failure(pay(prices())), signed.length]).toMatchObject([{ code: "denied", id: lastId() }, 1]);
 });
 
-test("an earlier try that cannot be read back is not taken for unpaid", async () => {
+/** A proxy before the gate. `meddle` gets each request and a function that passes it on, and gives the answer. */
+async function gateBehind(meddle) {
   const proxy = createServer(async (request, response) => {
-    if (request.method !== "POST") return response.writeHead(403).end("{}");
     const { authorization, "idempotency-key": key = "" } = request.headers;
-    const headers = { authorization, "idempotency-key": key };
-    const answer = await fetch(gate.url + request.url, { method: "POST", headers, body: request, duplex: "half" });
+    const body = request.method === "POST" ? await text(request) : undefined;
+    const init = { method: request.method, headers: { authorization, "idempotency-key": key }, body };
+    const answer = await meddle(request, () => fetch(gate.url + request.url, init));
     response.writeHead(answer.status).end(await answer.text());
   });
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-  const pay = client({ gate: `http://127.0.0.1:${proxy.address().port}` }, undelivered);
+  await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
+  return `http://127.0.0.1:${proxy.address().port}`;
+}
+
+test("an earlier try that cannot be read back is not taken for unpaid", async () => {
+  const url = await gateBehind(({ method }, pass) => (method === "POST" ? pass() : Response.json({}, { status: 403 })));
+  const pay = client({ gate: url }, undelivered);
   await failure(pay(`${prices()}?api_key=1`));
-  const error = await failure(pay(`${prices()}?api_key=2`));
-  proxy.close();
-  expect([error, signed.length]).toMatchObject([{ code: "refused", canRetry: true }, 1]);
+  expect([await failure(pay(`${prices()}?api_key=2`)), signed.length]).toMatchObject([{ code: "refused" }, 1]);
+});
+
+test("a try whose go-ahead was lost, and that the operator has paid, is not paid again", async () => {
+  let isLosing = true;
+  const lost = Response.json({}, { status: 502 });
+  const url = await gateBehind((_, pass) => pass().then((answer) => (isLosing ? lost.clone() : answer)));
+  for (const [task, units, retried] of [
+    ["price", "2000000", "1"],
+    ["credential", "1000000", "2"],
+  ]) {
+    [isLosing, market.seller.units.report] = [true, "1000000"];
+    const pay = client({ gate: url, task });
+    expect((await failure(pay(`${report()}?api_key=1`))).code).toBe("unreachable");
+    desk.run("record", lastId(), "--state", "submitted");
+    [isLosing, market.seller.units.report] = [false, units];
+    expect([await failure(pay(`${report()}?api_key=${retried}`)), signed]).toMatchObject([{ id: lastId() }, []]);
+  }
+});
+
+test("of two tries that may both be paid, neither goes on unless they have the same URL and terms", async () => {
+  for (const [other, signatures] of [
+    ["api_key=2", 2],
+    ["api_key=1", 3],
+  ]) {
+    signed = [];
+    // Neither fails before the other has been signed.
+    const bothSigned = () => expect.poll(() => signed.length).toBeGreaterThan(1);
+    const through = (request) => (isPaying(request) ? bothSigned().then(() => undelivered(request)) : fetch(request));
+    const pay = client({ task: `task-${signatures}` }, through);
+    await Promise.all(["api_key=1", other].map((query) => failure(pay(`${prices()}?${query}`))));
+    await failure(pay(`${prices()}?api_key=1`));
+    expect(signed.length).toBe(signatures);
+  }
 });
 
 test("retries at the same time are all refused once the price has changed", async () => {

@@ -85,20 +85,45 @@ export class Asking {
 
   /** The gate alone knows which terms it takes, so it is offered the key of each earlier attempt that may go on. */
   async #resume() {
-    const underWay = await this.#underWay();
-    // While one may be paid already, no other goes on beside it.
-    const candidates = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.abandoned(this.#name);
-    for (const attempt of candidates.filter((it) => this.#mayRepeat(it))) {
+    const rivals = await this.#underWay();
+    /** @type {[Attempt, Answer] | undefined} */
+    let fitting;
+    for (const attempt of this.#candidates(rivals)) {
       const answer = await this.#ask(attempt);
-      if (!answer.isKeyTaken || answer.execution === "confirmed") {
-        this.#attempt = attempt;
-        attempt.holder = this.#signal;
-        return answer;
+      if (answer.execution === "confirmed") return this.#take(attempt, answer);
+      if (!answer.isKeyTaken) {
+        // Of two calls that ran at the same time on the same terms, each has a payment of its own.
+        fitting = [attempt, answer];
+        rivals.delete(attempt);
+        if (rivals.size === 0) break;
+      } else if (mayBePaid(answer)) {
+        rivals.set(attempt, answer);
+      } else if (answer.execution === "failed" || answer.outcome === "deny") {
+        this.#unfinished.forget(this.#name, attempt);
       }
-      if (answer.execution === "failed" || answer.outcome === "deny") this.#unfinished.forget(this.#name, attempt);
     }
-    const [rival] = underWay;
+    const [rival] = rivals;
     if (rival) throw this.#secondPayment(...rival);
+    return fitting && this.#take(...fitting);
+  }
+
+  /**
+   * While one may be paid already, no other goes on beside it. One whose answer was lost may be, so it goes first.
+   * @param {Map<Attempt, Answer>} underWay
+   */
+  #candidates(underWay) {
+    const attempts = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.abandoned(this.#name);
+    const repeatable = attempts.filter((attempt) => this.#mayRepeat(attempt));
+    return [...repeatable.filter(({ id }) => !id), ...repeatable.filter(({ id }) => id)];
+  }
+
+  /**
+   * @param {Attempt} attempt
+   * @param {Answer} answer
+   */
+  #take(attempt, answer) {
+    this.#attempt = Object.assign(attempt, { url: this.#url, holder: this.#signal });
+    return answer;
   }
 
   /** The earlier attempts that may be paid already, each with what the gate says of it. */
@@ -119,11 +144,12 @@ export class Asking {
   }
 
   /**
-   * What is taken for a credential, such as `token=ETH`, may also say what is bought. So the URL must be the same.
+   * What is taken for a credential, such as `token=ETH`, may also say what is bought. So the URL must be the same,
+   * unless the gate has never answered, and nothing was signed.
    * @param {Attempt} attempt
    */
   #mayRepeat(attempt) {
-    return attempt.url === this.#url && !this.#givenKey;
+    return (attempt.url === this.#url || !attempt.id) && !this.#givenKey;
   }
 
   /**
