@@ -248,14 +248,16 @@ pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Res
 fn nonce_of(logs: &[Log], transfer: &Paid) -> Option<B256> {
     let payer = Account::from(transfer.paid_from?.0);
     let token = Account::from(transfer.token_contract?.0);
+    // Anyone can move nothing out of any wallet.
+    let is_payment = |event: Transfer| event.from == payer && !event.value.is_zero();
     let own_place = transfer.transfer_log?;
     let of_token = || (0..).zip(logs).filter(|(_, log)| log.address == token);
     let used = of_token().filter_map(|(place, log)| {
         let used = AuthorizationUsed::decode_raw_log(&log.topics, &log.data).ok()?;
         (used.authorizer == payer).then_some((place, used.nonce))
     });
-    let sent = of_token()
-        .filter(|(_, log)| Transfer::decode_raw_log(&log.topics, &log.data).is_ok_and(|it| it.from == payer));
+    let sent =
+        of_token().filter(|(_, log)| Transfer::decode_raw_log(&log.topics, &log.data).is_ok_and(is_payment));
     let used: Vec<(u64, B256)> = used.collect();
     let sent: Vec<u64> = sent.map(|(place, _)| place).collect();
     let own = match used.len() == sent.len() {
