@@ -542,7 +542,8 @@ test("a call that differs only in what may be a credential is neither paid besid
   await failure(price("token=ETH"));
   const id = lastId();
   through = fetch;
-  expect(await failure(price("token=BTC"))).toMatchObject({ code: "refused", canRetry: true, id });
+  for (const query of ["token=BTC", "", "api_key=", "access_token=x"])
+    expect(await failure(price(query))).toMatchObject({ code: "refused", canRetry: true, id });
   expect((await price("metal=tin")).status).toBe(200);
   await submit(signed[0]);
   expect(record(id).status).toBe(0);

@@ -9,8 +9,15 @@ import { plainUrl } from "capsule-verifier";
  * @property {AbortSignal} [holder] The signal of the call that is busy with it.
  */
 
-/** @type {(task: string, request: Request) => string} */
-export const purchaseName = (task, { method, url }) => JSON.stringify([task, method, plainUrl(url)]);
+/**
+ * What all tries of a purchase share, whichever credentials they carry.
+ * @type {(task: string, request: Request) => string}
+ */
+export function purchaseName(task, { method, url }) {
+  const { origin, pathname, searchParams } = new URL(plainUrl(url));
+  const query = [...searchParams].filter(([, value]) => value !== "" && value !== "REDACTED");
+  return JSON.stringify([task, method, origin, pathname, query.toSorted()]);
+}
 
 export class Unfinished {
   /** @type {Map<string, Set<Attempt>>} */
