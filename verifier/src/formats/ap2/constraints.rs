@@ -127,7 +127,8 @@ impl Judge<'_> {
         };
         let holds = match self.open.payee().zip(self.closed.payee()).filter(|_| member == "/payee") {
             Some((fixed, found)) => fixed.is(&found),
-            None => plain(fixed) == plain(found),
+            // Canonical text rounds a huge integer.
+            None => plain(fixed) == plain(found) && fixed.inexact_integer() == found.inexact_integer(),
         };
         let judged =
             Judged { holds, limit: format!("the {} {}", &member[1..], plain(fixed)), found: plain(found) };
