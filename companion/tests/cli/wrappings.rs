@@ -357,6 +357,12 @@ fn a_payment_is_found_however_a_log_or_a_body_wraps_it() {
         format!(r#"{{"emoji":"\ud83d","call":{call}}}"#),
         format!(r#"{{"success":true,"transaction":"","network":"base","call":{call}}}"#),
         format!("INFO mandate: {mandate}"),
+        format!(
+            "response=eyJhbGciOiJub25lIn0.{}.c2ln",
+            in_base64(&json!({ "vp_token": mandate.trim() }).to_string())
+                .replace(['\n', '='], "")
+                .replace('/', "_")
+        ),
         in_base64(&mandate),
         json!({ &call: "settled" }).to_string(),
         format!("org.springframework.web: {}< HTTP/1.1 200 OK", in_base64(&mandate)),

@@ -40,7 +40,7 @@ pub(super) trait Finder {
     /// Hears what shows that a token is there, whether or not it can be read.
     fn see_token_trace(&mut self, trace: String);
 
-    /// Looks at a token that is no JSON.
+    /// Takes a proof that is a token, and no JSON.
     fn see_token(&mut self, token: &str);
 
     /// Looks at an object, and gives what is left of it to search.
@@ -71,8 +71,8 @@ impl Finder for AnyProof {
         self.is_found = true;
     }
 
-    fn see_token(&mut self, token: &str) {
-        self.is_found = self.is_found || is_proof(&Content::Text(token));
+    fn see_token(&mut self, _: &str) {
+        self.is_found = true;
     }
 
     fn see_object<'j>(&mut self, object: Json<'j>) -> Option<Json<'j>> {
@@ -213,13 +213,13 @@ impl Search<'_> {
         }
     }
 
-    /// It may be a signed token, or have the rest of a URL's path after it.
+    /// It may have the rest of a URL's path after it, or be a signed token that is a proof or carries one.
     fn in_start_of(&mut self, token: &str) {
         let segment = token.split('/').next().unwrap_or_default();
-        match text_in_base64(segment) {
-            Some(text) => self.in_wrapped(&text),
-            None => self.finder.see_token(segment),
+        if text_in_base64(segment).is_none() && is_proof(&Content::Text(segment)) {
+            return self.finder.see_token(segment);
         }
+        segment.split(['.', '~']).filter_map(text_in_base64).for_each(|text| self.in_wrapped(&text));
     }
 
     fn in_json(&mut self, json: Json<'_>) {

@@ -85,9 +85,7 @@ impl Finder for Strays<'_> {
     }
 
     fn see_token(&mut self, token: &str) {
-        if is_proof(&Content::Text(token)) {
-            self.take(token.into());
-        }
+        self.take(token.into());
     }
 
     fn see_object<'j>(&mut self, object: Json<'j>) -> Option<Json<'j>> {
