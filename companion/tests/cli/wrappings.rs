@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, fixture, zip};
+use crate::support::{Desk, fixture, utf16, zip};
 
 /// Each proof's verdict and each passed-over file, by the last two parts of their names.
 fn result(audit: &Value) -> Vec<String> {
@@ -523,6 +523,19 @@ fn a_proof_that_curl_has_written_into_is_read_and_one_with_another_cut_is_named(
         desk.write("log.txt", format!("{log}\n{start}[worker 2] done.\n{end}"));
         let results = desk.run("verify log.txt --any-signer --json");
         assert!(results.out.lines().count() > 3 && results.code != 0, "{results:?}");
+    }
+}
+
+#[test]
+fn a_payment_that_was_appended_in_another_encoding_is_named() {
+    let desk = Desk::empty();
+    let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
+    let later = desk.text(&fixture("x402/payment.header.txt"));
+    desk.write("log.txt", utf16(&format!("{log}{later}")));
+    desk.run("verify log.txt --any-signer").exits(0);
+    for mixed in [[log.clone().into_bytes(), utf16(&later)], [utf16(&log), later.into_bytes()]] {
+        desk.write("log.txt", mixed.concat());
+        desk.run("verify log.txt --any-signer").exits(1).says("another encoding");
     }
 }
 

@@ -43,8 +43,8 @@ pub enum Unreadable {
     #[error("This file holds a proof among other things. Save that proof in a file of its own.")]
     BuriedProof,
     #[error(
-        "This file also holds a payment, mandate or receipt that is cut short, damaged or escaped, so it was not \
-         checked. Save it as it was sent, in a file of its own."
+        "This file also holds a payment, mandate or receipt that is cut short, damaged or escaped, or is in another \
+         encoding than the rest, so it was not checked. Save it as it was sent, in a file of its own."
     )]
     DamagedPayment,
     #[error("This is a payment request with no capsule. Ask the issuer for the capsule that decides it.")]

@@ -77,7 +77,7 @@ impl Format for X402 {
             exchanges.iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).map(Ok).collect();
         // Any other text with no named header is a list or a proof, and is read as that.
         if exchanges.iter().flatten().any(|header| header.kind.is_some()) || file.is_har() {
-            extracts.extend(strays::beside(&exchanges, file.as_str().unwrap_or(text)));
+            extracts.extend(strays::beside(&exchanges, file.as_str().unwrap_or(text), source.bytes));
         }
         extracts
     }

@@ -37,11 +37,12 @@ struct Strays<'a> {
 }
 
 /// Those outside the headers of a log or a HAR file.
-pub(super) fn beside(exchanges: &[Exchange], text: &str) -> Vec<Extract> {
+pub(super) fn beside(exchanges: &[Exchange], text: &str, bytes: &[u8]) -> Vec<Extract> {
     let headers: Vec<&Header> = exchanges.iter().flatten().collect();
     let header_values = headers.iter().map(|header| header.value.trim_end_matches('=')).collect();
     let mut strays = Strays { headers, header_values, ..Strays::default() };
     buried::search(text, &mut strays);
+    strays.add_traces_in_any_encoding(bytes);
     let in_headers = strays.headers.iter().filter_map(|header| header.message()).map(|it| it.canonical());
     let in_found = strays.found.iter().flat_map(|it| messages_in(it)).chain(strays.found.iter().cloned());
     let is_damaged = strays.has_trace_beyond(in_headers.chain(in_found));
@@ -109,6 +110,18 @@ impl Finder for Strays<'_> {
 }
 
 impl Strays<'_> {
+    /// PowerShell appends UTF-16 to a log in UTF-8, and the reverse. Without its zero bytes, each is plain ASCII.
+    fn add_traces_in_any_encoding(&mut self, bytes: &[u8]) {
+        if bytes.contains(&0) {
+            let ascii: String =
+                bytes.iter().filter(|byte| (1..128).contains(*byte)).copied().map(char::from).collect();
+            let mut other = Strays::default();
+            buried::search(&ascii, &mut other);
+            self.traces.extend(other.traces);
+            self.token_traces.extend(other.token_traces);
+        }
+    }
+
     /// Whether it has seen a trace that is in none of these texts.
     fn has_trace_beyond(&self, texts: impl Iterator<Item = String>) -> bool {
         let mut texts = texts.chain(self.offers.iter().cloned());
