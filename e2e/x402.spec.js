@@ -556,6 +556,13 @@ test("a call that differs only in what may be a credential is neither paid besid
   expect((await failure(pay(`${report()}?token=BTC`))).code).toBe("pending");
 });
 
+test("nor is one whose credential is inside another member of the query", async () => {
+  const pay = client({}, undelivered);
+  await failure(pay(`${prices()}?src=https://b.example/f`));
+  for (const query of ["src=https://b.example/f?token=y", "src=https://b.example/f;token=y"])
+    expect([await failure(pay(`${prices()}?${query}`)), signed.length]).toMatchObject([{ code: "refused" }, 1]);
+});
+
 test("a key that is given only for the retry does not pay again", async () => {
   const keys = [undefined, "order-17"];
   const pay = client({ idempotencyKey: () => keys.shift() }, undelivered);

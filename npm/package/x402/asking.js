@@ -112,7 +112,7 @@ export class Asking {
    * @param {Map<Attempt, Answer>} underWay
    */
   #candidates(underWay) {
-    const attempts = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.abandoned(this.#name);
+    const attempts = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.abandoned(this.#name, this.#url);
     const repeatable = attempts.filter((attempt) => this.#mayRepeat(attempt));
     return [...repeatable.filter(({ id }) => !id), ...repeatable.filter(({ id }) => id)];
   }
@@ -130,7 +130,7 @@ export class Asking {
   async #underWay() {
     /** @type {Map<Attempt, Answer>} */
     const underWay = new Map();
-    for (const attempt of this.#unfinished.abandoned(this.#name)) {
+    for (const attempt of this.#unfinished.abandoned(this.#name, this.#url)) {
       if (!attempt.id) continue;
       const state = await read(this.#options, attempt.id);
       if (state.id !== attempt.id) {

@@ -10,13 +10,24 @@ import { plainUrl } from "capsule-verifier";
  */
 
 /**
- * What all tries of a purchase share, whichever credentials they carry.
+ * What all tries of a purchase share.
  * @type {(task: string, request: Request) => string}
  */
 export function purchaseName(task, { method, url }) {
-  const { origin, pathname, searchParams } = new URL(plainUrl(url));
-  const query = [...searchParams].filter(([, value]) => value !== "" && value !== "REDACTED");
-  return JSON.stringify([task, method, origin, pathname, query.toSorted()]);
+  const { origin, pathname } = new URL(plainUrl(url));
+  return JSON.stringify([task, method, origin, pathname]);
+}
+
+/**
+ * Whether two queries are the same but for the members that hold a credential in either.
+ * @type {(...urls: [string, string]) => boolean}
+ */
+function differOnlyInCredentials(...urls) {
+  const queries = urls.map((url) => [...new URL(plainUrl(url)).searchParams]);
+  const secret = queries.flat().filter(([, value]) => value.includes("REDACTED"));
+  const isPlain = (/** @type {string[]} */ [name, value]) => value !== "" && !secret.some(([other]) => other === name);
+  const [one, other] = queries.map((query) => JSON.stringify(query.filter(isPlain).toSorted()));
+  return one === other;
 }
 
 export class Unfinished {
@@ -24,11 +35,12 @@ export class Unfinished {
   #byPurchase = new Map();
 
   /**
-   * Those whose call has failed or is aborted, even if it has not come to its end yet.
-   * @type {(purchase: string) => Attempt[]}
+   * Those that a call to this URL may be a retry of: their own call has failed, or is aborted and yet to end.
+   * @type {(purchase: string, url: string) => Attempt[]}
    */
-  abandoned(purchase) {
-    return [...(this.#byPurchase.get(purchase) ?? [])].filter(({ holder }) => !holder || holder.aborted);
+  abandoned(purchase, url) {
+    const attempts = [...(this.#byPurchase.get(purchase) ?? [])];
+    return attempts.filter((it) => (!it.holder || it.holder.aborted) && differOnlyInCredentials(it.url, url));
   }
 
   /** @type {(purchase: string, attempt: Attempt) => void} */
