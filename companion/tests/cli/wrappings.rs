@@ -533,7 +533,9 @@ fn a_payment_that_was_appended_in_another_encoding_is_named() {
     let later = desk.text(&fixture("x402/payment.header.txt"));
     desk.write("log.txt", utf16(&format!("{log}{later}")));
     desk.run("verify log.txt --any-signer").exits(0);
-    for mixed in [[log.clone().into_bytes(), utf16(&later)], [utf16(&log), later.into_bytes()]] {
+    let mandate = json!({ "mandate": desk.text(&fixture("ap2/direct-payment.sdjwt")) }).to_string();
+    let after_utf8 = [&later, &mandate].map(|later| [log.clone().into_bytes(), utf16(later)]);
+    for mixed in after_utf8.into_iter().chain([[utf16(&log), later.into_bytes()]]) {
         desk.write("log.txt", mixed.concat());
         desk.run("verify log.txt --any-signer").exits(1).says("another encoding");
     }

@@ -119,6 +119,8 @@ impl Strays<'_> {
             buried::search(&ascii, &mut other);
             self.traces.extend(other.traces);
             self.token_traces.extend(other.token_traces);
+            let decoded = other.found.iter().flat_map(|proof| buried::every_decoding(proof));
+            decoded.for_each(|text| self.token_traces.extend(buried::token_traces(&text)));
         }
     }
 
