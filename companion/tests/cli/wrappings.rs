@@ -539,6 +539,20 @@ fn a_payment_that_was_appended_in_another_encoding_is_named() {
         desk.write("log.txt", mixed.concat());
         desk.run("verify log.txt --any-signer").exits(1).says("another encoding");
     }
+    let challenge = desk.text(&fixture("x402/required.curl-i.txt"));
+    desk.write("402.txt", [challenge.as_bytes(), &utf16(&mandate)[2..]].concat());
+    desk.run("verify FIXTURES/x402/payment.json --with 402.txt --any-signer").exits(3).says("another proof");
+}
+
+#[test]
+fn a_proof_in_a_challenge_that_nobody_paid_gets_a_result() {
+    let desk = Desk::empty();
+    let mandate = desk.text(&fixture("ap2/direct-payment.sdjwt"));
+    desk.write("402.json", json!({ "x402Version": 2, "accepts": [], "error": mandate.trim() }).to_string());
+    let challenge = desk.shell("base64 < 402.json").out.replace('\n', "");
+    let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));
+    desk.write("log.txt", format!("{log}\nPAYMENT-REQUIRED: {challenge}\n"));
+    desk.run("verify log.txt --any-signer").says("of 4");
 }
 
 #[test]

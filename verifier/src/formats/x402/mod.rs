@@ -72,11 +72,12 @@ impl Format for X402 {
         // Other JSON holds nothing but the proof, and is not worth parsing twice.
         let may_wrap = may_be_har || start.starts_with('"');
         let file = may_wrap.then(|| Json::parse(text).ok()).flatten().unwrap_or_else(|| text.into());
-        let exchanges = messages::exchanges(&file);
-        let mut extracts: Vec<Extract> =
-            exchanges.iter().filter(|it| messages::is_signed(it)).map(wire::as_lines).map(Ok).collect();
+        let mut exchanges = messages::exchanges(&file);
+        let has_named_header = exchanges.iter().flatten().any(|header| header.kind.is_some());
+        exchanges.retain(messages::is_signed);
+        let mut extracts: Vec<Extract> = exchanges.iter().map(wire::as_lines).map(Ok).collect();
         // Any other text with no named header is a list or a proof, and is read as that.
-        if exchanges.iter().flatten().any(|header| header.kind.is_some()) || file.is_har() {
+        if has_named_header || file.is_har() {
             extracts.extend(strays::beside(&exchanges, file.as_str().unwrap_or(text), source.bytes));
         }
         extracts
@@ -120,7 +121,7 @@ impl Format for X402 {
         let is_proved =
             |it: &Message<'_>| it.sort == Sort::Payment && !Payment::lacks_token(it.placed(), Some(&entries));
         entries.len() <= MOST_ENTRIES
-            && !strays::are_in(&part.json, &supplied)
+            && !strays::are_in(&part.json, part.bytes, &supplied)
             && messages::in_file(&own).is_ok_and(|messages| messages.iter().any(is_proved))
     }
 
@@ -150,8 +151,9 @@ fn check<'f>(file: &'f Json<'f>, context: &Context<'f>) -> Result<CheckedClaim, 
     let mut signatures = Progress::default();
     let mut exchange = Exchange::read(&messages, trust, &mut signatures)?;
     let mut agreement = exchange.check_agreement();
-    let mut files = [file].into_iter().chain(parts.map(|part| &part.json));
-    if files.any(|file| strays::are_in(file, &messages)) {
+    let mut files =
+        [(file, context.source.bytes)].into_iter().chain(parts.map(|part| (&part.json, part.bytes)));
+    if files.any(|(json, bytes)| strays::are_in(json, bytes, &messages)) {
         agreement.lack(OTHER_PROOF_UNCHECKED);
     }
     let anchors = exchange.anchors(trust, &mut signatures);

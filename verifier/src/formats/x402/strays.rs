@@ -36,7 +36,7 @@ struct Strays<'a> {
     token_traces: BTreeSet<String>,
 }
 
-/// Those outside the headers of a log or a HAR file.
+/// Those of a log or a HAR file that are outside these exchanges.
 pub(super) fn beside(exchanges: &[Exchange], text: &str, bytes: &[u8]) -> Vec<Extract> {
     let headers: Vec<&Header> = exchanges.iter().flatten().collect();
     let header_values = headers.iter().map(|header| header.value.trim_end_matches('=')).collect();
@@ -50,13 +50,14 @@ pub(super) fn beside(exchanges: &[Exchange], text: &str, bytes: &[u8]) -> Vec<Ex
 }
 
 /// Whether a file holds another proof beside these messages.
-pub(super) fn are_in(file: &Json<'_>, messages: &[Message<'_>]) -> bool {
+pub(super) fn are_in(file: &Json<'_>, bytes: &[u8], messages: &[Message<'_>]) -> bool {
     let read: BTreeSet<Sha256> = messages.iter().map(|message| hash(&message.json)).collect();
     let mut strays = Strays { read: read.into(), ..Strays::default() };
     match file.as_str() {
         Some(text) => buried::search(text, &mut strays),
         None => buried::search(&file.canonical(), &mut strays),
     }
+    strays.add_traces_in_any_encoding(bytes);
     // A file that is one token finds itself.
     strays.found.iter().any(|found| Some(&**found) != file.as_str())
         || strays.has_trace_beyond(messages.iter().map(|message| message.json.canonical()))
