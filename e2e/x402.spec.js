@@ -41,7 +41,7 @@ function client(options = {}, through = fetch) {
     token,
     issuerKey: desk.key,
     signer,
-    task: "t",
+    task: crypto.randomUUID(),
     onPayment,
     ...options,
   });
@@ -559,8 +559,14 @@ test("a call that differs only in what may be a credential is neither paid besid
 test("nor is one whose credential is inside another member of the query", async () => {
   const pay = client({}, undelivered);
   await failure(pay(`${prices()}?src=https://b.example/f`));
-  for (const query of ["src=https://b.example/f?token=y", "src=https://b.example/f;token=y"])
+  for (const query of ["src=https://b.example/f?token=y", "token=y;src=https://b.example/f"])
     expect([await failure(pay(`${prices()}?${query}`)), signed.length]).toMatchObject([{ code: "refused" }, 1]);
+});
+
+test("a retry through a new wrapper is the same payment", async () => {
+  await failure(client({ task: "order-17" }, undelivered)(prices()));
+  expect((await client({ task: "order-17" })(prices())).status).toBe(200);
+  expect(signed.map(({ nonce }) => nonce)).toEqual([signed[0].nonce, signed[0].nonce]);
 });
 
 test("a key that is given only for the retry does not pay again", async () => {

@@ -1,6 +1,6 @@
 // Gets the gate's go-ahead for one call, under the key of an earlier try where there was one.
 import { GateError, pause, post, read } from "./gate.js";
-import { purchaseName } from "./unfinished.js";
+import { purchaseName, unfinished } from "./unfinished.js";
 
 const POLL = 500;
 
@@ -22,7 +22,6 @@ export class Asking {
   #signal;
   #url;
   #purchase;
-  #unfinished;
   #name;
   #givenKey;
 
@@ -30,15 +29,13 @@ export class Asking {
    * @param {import("./index.js").GateOptions} options
    * @param {Request} request
    * @param {import("./terms.js").Purchase} purchase
-   * @param {import("./unfinished.js").Unfinished} unfinished
    */
-  constructor(options, request, purchase, unfinished) {
+  constructor(options, request, purchase) {
     this.#options = options;
     this.#signal = request.signal;
     this.#url = request.url.replace(/#.*/, "");
     this.#purchase = purchase;
-    this.#unfinished = unfinished;
-    this.#name = purchaseName(purchase.task_id, request);
+    this.#name = purchaseName(options, purchase.task_id, request);
     this.#givenKey = options.idempotencyKey?.(request);
   }
 
@@ -63,7 +60,7 @@ export class Asking {
 
   /** Makes the next call a new payment. An aborted call's outcome reaches nobody, so its retry must learn of that. */
   finish() {
-    if (this.#attempt && !this.#signal.aborted) this.#unfinished.forget(this.#name, this.#attempt);
+    if (this.#attempt && !this.#signal.aborted) unfinished.forget(this.#name, this.#attempt);
   }
 
   async #nextAnswer() {
@@ -72,7 +69,7 @@ export class Asking {
     if (resumed) return resumed;
     this.#signal.throwIfAborted();
     this.#attempt = { key: this.#givenKey || crypto.randomUUID(), url: this.#url, holder: this.#signal };
-    if (!this.#givenKey) this.#unfinished.add(this.#name, this.#attempt);
+    if (!this.#givenKey) unfinished.add(this.#name, this.#attempt);
     return this.#ask(this.#attempt);
   }
 
@@ -99,7 +96,7 @@ export class Asking {
       } else if (mayBePaid(answer)) {
         rivals.set(attempt, answer);
       } else if (answer.execution === "failed" || answer.outcome === "deny") {
-        this.#unfinished.forget(this.#name, attempt);
+        unfinished.forget(this.#name, attempt);
       }
     }
     const [rival] = rivals;
@@ -112,7 +109,7 @@ export class Asking {
    * @param {Map<Attempt, Answer>} underWay
    */
   #candidates(underWay) {
-    const attempts = underWay.size > 0 ? [...underWay.keys()] : this.#unfinished.abandoned(this.#name, this.#url);
+    const attempts = underWay.size > 0 ? [...underWay.keys()] : unfinished.abandoned(this.#name, this.#url);
     const repeatable = attempts.filter((attempt) => this.#mayRepeat(attempt));
     return [...repeatable.filter(({ id }) => !id), ...repeatable.filter(({ id }) => id)];
   }
@@ -130,7 +127,7 @@ export class Asking {
   async #underWay() {
     /** @type {Map<Attempt, Answer>} */
     const underWay = new Map();
-    for (const attempt of this.#unfinished.abandoned(this.#name, this.#url)) {
+    for (const attempt of unfinished.abandoned(this.#name, this.#url)) {
       if (!attempt.id) continue;
       const state = await read(this.#options, attempt.id);
       if (state.id !== attempt.id) {
@@ -138,7 +135,7 @@ export class Asking {
         throw new GateError("refused", why, { id: attempt.id, held: true });
       }
       if (mayBePaid(state)) underWay.set(attempt, state);
-      else if (state.execution === "failed" && !this.#mayRepeat(attempt)) this.#unfinished.forget(this.#name, attempt);
+      else if (state.execution === "failed" && !this.#mayRepeat(attempt)) unfinished.forget(this.#name, attempt);
     }
     return underWay;
   }

@@ -5,7 +5,6 @@ import { GateError, post } from "./gate.js";
 import { redirected, requireRepeatable } from "./redirects.js";
 import { offerFor, settlementOf } from "./seller.js";
 import { allowedBy, authorize, isEip3009, isSignable } from "./terms.js";
-import { Unfinished } from "./unfinished.js";
 
 export { GateError };
 
@@ -30,13 +29,11 @@ class GatedClient extends x402Client {
   /**
    * @param {Options} options
    * @param {Request} request
-   * @param {Unfinished} unfinished
    */
-  constructor(options, request, unfinished) {
+  constructor(options, request) {
     super();
     this.options = options;
     this.request = request;
-    this.unfinished = unfinished;
   }
 
   /** @type {x402Client["createPaymentPayload"]} */
@@ -58,7 +55,7 @@ class GatedClient extends x402Client {
     const task = typeof options.task === "function" ? options.task(request) : options.task;
     const payer = options.signer.address;
     const purchase = { task_id: task, url: this.url, method: request.method, payer, x402 };
-    this.asking = new Asking(options, request, purchase, this.unfinished);
+    this.asking = new Asking(options, request, purchase);
     const answer = await this.asking.goAhead();
     const allowed = allowedBy(answer, purchase, options.issuerKey);
     const { forSeller: payload, forGate: authorization } = await authorize(allowed, options.signer);
@@ -118,10 +115,9 @@ function requireSignable({ accepts }) {
 export function wrapFetchWithGate(fetch, options) {
   const missing = REQUIRED.find((name) => !options[name]);
   if (missing) throw new TypeError(`The option "${missing}" is missing.`);
-  const unfinished = new Unfinished();
   return async (input, init) => {
     const request = new Request(input, init);
-    const client = new GatedClient(options, request, unfinished);
+    const client = new GatedClient(options, request);
     /** @type {typeof fetch} */
     const watched = async (...args) => {
       request.signal.throwIfAborted();

@@ -11,11 +11,11 @@ import { plainUrl } from "capsule-verifier";
 
 /**
  * What all tries of a purchase share.
- * @type {(task: string, request: Request) => string}
+ * @type {(options: import("./index.js").GateOptions, task: string, request: Request) => string}
  */
-export function purchaseName(task, { method, url }) {
+export function purchaseName({ gate, signer }, task, { method, url }) {
   const { origin, pathname } = new URL(plainUrl(url));
-  return JSON.stringify([task, method, origin, pathname]);
+  return JSON.stringify([new URL(gate).href, signer.address, task, method, origin, pathname]);
 }
 
 /**
@@ -23,14 +23,14 @@ export function purchaseName(task, { method, url }) {
  * @type {(...urls: [string, string]) => boolean}
  */
 function differOnlyInCredentials(...urls) {
-  const queries = urls.map((url) => [...new URL(plainUrl(url)).searchParams]);
+  const queries = urls.map((url) => [...new URL(plainUrl(url.replaceAll(";", "&"))).searchParams]);
   const secret = queries.flat().filter(([, value]) => value.includes("REDACTED"));
   const isPlain = (/** @type {string[]} */ [name, value]) => value !== "" && !secret.some(([other]) => other === name);
   const [one, other] = queries.map((query) => JSON.stringify(query.filter(isPlain).toSorted()));
   return one === other;
 }
 
-export class Unfinished {
+class Unfinished {
   /** @type {Map<string, Set<Attempt>>} */
   #byPurchase = new Map();
 
@@ -55,3 +55,6 @@ export class Unfinished {
     if (attempts?.size === 0) this.#byPurchase.delete(purchase);
   }
 }
+
+/** All wrappers share it, since a caller may make a new one for each try. */
+export const unfinished = new Unfinished();
