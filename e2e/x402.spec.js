@@ -561,12 +561,15 @@ test("nor is one whose credential is inside another member of the query", async 
   await failure(pay(`${prices()}?src=https://b.example/f`));
   for (const query of ["src=https://b.example/f?token=y", "token=y;src=https://b.example/f"])
     expect([await failure(pay(`${prices()}?${query}`)), signed.length]).toMatchObject([{ code: "refused" }, 1]);
+  await failure(pay(`${prices()}?session=abc;exp=100`));
+  expect(await failure(pay(`${prices()}?session=xyz;exp=200`))).toMatchObject({ code: "refused" });
 });
 
 test("a retry through a new wrapper is the same payment", async () => {
   await failure(client({ task: "order-17" }, undelivered)(prices()));
-  expect((await client({ task: "order-17" })(prices())).status).toBe(200);
-  expect(signed.map(({ nonce }) => nonce)).toEqual([signed[0].nonce, signed[0].nonce]);
+  const id = lastId();
+  const signer = { address: market.wallet.address.toLowerCase(), signTypedData: market.wallet.signTypedData };
+  expect([(await client({ task: "order-17", signer })(prices())).status, lastId()]).toEqual([200, id]);
 });
 
 test("a key that is given only for the retry does not pay again", async () => {

@@ -14,7 +14,7 @@ export interface GateOptions {
   task: string | ((request: Request) => string);
   /** How many milliseconds to wait for a person's answer. The default is not to wait. */
   waitForApproval?: number;
-  /** Your own name for a payment, so that a retry is the same payment even after a restart. */
+  /** Your own name for a payment, so that a retry is the same payment even in another thread or after a restart. */
   idempotencyKey?: (request: Request) => string;
   /** Hears of each payment that was sent to a seller, with its latest capsule. If it throws, that is logged and the caller still gets its response. */
   onPayment?: (payment: SentPayment) => unknown;

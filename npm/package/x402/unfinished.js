@@ -15,15 +15,22 @@ import { plainUrl } from "capsule-verifier";
  */
 export function purchaseName({ gate, signer }, task, { method, url }) {
   const { origin, pathname } = new URL(plainUrl(url));
-  return JSON.stringify([new URL(gate).href, signer.address, task, method, origin, pathname]);
+  return JSON.stringify([new URL(gate).href, signer.address.toLowerCase(), task, method, origin, pathname]);
 }
 
 /**
- * Whether two queries are the same but for the members that hold a credential in either.
+ * A semicolon parts two members for some servers, and is part of a value for others.
  * @type {(...urls: [string, string]) => boolean}
  */
-function differOnlyInCredentials(...urls) {
-  const queries = urls.map((url) => [...new URL(plainUrl(url.replaceAll(";", "&"))).searchParams]);
+const mayBeOnePurchase = (...urls) =>
+  differOnlyInCredentials(urls) || differOnlyInCredentials(urls.map((url) => url.replaceAll(";", "&")));
+
+/**
+ * Whether two queries are the same but for the members that hold a credential in either.
+ * @param {string[]} urls
+ */
+function differOnlyInCredentials(urls) {
+  const queries = urls.map((url) => [...new URL(plainUrl(url)).searchParams]);
   const secret = queries.flat().filter(([, value]) => value.includes("REDACTED"));
   const isPlain = (/** @type {string[]} */ [name, value]) => value !== "" && !secret.some(([other]) => other === name);
   const [one, other] = queries.map((query) => JSON.stringify(query.filter(isPlain).toSorted()));
@@ -40,7 +47,7 @@ class Unfinished {
    */
   abandoned(purchase, url) {
     const attempts = [...(this.#byPurchase.get(purchase) ?? [])];
-    return attempts.filter((it) => (!it.holder || it.holder.aborted) && differOnlyInCredentials(it.url, url));
+    return attempts.filter((it) => (!it.holder || it.holder.aborted) && mayBeOnePurchase(it.url, url));
   }
 
   /** @type {(purchase: string, attempt: Attempt) => void} */
