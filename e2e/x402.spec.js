@@ -687,3 +687,19 @@ test("a token that logs the transfer before the authorisation confirms a payment
   await market.token.call("logTransferFirst", false);
   expect(record(lastId()).status).toBe(0);
 });
+
+test("a payment by hand that misses a term goes on record, and holds the agent back", async () => {
+  const policy = desk.read("home/policy.json");
+  policy.payers.push({ ...policy.payers[0], address: market.chain.account });
+  desk.write("home/policy.json", policy);
+  const fromOtherWallet = () => market.token.call("transfer", market.seller.address, 250_000n);
+  for (const transfer of [fromOtherWallet, () => payByHand(260_000n)]) {
+    const pay = client({}, undelivered);
+    await failure(pay(prices()));
+    const id = lastId();
+    const recorded = record(id, "--tx", await transfer());
+    expect([recorded.status, (await failure(pay(prices()))).code]).toEqual([5, "denied"]);
+    await afterSeconds(400, () => expect(record(id).status).toBe(1));
+    expect(payment(id).execution.state).toBe("submitted");
+  }
+});

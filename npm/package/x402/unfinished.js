@@ -15,7 +15,7 @@ import { plainUrl } from "capsule-verifier";
  */
 export function purchaseName({ gate, signer }, task, { method, url }) {
   const { origin, pathname } = new URL(plainUrl(url));
-  return JSON.stringify([new URL(gate).href, signer.address.toLowerCase(), task, method, origin, pathname]);
+  return JSON.stringify([new URL(gate).origin, signer.address.toLowerCase(), task, method, origin, pathname]);
 }
 
 /**

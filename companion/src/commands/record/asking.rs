@@ -219,6 +219,10 @@ impl Question<'_> {
                     error.context("only the agent named its transaction, which could be another payment's")
                 );
             }
+            // Unless it goes on record, the payment could be made again by its authorisation, or be called failed.
+            Err(error) if deal.terms.payer.is_some() && self.is_unrecorded_payment(hash, deal)? => {
+                Settlement::Unsettled(format!("{error:#}. It does pay the recipient, so do not pay again"))
+            }
             other => other?,
         };
         let has_reverted = matches!(settlement, Settlement::Reverted { .. });
@@ -243,6 +247,12 @@ impl Question<'_> {
             }
         }
         Ok(Some(Answer::about(Some(hash), settlement)))
+    }
+
+    /// Whether a transaction that is not yet on record pays the recipient anything, from any listed wallet.
+    fn is_unrecorded_payment(&self, hash: B256, deal: &Deal) -> Result<bool> {
+        let from_any_wallet = Expected { payers: &deal.all_wallets, ..self.expected(hash, deal) };
+        Ok(!from_any_wallet.is_on_record && self.may_have_paid(&from_any_wallet, false)?)
     }
 
     fn on_record(&self) -> Option<B256> {
