@@ -703,3 +703,11 @@ test("a payment by hand that misses a term goes on record, and holds the agent b
     expect(payment(id).execution.state).toBe("submitted");
   }
 });
+
+test("one that is named after the payment has failed is refused with the reason", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const id = lastId();
+  await afterSeconds(400, () => expect(record(id).status).toBe(4));
+  const refusal = { status: 1, stderr: expect.stringContaining("outside its terms") };
+  expect(record(id, "--tx", await payByHand(260_000n))).toMatchObject(refusal);
+});

@@ -20,6 +20,9 @@ use crate::{
     terminal,
 };
 
+const NO_LONGER_OPEN: &str = "this payment has failed, and only a transfer that confirms it can be added. This one \
+                              pays the recipient outside its terms, so stop the agent from paying again";
+
 pub struct Question<'a> {
     pub args: &'a Record,
     pub home: &'a Home,
@@ -221,6 +224,9 @@ impl Question<'_> {
             }
             // Unless it goes on record, the payment could be made again by its authorisation, or be called failed.
             Err(error) if deal.terms.payer.is_some() && self.is_unrecorded_payment(hash, deal)? => {
+                if self.allowed.booked.has_ended() {
+                    return Err(error.context(NO_LONGER_OPEN));
+                }
                 Settlement::Unsettled(format!("{error:#}. It does pay the recipient, so do not pay again"))
             }
             other => other?,
