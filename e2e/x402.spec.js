@@ -697,7 +697,7 @@ test("a payment by hand that misses a term goes on record, and holds the agent b
     const pay = client({}, undelivered);
     await failure(pay(prices()));
     const id = lastId();
-    const recorded = record(id, "--tx", await transfer());
+    const recorded = record(id, "--tx", await transfer(), "--from", market.chain.account);
     expect([recorded.status, (await failure(pay(prices()))).code]).toEqual([5, "denied"]);
     await afterSeconds(400, () => expect(record(id).status).toBe(1));
     expect(payment(id).execution.state).toBe("submitted");

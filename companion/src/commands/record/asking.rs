@@ -92,8 +92,9 @@ impl Question<'_> {
         let policies = [Some(&decided_by), in_force.as_ref().ok()].into_iter().flatten();
         let listed = policies.flat_map(|policy| policy.payers(&booked.request.chain()));
         let named = terms.payer.or(self.args.from);
-        let all_wallets: Vec<Address> = listed.chain(named).collect();
-        if let Some(payer) = terms.payer {
+        let all_wallets: Vec<Address> = listed.chain(terms.payer).chain(self.args.from).collect();
+        // A named transaction from another wallet must still go on record.
+        if let Some(payer) = terms.payer.filter(|_| self.args.tx.is_none()) {
             ensure!(
                 self.args.from.is_none_or(|wallet| wallet == payer),
                 "this payment's terms name the wallet {payer}, so no other can pay it. Leave --from out"
