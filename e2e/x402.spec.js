@@ -711,3 +711,13 @@ test("one that is named after the payment has failed is refused with the reason"
   const refusal = { status: 1, stderr: expect.stringContaining("outside its terms") };
   expect(record(id, "--tx", await payByHand(260_000n))).toMatchObject(refusal);
 });
+
+test("one transfer by hand for two payments confirms the first, and keeps the second from failing", async () => {
+  const ids = [(await emitForPrices()).id, (await emitForPrices()).id];
+  const hash = await payByHand(500_000n);
+  expect(ids.map((id) => record(id, "--tx", hash).status)).toEqual([5, 5]);
+  expect(record(ids[0], "--tx", hash, "--state", "confirmed").status).toBe(0);
+  await afterSeconds(90_000, () => {
+    expect([record(ids[1]).status, record(ids[1], "--state", "failed").status]).toEqual([1, 4]);
+  });
+});

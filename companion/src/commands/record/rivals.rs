@@ -66,7 +66,11 @@ impl Question<'_> {
             Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word(expected.hash),
             Seen::Waiting => true,
             Seen::Mined(moved) => {
+                // The operator may have paid this and another payment with one transfer.
+                let is_operators = !self.is_agents_word(expected.hash) && !self.is_given_up();
+                let is_larger = moved.seen.iter().any(|it| it.transfer.units_paid > expected.terms.units);
                 moved.may_have_paid_unseen
+                    || (is_operators && is_larger)
                     || !claims::unclaimed(moved.seen, expected.hash, expected.chain, self.books)?.is_empty()
             }
         })
