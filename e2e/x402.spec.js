@@ -715,9 +715,14 @@ test("one that is named after the payment has failed is refused with the reason"
 test("one transfer by hand for two payments confirms the first, and keeps the second from failing", async () => {
   const ids = [(await emitForPrices()).id, (await emitForPrices()).id];
   const hash = await payByHand(500_000n);
-  expect(ids.map((id) => record(id, "--tx", hash).status)).toEqual([5, 5]);
-  expect(record(ids[0], "--tx", hash, "--state", "confirmed").status).toBe(0);
+  expect(ids.map((id) => record(id, "--tx", hash, "--state", "confirmed").status)).toEqual([0, 5]);
   await afterSeconds(90_000, () => {
     expect([record(ids[1]).status, record(ids[1], "--state", "failed").status]).toEqual([1, 4]);
   });
+});
+
+test("a transfer by hand that follows a reverted one is kept, and confirms its payment", async () => {
+  const { id } = await emitForPrices();
+  desk.run("record", id, "--tx", await payByHand(10n ** 30n));
+  expect([record(id, "--tx", await payByHand(250_000n)).status, record(id).status]).toEqual([5, 0]);
 });

@@ -20,9 +20,6 @@ use crate::{
     terminal,
 };
 
-const NO_LONGER_OPEN: &str = "this payment has failed, and only a transfer that confirms it can be added. This one \
-                              pays the recipient outside its terms, so stop the agent from paying again";
-
 pub struct Question<'a> {
     pub args: &'a Record,
     pub home: &'a Home,
@@ -223,13 +220,6 @@ impl Question<'_> {
                     error.context("only the agent named its transaction, which could be another payment's")
                 );
             }
-            // Unless it goes on record, the payment could be made again by its authorisation, or be called failed.
-            Err(error) if deal.terms.payer.is_some() && self.is_unrecorded_payment(hash, deal)? => {
-                if self.allowed.booked.has_ended() {
-                    return Err(error.context(NO_LONGER_OPEN));
-                }
-                Settlement::Unsettled(format!("{error:#}. It does pay the recipient, so do not pay again"))
-            }
             other => other?,
         };
         let has_reverted = matches!(settlement, Settlement::Reverted { .. });
@@ -256,10 +246,16 @@ impl Question<'_> {
         Ok(Some(Answer::about(Some(hash), settlement)))
     }
 
-    /// Whether a transaction that is not yet on record pays the recipient anything, from any listed wallet.
-    fn is_unrecorded_payment(&self, hash: B256, deal: &Deal) -> Result<bool> {
-        let from_any_wallet = Expected { payers: &deal.all_wallets, ..self.expected(hash, deal) };
-        Ok(!from_any_wallet.is_on_record && self.may_have_paid(&from_any_wallet, false)?)
+    /// Of a payment by authorisation: whether `--tx` is not on record, and pays the recipient from any listed wallet.
+    pub fn names_payment_by_hand(&self) -> Result<bool> {
+        let terms = self.allowed.booked.terms.as_ref().filter(|terms| terms.payer.is_some());
+        let (Some(hash), Some(chain)) = (self.args.tx, terms.and_then(|terms| terms.chain_id)) else {
+            return Ok(false);
+        };
+        let deal = self.deal(chain)?;
+        let from_any_wallet = Expected { payers: &deal.all_wallets, ..self.expected(hash, &deal) };
+        let is_on_record = from_any_wallet.is_on_record && self.allowed.booked.is_taken_over();
+        Ok(!is_on_record && self.node.chain_id()? == chain && self.may_have_paid(&from_any_wallet, false)?)
     }
 
     fn on_record(&self) -> Option<B256> {

@@ -6,7 +6,7 @@ mod rivals;
 mod settling;
 mod stated;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use capsule_verifier::{
     Execution, ExecutionState,
     internals::{Booked, OperatorsPart},
@@ -23,6 +23,10 @@ use crate::{
     node::Node,
     terminal::{self, PLAIN, Screen},
 };
+
+const KEPT: &str = "The transaction does pay the recipient, so it goes on record. Do not pay again";
+const NO_LONGER_OPEN: &str = "this payment has failed, and only a transfer that confirms it can be added. This one \
+                              pays the recipient outside its terms, so stop the agent from paying again";
 
 struct Recorder<'a> {
     args: &'a Record,
@@ -64,6 +68,36 @@ impl Recorder<'_> {
         let Some(node) = &self.node else {
             return self.record_stated(ledger, id, self.args.state).map(|()| Exit::Success);
         };
+        self.record_answer(ledger, id, node)
+            .or_else(|refusal| self.keep_payment_by_hand(ledger, id, node, refusal))
+    }
+
+    /// A transfer that confirms nothing must still go on record, or the agent pays too and the payment is called failed.
+    fn keep_payment_by_hand(
+        &self,
+        ledger: &mut Ledger,
+        id: &str,
+        node: &Node,
+        refusal: Error,
+    ) -> Result<Exit> {
+        let books = ledger.read()?;
+        let allowed = books.allowed(id)?;
+        let question = Question { args: self.args, home: self.home, node, books: &books, allowed: &allowed };
+        if !question.names_payment_by_hand().unwrap_or(false) {
+            return Err(refusal);
+        }
+        drop(books);
+        match allowed.booked.execution.map(|latest| latest.state) {
+            Some(ExecutionState::Confirmed) => Err(refusal),
+            Some(ExecutionState::Failed) => Err(refusal.context(NO_LONGER_OPEN)),
+            _ => {
+                terminal::complain("not confirmed", &format!("{refusal:#}. {KEPT}"));
+                self.record_stated(ledger, id, None).map(|()| Exit::Pending)
+            }
+        }
+    }
+
+    fn record_answer(&self, ledger: &mut Ledger, id: &str, node: &Node) -> Result<Exit> {
         // The node is asked before the lock is taken, so that a slow one holds up no payment.
         let snapshot = ledger.read()?;
         let allowed = snapshot.allowed(id)?;
