@@ -721,8 +721,11 @@ test("one transfer by hand for two payments confirms the first, and keeps the se
   });
 });
 
-test("a transfer by hand that follows a reverted one is kept, and confirms its payment", async () => {
+test("a transfer by hand that follows a reverted one keeps the payment open, and confirms only on request", async () => {
   const { id } = await emitForPrices();
   desk.run("record", id, "--tx", await payByHand(10n ** 30n));
-  expect([record(id, "--tx", await payByHand(250_000n)).status, record(id).status]).toEqual([5, 0]);
+  const hash = await payByHand(250_000n);
+  expect(record(id, "--tx", hash).status).toBe(5);
+  await afterSeconds(90_000, () => expect(record(id).status).toBe(5));
+  expect(record(id, "--tx", hash, "--state", "confirmed").status).toBe(0);
 });

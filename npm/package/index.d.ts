@@ -267,7 +267,7 @@ tx_hash: string | null,
  */
 tx_hash_from_agent: boolean,
 /**
- * A transaction that the agent reported after the operator had named theirs. It may have paid too.
+ * A transaction that was named beside that one. It may have paid too, and confirms nothing by itself.
  */
 other_tx_hash: string | null,
 /**

@@ -24,7 +24,7 @@ use crate::{
     terminal::{self, PLAIN, Screen},
 };
 
-const KEPT: &str = "The transaction does pay the recipient, so it goes on record. Do not pay again";
+const KEPT: &str = "The transaction does pay the recipient, so it is noted. Do not pay again";
 const NO_LONGER_OPEN: &str = "this payment has failed, and only a transfer that confirms it can be added. This one \
                               pays the recipient outside its terms, so stop the agent from paying again";
 
@@ -92,7 +92,10 @@ impl Recorder<'_> {
             Some(ExecutionState::Failed) => Err(refusal.context(NO_LONGER_OPEN)),
             _ => {
                 terminal::complain("not confirmed", &format!("{refusal:#}. {KEPT}"));
-                self.record_stated(ledger, id, None).map(|()| Exit::Pending)
+                let books = ledger.write()?;
+                let now = books.allowed(id)?;
+                let execution = stated::execution_beside(self.args, &now.booked)?;
+                self.append(books, &now, &execution).map(|()| Exit::Pending)
             }
         }
     }

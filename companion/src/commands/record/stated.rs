@@ -62,6 +62,15 @@ pub fn execution(args: &Record, booked: &Booked) -> Result<Execution> {
     })
 }
 
+/// A transaction that was refused replaces none on record, or the next run would confirm a slip.
+pub fn execution_beside(args: &Record, booked: &Booked) -> Result<Execution> {
+    let named = args.tx.map(|hash| hash.to_string());
+    match booked.execution.clone().filter(|latest| latest.tx_hash.is_some() && latest.tx_hash != named) {
+        Some(latest) => Ok(Execution { other_tx_hash: named, ..latest }),
+        None => Ok(Execution { state: ExecutionState::Submitted, ..execution(args, booked)? }),
+    }
+}
+
 /// What a node says of a transaction settles the payment, so a swap that looks like a slip must be asked for by name.
 pub fn require_meant(args: &Record, execution: &Execution, latest: Option<&Execution>) -> Result<()> {
     let is_unasked = args.state != Some(ExecutionState::Confirmed);
@@ -79,7 +88,7 @@ pub fn is_retry(new: &Execution, latest: Option<&Execution>) -> bool {
         let evidence = new.evidence.clone().or_else(|| latest.evidence.clone());
         let seller_offer = latest.seller_offer.clone();
         let seller_receipt = latest.seller_receipt.clone();
-        let other_tx_hash = latest.other_tx_hash.clone();
+        let other_tx_hash = new.other_tx_hash.clone().or_else(|| latest.other_tx_hash.clone());
         *latest == Execution { evidence, seller_offer, seller_receipt, other_tx_hash, ..new.clone() }
     })
 }

@@ -94,7 +94,7 @@ pub struct Execution {
     /// Whether only the agent has named that transaction, which could then be anyone's.
     #[serde(default)]
     pub tx_hash_from_agent: bool,
-    /// A transaction that the agent reported after the operator had named theirs. It may have paid too.
+    /// A transaction that was named beside that one. It may have paid too, and confirms nothing by itself.
     pub other_tx_hash: Option<String>,
     /// Whether all of this is the agent's report, and the operator has taken no part in paying it.
     #[serde(default)]
