@@ -102,6 +102,18 @@ test("a revert fails only the payment that has it on record, and money that move
   expect([report(id).verdict, desk.run("log", "verify").status]).toEqual(["verified", 0]);
 });
 
+test("a refused transfer keeps a payment whose transaction reverted from failing", async () => {
+  const [{ id }, reverted] = [desk.emit(), await pay(10n ** 30n)];
+  desk.run("record", id, "--tx", reverted);
+  const hash = await pay(260_000n);
+  expect([record(id, hash).status, execution(id).tx_hash]).toEqual([1, reverted]);
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({
+    status: 5,
+    stderr: expect.stringContaining(hash),
+  });
+  expect(record(id, hash, "--state", "confirmed").status).toBe(0);
+});
+
 test("an earlier revert does not fail a payment that was sent again", async () => {
   const { id } = desk.emit();
   const reverted = await final(usdc.as(chain.secondAccount).call("transfer", PAYEE, 10n ** 30n));

@@ -271,6 +271,10 @@ tx_hash_from_agent: boolean,
  */
 other_tx_hash: string | null,
 /**
+ * Whether it was the agent that named this other transaction.
+ */
+other_tx_hash_from_agent: boolean,
+/**
  * Whether all of this is the agent's report, and the operator has taken no part in paying it.
  */
 agents_word_only: boolean,

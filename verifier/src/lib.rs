@@ -107,8 +107,9 @@ pub mod internals {
             case::RulingFields,
             head::LedgerEvent,
             plain::{plain_url, shows_credential},
+            progress::{NamedBy, OperatorsPart},
             statement::Draft,
-            stored::{Booked, OperatorsPart},
+            stored::Booked,
         },
         policy::{
             budget::{Cap, Scope},

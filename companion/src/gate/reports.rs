@@ -58,7 +58,8 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
     }
     if is_resend && !latest.tx_hash_from_agent {
         // The operator's stays the one on record, but the payment must not fail if the agent's has paid it.
-        books.add_execution(&allowed, &Execution { other_tx_hash: new_hash, ..latest }, &gate.home)?;
+        let execution = Execution { other_tx_hash: new_hash, other_tx_hash_from_agent: true, ..latest };
+        books.add_execution(&allowed, &execution, &gate.home)?;
         books.commit()?;
         return conflict(OTHER_TRANSACTION);
     }
@@ -82,7 +83,7 @@ pub fn take(gate: &Gate, agent: &str, id: &str, body: &str) -> Result<Reply> {
 /// What the next event keeps of the latest. A simulation's executor and reference are not the real payment's.
 fn carried_over(booked: &Booked) -> Execution {
     let real = booked.execution.clone().filter(|latest| latest.state != ExecutionState::Simulated);
-    Execution { other_tx_hash: None, ..real.unwrap_or_default() }
+    Execution { other_tx_hash: None, other_tx_hash_from_agent: false, ..real.unwrap_or_default() }
 }
 
 /// No event can follow an ending, so the log is the only place for it.

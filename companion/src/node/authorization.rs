@@ -99,9 +99,7 @@ fn find_log(node: &Node, token: Account, awaited: &Awaited<'_>, latest: u64) -> 
             return Ok(log);
         }
     }
-    bail!(
-        "the authorisation is spent, but the node has no log of that. Ask another node, or give --tx HASH. Nothing has changed"
-    )
+    bail!("the authorisation is spent, but the node has no log of that. Ask another node, or give --tx HASH")
 }
 
 fn first_block_from(node: &Node, time: Time, latest: u64) -> Result<u64> {

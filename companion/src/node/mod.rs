@@ -101,19 +101,16 @@ impl Node {
                 ureq::Error::Io(error) => format!("cannot be reached ({})", error.kind()),
                 _ => "cannot be reached".into(),
             };
-            anyhow!("the node {what}. Nothing has changed")
+            anyhow!("the node {what}")
         })
     }
 
     fn decode<T: DeserializeOwned>(method: &str, reply: Reply) -> Result<T> {
         if let Some(Refusal { code, .. }) = reply.error {
-            bail!("the node refused {method} with the error code {code}. Nothing has changed");
+            bail!("the node refused {method} with the error code {code}");
         }
-        let Some(result) = reply.result else {
-            bail!("the node's answer to {method} has no result. Nothing has changed")
-        };
-        serde_json::from_value(result)
-            .map_err(|_| anyhow!("the node's answer to {method} is malformed. Nothing has changed"))
+        let Some(result) = reply.result else { bail!("the node's answer to {method} has no result") };
+        serde_json::from_value(result).map_err(|_| anyhow!("the node's answer to {method} is malformed"))
     }
 
     pub fn ask<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T> {

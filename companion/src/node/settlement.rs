@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use alloy_primitives::{Address as Account, B256, Bytes, U64, U256};
 use alloy_sol_types::{SolEvent, sol};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use capsule_verifier::{Address, Terms, Time, Transfer as Paid, internals::Units};
 use serde::Deserialize;
 use serde_json::json;
@@ -14,7 +14,7 @@ use super::Node;
 /// A block may seem this many seconds older than the decision, for the clocks' sake.
 pub(super) const CLOCK_SKEW: i32 = 15 * 60;
 const NO_PAYER: &str = "nothing says which wallet is yours, so anyone's transfer could pass for this payment. List it \
-                        under the policy's payers, or give --from ADDRESS. Nothing has changed";
+                        under the policy's payers, or give --from ADDRESS";
 
 sol! {
     event Transfer(address indexed from, address indexed to, uint256 value);
@@ -40,6 +40,8 @@ pub struct Expected<'a> {
 pub enum Settlement {
     /// Why not yet.
     Unsettled(String),
+    /// Why it does not settle this payment, however long one waits.
+    Misfit(Error),
     Reverted {
         block: u64,
     },
@@ -80,9 +82,10 @@ pub enum Seen<T> {
     Mined(T),
 }
 
-/// What a transaction moved from the payer to the recipient.
+/// What a transaction moved to the recipient, from any wallet and in any asset.
 pub struct Moved {
-    pub seen: Vec<Found>,
+    pub to_recipient: Vec<Found>,
+    pub is_after_decision: bool,
     /// Coin that an inner call sends leaves no log.
     pub may_have_paid_unseen: bool,
 }
@@ -100,10 +103,19 @@ impl Expected<'_> {
         mined.time >= self.allowed_at.plus_seconds(-CLOCK_SKEW)
     }
 
-    /// Where no payer is known, any wallet could be it. That keeps a payment from failing, and confirms none.
-    fn is_from_payer_to_recipient(&self, found: &Found) -> bool {
-        let is_from_payer = found.transfer.paid_from.is_some_and(|wallet| self.payers.contains(&wallet));
-        Some(found.transfer.paid_to) == self.terms.recipient && (is_from_payer || self.payers.is_empty())
+    fn is_to_recipient(&self, found: &Found) -> bool {
+        Some(found.transfer.paid_to) == self.terms.recipient
+    }
+
+    pub fn is_in_asset(&self, found: &Found) -> bool {
+        found.transfer.token_contract == self.terms.asset.parse().ok()
+    }
+}
+
+impl Found {
+    /// Where no wallet is known, any could be the payer. That keeps a payment from failing, and confirms none.
+    pub fn may_be_from(&self, wallets: &[Address]) -> bool {
+        wallets.is_empty() || self.transfer.paid_from.is_some_and(|wallet| wallets.contains(&wallet))
     }
 }
 
@@ -156,10 +168,7 @@ fn fetch(node: &Node, hash: B256) -> Result<Seen<Mined>> {
     };
     let receipt: Option<Receipt> = node.ask("eth_getTransactionReceipt", json!([hash]))?;
     let Some(receipt @ Receipt { block_number: Some(block), .. }) = receipt else { return Ok(Seen::Waiting) };
-    ensure!(
-        receipt.transaction_hash == hash,
-        "the node answered about another transaction. Nothing has changed"
-    );
+    ensure!(receipt.transaction_hash == hash, "the node answered about another transaction");
     let with_nonce = |transfer| Found { nonce: nonce_of(&receipt.logs, &transfer), transfer };
     let status = receipt.status.map(|status| status.to());
     let moved = if status == Some(0) { vec![] } else { transfers(&transaction, &receipt) };
@@ -178,10 +187,7 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
     let settled = last_settled_block(node, expected.confirmations)?;
     let mined = match fetch(node, hash)? {
         Seen::Unknown => {
-            ensure!(
-                expected.is_on_record,
-                "the node does not know the transaction {hash}. Nothing has changed"
-            );
+            ensure!(expected.is_on_record, "the node does not know the transaction {hash}");
             return Ok(Settlement::Unsettled("the node does not know the transaction".into()));
         }
         Seen::Waiting => {
@@ -190,23 +196,11 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
         }
         Seen::Mined(mined) => mined,
     };
-    // A nonce that is the receipt's hash shows the order better than any clock.
-    let is_later = expected.nonce.is_some() || expected.is_after_decision(&mined);
-    ensure!(is_later, "the transaction is from {}, before this payment was allowed", mined.time.readable());
-
-    let Mined { block, status, transfers: mut moved, .. } = mined;
-    let settlement = match status {
-        Some(1) => {
-            let fitting = fitting(moved.clone(), expected)?;
-            moved.retain(|found| expected.is_from_payer_to_recipient(found));
-            Settlement::Paid { block, fitting, moved }
-        }
-        Some(0) if expected.is_on_record => Settlement::Reverted { block },
-        Some(0) => bail!(
-            "the transaction reverted, but it is not on record for this payment, so nothing has changed. If it is \
-             this payment's, record it with --tx alone first"
-        ),
-        _ => bail!("the node does not say whether the transaction succeeded. Nothing has changed"),
+    let block = mined.block;
+    ensure!(matches!(mined.status, Some(0 | 1)), "the node does not say whether the transaction succeeded");
+    let settlement = match outcome(mined, expected) {
+        Ok(settlement) => settlement,
+        Err(why) => return Ok(Settlement::Misfit(why)),
     };
     // A revert can be reorganised away too.
     Ok(match expected.confirmations {
@@ -216,21 +210,37 @@ pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
     })
 }
 
-/// What a transaction moves from the payer to the recipient after the decision, in any asset and amount.
+fn outcome(mined: Mined, expected: &Expected<'_>) -> Result<Settlement> {
+    // A nonce that is the receipt's hash shows the order better than any clock.
+    let is_later = expected.nonce.is_some() || expected.is_after_decision(&mined);
+    ensure!(is_later, "the transaction is from {}, before this payment was allowed", mined.time.readable());
+    let Mined { block, status, transfers: mut moved, .. } = mined;
+    if status == Some(0) {
+        ensure!(
+            expected.is_on_record,
+            "the transaction reverted, but it is not on record for this payment. If it is this payment's, record it \
+             with --tx alone first"
+        );
+        return Ok(Settlement::Reverted { block });
+    }
+    let fitting = fitting(moved.clone(), expected)?;
+    moved.retain(|found| expected.is_to_recipient(found) && found.may_be_from(expected.payers));
+    Ok(Settlement::Paid { block, fitting, moved })
+}
+
 pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Moved>> {
     let mined = match fetch(node, expected.hash)? {
         Seen::Unknown => return Ok(Seen::Unknown),
         Seen::Waiting => return Ok(Seen::Waiting),
         Seen::Mined(mined) => mined,
     };
-    let is_later = expected.is_after_decision(&mined);
-    let mut moved = mined.transfers;
-    moved.retain(|found| expected.is_from_payer_to_recipient(found));
-    moved.retain(|found| is_later || (found.nonce.is_some() && found.nonce == expected.nonce));
+    let is_after_decision = expected.is_after_decision(&mined);
+    let mut to_recipient = mined.transfers;
+    to_recipient.retain(|found| expected.is_to_recipient(found));
     let is_in_coin = expected.terms.asset.parse::<Address>().is_err();
-    let shows_coin = moved.iter().any(|found| found.transfer.token_contract.is_none());
-    let may_have_paid_unseen = is_in_coin && is_later && mined.status == Some(1) && !shows_coin;
-    Ok(Seen::Mined(Moved { seen: moved, may_have_paid_unseen }))
+    let shows_coin = to_recipient.iter().any(|found| found.transfer.token_contract.is_none());
+    let may_have_paid_unseen = is_in_coin && mined.status == Some(1) && !shows_coin;
+    Ok(Seen::Mined(Moved { to_recipient, is_after_decision, may_have_paid_unseen }))
 }
 
 pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {
@@ -315,7 +325,7 @@ fn fitting(mut found: Vec<Found>, expected: &Expected<'_>) -> Result<Vec<Found>>
     let other_asset = first
         .token_contract
         .map_or("the chain's own coin".into(), |contract| format!("the token {contract}"));
-    found.retain(|it| it.transfer.token_contract == terms.asset.parse().ok());
+    found.retain(|it| expected.is_in_asset(it));
     let Some(Found { transfer: first, .. }) = found.first() else {
         bail!(
             "the transaction pays in {other_asset}, and the terms are for {} ({})",
@@ -325,7 +335,7 @@ fn fitting(mut found: Vec<Found>, expected: &Expected<'_>) -> Result<Vec<Found>>
     };
 
     let other_wallet = first.paid_from.map_or_default(|wallet| wallet.to_string());
-    found.retain(|it| expected.is_from_payer_to_recipient(it));
+    found.retain(|it| it.may_be_from(payers));
     found.sort_by_key(|it| (it.transfer.units_paid != terms.units, Reverse(it.transfer.units_paid)));
     let Some(Found { transfer: first, .. }) = found.first() else {
         bail!("the transfer comes from {other_wallet}, which is not your wallet for this payment")

@@ -25,6 +25,7 @@ mod documents;
 mod error;
 pub(crate) mod head;
 pub(crate) mod plain;
+pub(crate) mod progress;
 mod signing;
 pub(crate) mod statement;
 pub(crate) mod stored;

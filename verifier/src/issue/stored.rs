@@ -4,9 +4,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, IssueError, Policy, Request, head::LedgerEvent};
+use super::{
+    Case, IssueError, Policy, Request,
+    head::LedgerEvent,
+    progress::{NamedBy, OperatorsPart, transactions_in},
+};
 use crate::{
-    Authorization, Decision, Execution, ExecutionState, Key, Terms, Time,
+    Authorization, Decision, Execution, Key, Terms, Time,
     crypto::Sha256,
     formats::sbo3l::{
         authentic,
@@ -42,8 +46,8 @@ pub struct Booked {
     pub execution: Option<Execution>,
     /// What the operator has done about paying it.
     pub operator: OperatorsPart,
-    /// Each transaction that any of its events names, and whether only the agent has named it.
-    pub transactions: BTreeMap<String, bool>,
+    /// Each transaction that any of its events names.
+    pub transactions: BTreeMap<String, NamedBy>,
     /// The SHA-256 of the canonical signed receipt.
     pub receipt_hash: [u8; 32],
     /// Its events.
@@ -51,58 +55,6 @@ pub struct Booked {
     /// What it counts against the budgets, each with the place of the event at which it does.
     pub spends: Vec<(u64, Spend)>,
     pub(super) amounts: Amounts,
-}
-
-/// How far the operator has taken a payment into their own hands.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum OperatorsPart {
-    /// Nothing is on record but simulations, the agent's reports and an ending.
-    None,
-    /// An executor has it.
-    HandedOn,
-    /// It was sent in the transaction on record.
-    SentWithHash,
-    /// It was sent, or sent again, and no transaction was named for that.
-    SentWithoutHash,
-}
-
-impl OperatorsPart {
-    /// Whether money may have moved in a transaction that is not on record.
-    pub fn has_unnamed_transfer(self) -> bool {
-        matches!(self, Self::HandedOn | Self::SentWithoutHash)
-    }
-
-    fn of(history: &[(Time, Execution)]) -> Self {
-        let mut part = Self::None;
-        let mut earlier_hash = None;
-        for (_, execution) in history {
-            let own_hash = execution.tx_hash.as_ref().filter(|_| !execution.tx_hash_from_agent);
-            part = match execution.state {
-                _ if execution.agents_word_only || execution.other_tx_hash.is_some() => part,
-                ExecutionState::NotSubmitted => Self::HandedOn,
-                ExecutionState::Submitted if own_hash.is_some() && own_hash != earlier_hash => {
-                    Self::SentWithHash
-                }
-                ExecutionState::Submitted => Self::SentWithoutHash,
-                ExecutionState::Simulated | ExecutionState::Failed | ExecutionState::Confirmed => part,
-            };
-            earlier_hash = own_hash.or(earlier_hash);
-        }
-        part
-    }
-}
-
-fn transactions_in(history: &[(Time, Execution)]) -> BTreeMap<String, bool> {
-    let mut transactions = BTreeMap::new();
-    for (_, execution) in history {
-        if let Some(hash) = &execution.tx_hash {
-            *transactions.entry(hash.clone()).or_insert(true) &= execution.tx_hash_from_agent;
-        }
-        if let Some(hash) = &execution.other_tx_hash {
-            transactions.entry(hash.clone()).or_insert(true);
-        }
-    }
-    transactions
 }
 
 impl Booked {

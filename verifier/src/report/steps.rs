@@ -115,6 +115,7 @@ fn of_execution(time: Time, execution: &Execution, payment: &Payment) -> Step {
         execution.reference.as_ref().map(|reference| format!("reference {}", clip(reference, 80))),
         execution.tx_hash.as_ref().map(|hash| format!("transaction {}", abbreviate(hash))),
         execution.tx_hash_from_agent.then(|| "as the agent reported it".into()),
+        execution.other_tx_hash.as_ref().map(|hash| format!("may have been paid by {}", abbreviate(hash))),
         execution.block_number.map(|block| format!("block {block}")),
     ];
     let mut detail = clip(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "), 600);

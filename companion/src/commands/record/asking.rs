@@ -3,7 +3,9 @@
 use alloy_primitives::B256;
 use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
-    Address, Authorization, Execution, ExecutionState, Terms, Time, internals::Booked, issue::Policy,
+    Address, Authorization, Execution, ExecutionState, Terms,
+    internals::{Booked, NamedBy},
+    issue::Policy,
 };
 
 use super::stated;
@@ -14,8 +16,7 @@ use crate::{
     ledger::{Allowed, Books},
     node::{
         Node,
-        authorization::{self, Awaited, Fate},
-        settlement::{self, Expected, Found, Seen, Settlement},
+        settlement::{self, Expected, Found, Settlement},
     },
     terminal,
 };
@@ -47,9 +48,9 @@ impl Answer {
 
 /// What must be paid, on which chain, and from which wallets.
 pub(super) struct Deal {
-    chain: u64,
-    terms: Terms,
-    payers: Vec<Address>,
+    pub chain: u64,
+    pub terms: Terms,
+    pub payers: Vec<Address>,
     /// Those, and the listed ones that the terms or `--from` leave out.
     pub all_wallets: Vec<Address>,
 }
@@ -61,13 +62,10 @@ impl Question<'_> {
         let booked = &self.allowed.booked;
         let is_sent = args.state.is_none_or(|state| state >= ExecutionState::Submitted);
         ensure!(is_sent, "a payment that was not sent has no transaction");
-        let chain = stated::chain_id(args, booked)?;
-        if args.submitted && chain != Some(self.node.chain_id()?) {
+        if args.submitted && stated::chain_id(args, booked)? != Some(self.node.chain_id()?) {
             return Ok(self.still_waits("is on another chain than this node"));
         }
-        let chain = chain.with_context(|| {
-            format!("no node can confirm a payment on {}, which has no chain id", booked.request.chain())
-        })?;
+        let chain = self.chain()?;
         if let Some(answer) = self.answer_on_record()? {
             return Ok(Some(answer));
         }
@@ -79,7 +77,14 @@ impl Question<'_> {
         answer.map_or(Ok(None), |answer| self.reckon_with_rivals(answer, &deal))
     }
 
-    fn deal(&self, chain: u64) -> Result<Deal> {
+    pub(super) fn chain(&self) -> Result<u64> {
+        let booked = &self.allowed.booked;
+        stated::chain_id(self.args, booked)?.with_context(|| {
+            format!("no node can confirm a payment on {}, which has no chain id", booked.request.chain())
+        })
+    }
+
+    pub(super) fn deal(&self, chain: u64) -> Result<Deal> {
         let Allowed { stored, booked, .. } = self.allowed;
         // The policy in force may name a wallet, or an asset, that the deciding one did not.
         let in_force = stored.policy_in_force(self.home).and_then(|path| files::read_policy(&path));
@@ -106,7 +111,7 @@ impl Question<'_> {
         None
     }
 
-    fn transaction(&self) -> Result<Option<B256>> {
+    pub(super) fn transaction(&self) -> Result<Option<B256>> {
         Ok(stated::transaction(self.args, &self.allowed.booked).map(|hash| hash.parse()).transpose()?)
     }
 
@@ -130,97 +135,22 @@ impl Question<'_> {
         Ok(Some(Answer { authorization, ..Answer::about(self.transaction()?, paid) }))
     }
 
-    /// A hash that the agent reported can neither confirm nor fail the payment.
-    fn ask_about_authorization(&self, deal: &Deal, payer: Address) -> Result<Option<Answer>> {
-        let Deal { chain, ref terms, .. } = *deal;
-        let Allowed { stored, booked, .. } = self.allowed;
-        let authorization = self.books.authorization(stored)?;
-        let valid_before = authorization.as_ref().map_or(booked.request.expiry(), |reported| {
-            Time::from_unix_seconds(reported.valid_before).unwrap_or(Time::LATEST)
-        });
-        let nonce = booked.receipt_hash.into();
-        let confirmations = self.confirmations();
-        let awaited =
-            Awaited { chain, terms, payer, nonce, allowed_at: booked.time, valid_before, confirmations };
-        let authorized = |hash| Expected { nonce: Some(nonce), ..self.expected(hash, deal) };
-        let named = self.transaction()?.map(authorized);
-        let fate = match (authorization::look_up(self.node, &awaited), &named) {
-            // The search for the log starts from the issuer's clock, which may have been wrong.
-            (Err(_), Some(named)) if self.has_used(named)? => Fate::UsedIn(named.hash),
-            (fate, _) => fate?,
-        };
-        let named = named.filter(|_| !matches!(fate, Fate::UsedIn(_)));
-        let other_way = match named.map(|it| if self.is_given_up() { it } else { self.widened(it, deal) }) {
-            Some(named) if self.args.tx.is_some() && !self.is_given_up() => Some(named.hash),
-            Some(named) if self.may_have_paid(&named, true)? => Some(named.hash),
-            _ => None,
-        };
-        let (settlement, transaction) = match (fate, other_way) {
-            (Fate::UsedIn(hash), _) => (settlement::look_up(self.node, &authorized(hash))?, Some(hash)),
-            (Fate::Open, Some(_)) if authorization.is_some() => {
-                return self.hold_until(valid_before, deal);
-            }
-            (_, Some(hash)) if self.is_agents_word(hash) => {
-                let why =
-                    format!("may have been paid by {hash}. If that is this payment's, give it with --tx");
-                return Ok(self.still_waits(&why));
-            }
-            (_, Some(_)) => return self.ask_about_transaction(deal),
-            (Fate::CancelledIn { .. } | Fate::Lapsed { .. }, None) if self.is_sent_without_hash() => {
-                let why = "is on record as sent or handed on, and its authorisation ended unused. Ask again with --tx HASH or --state failed";
-                return Ok(self.still_waits(why));
-            }
-            (Fate::CancelledIn { block }, None) => (Settlement::Cancelled { block }, None),
-            (Fate::Lapsed { block }, None) => (Settlement::Lapsed { block }, None),
-            (Fate::Open, None) => {
-                let why = format!(
-                    "is not paid so far. It fails at a final block after {}",
-                    valid_before.readable()
-                );
-                return Ok(self.still_waits(&why));
-            }
-            (Fate::NoSuchToken, None) => {
-                bail!("the contract {} is no EIP-3009 token. Give --tx HASH", terms.asset)
-            }
-        };
-        Ok(Some(Answer { settlement, transaction, is_of_authorization: true, authorization, rivals: vec![] }))
-    }
-
-    /// Whether the operator has handed it on or said that it was sent, and has neither named a transaction nor given it up.
-    pub(super) fn is_sent_without_hash(&self) -> bool {
-        let booked = &self.allowed.booked;
-        let is_sent = booked.operator.has_unnamed_transfer() || stated::says_sent(self.args);
-        is_sent && !booked.has_ended() && self.args.tx.is_none() && !self.is_given_up()
-    }
-
-    fn has_used(&self, expected: &Expected<'_>) -> Result<bool> {
-        let Seen::Mined(moved) = settlement::moved_by(self.node, expected)? else { return Ok(false) };
-        Ok(moved.seen.iter().any(|found| found.nonce == expected.nonce))
-    }
-
-    /// Another transfer confirms nothing while the seller holds a signature that it can use.
-    fn hold_until(&self, valid_before: Time, deal: &Deal) -> Result<Option<Answer>> {
-        let why = format!(
-            "the seller can still use its authorisation until {}, and would then be paid twice. Cancel that, or wait",
-            valid_before.readable()
-        );
-        let answer = self.ask_about_transaction(deal)?;
-        Ok(answer.map(|answer| Answer { settlement: Settlement::Unsettled(why), ..answer }))
-    }
-
-    fn ask_about_transaction(&self, deal: &Deal) -> Result<Option<Answer>> {
+    pub(super) fn ask_about_transaction(&self, deal: &Deal) -> Result<Option<Answer>> {
         let stored = &self.allowed.stored;
         let Some(hash) = self.transaction()? else {
             ensure!(self.args.submitted, "{} has no transaction on record. Give --tx HASH", stored.id);
             return Ok(self.still_waits("has no transaction on record"));
         };
-        let settlement = match settlement::look_up(self.node, &self.expected(hash, deal)) {
-            Err(error) if self.is_agents_word(hash) => {
-                return Err(
-                    error.context("only the agent named its transaction, which could be another payment's")
-                );
+        let expected = self.expected(hash, deal);
+        let settlement = match settlement::look_up(self.node, &expected)? {
+            Settlement::Misfit(why) if self.is_agents_word(hash) => {
+                bail!("only the agent named its transaction, which could be another payment's: {why}")
             }
-            other => other?,
+            Settlement::Misfit(why) if expected.is_on_record && deal.terms.payer.is_none() => {
+                bail!("{why}. To give the payment up, give --state failed without --rpc")
+            }
+            Settlement::Misfit(why) => return Err(why),
+            settlement => settlement,
         };
         let has_reverted = matches!(settlement, Settlement::Reverted { .. });
         if has_reverted && deal.terms.payer.is_some() {
@@ -246,23 +176,27 @@ impl Question<'_> {
         Ok(Some(Answer::about(Some(hash), settlement)))
     }
 
-    /// Of a payment by authorisation: whether `--tx` is not on record, and pays the recipient from any listed wallet.
-    pub fn names_payment_by_hand(&self) -> Result<bool> {
-        let terms = self.allowed.booked.terms.as_ref().filter(|terms| terms.payer.is_some());
-        let (Some(hash), Some(chain)) = (self.args.tx, terms.and_then(|terms| terms.chain_id)) else {
-            return Ok(false);
-        };
-        let deal = self.deal(chain)?;
-        let from_any_wallet = Expected { payers: &deal.all_wallets, ..self.expected(hash, &deal) };
-        let is_on_record = from_any_wallet.is_on_record && self.allowed.booked.is_taken_over();
-        Ok(!is_on_record && self.node.chain_id()? == chain && self.may_have_paid(&from_any_wallet, false)?)
+    /// Whether the operator has handed it on or said that it was sent, and has neither named a transaction nor given it up.
+    pub(super) fn is_sent_without_hash(&self) -> bool {
+        let booked = &self.allowed.booked;
+        let is_open = !booked.has_ended() && !self.is_given_up();
+        is_open && self.args.tx.is_none() && stated::has_unnamed_transfer(self.args, booked)
+    }
+
+    pub(super) fn is_agents_word(&self, hash: B256) -> bool {
+        let named_by = self.allowed.booked.transactions.get(&hash.to_string());
+        self.args.tx != Some(hash) && named_by != Some(&NamedBy::Operator)
+    }
+
+    pub(super) fn is_given_up(&self) -> bool {
+        self.args.state == Some(ExecutionState::Failed)
     }
 
     fn on_record(&self) -> Option<B256> {
         self.allowed.booked.execution.as_ref()?.tx_hash.as_ref()?.parse().ok()
     }
 
-    fn confirmations(&self) -> Option<u64> {
+    pub(super) fn confirmations(&self) -> Option<u64> {
         self.args.confirmations.or(self.allowed.booked.request.chain().is_local().then_some(1))
     }
 

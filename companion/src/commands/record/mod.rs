@@ -1,12 +1,14 @@
 //! `capsule record`.
 
 mod asking;
+mod authorized;
 mod claims;
+mod noting;
 mod rivals;
 mod settling;
 mod stated;
 
-use anyhow::{Error, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use capsule_verifier::{
     Execution, ExecutionState,
     internals::{Booked, OperatorsPart},
@@ -23,10 +25,6 @@ use crate::{
     node::Node,
     terminal::{self, PLAIN, Screen},
 };
-
-const KEPT: &str = "The transaction does pay the recipient, so it is noted. Do not pay again";
-const NO_LONGER_OPEN: &str = "this payment has failed, and only a transfer that confirms it can be added. This one \
-                              pays the recipient outside its terms, so stop the agent from paying again";
 
 struct Recorder<'a> {
     args: &'a Record,
@@ -68,36 +66,11 @@ impl Recorder<'_> {
         let Some(node) = &self.node else {
             return self.record_stated(ledger, id, self.args.state).map(|()| Exit::Success);
         };
-        self.record_answer(ledger, id, node)
-            .or_else(|refusal| self.keep_payment_by_hand(ledger, id, node, refusal))
-    }
-
-    /// A transfer that confirms nothing must still go on record, or the agent pays too and the payment is called failed.
-    fn keep_payment_by_hand(
-        &self,
-        ledger: &mut Ledger,
-        id: &str,
-        node: &Node,
-        refusal: Error,
-    ) -> Result<Exit> {
-        let books = ledger.read()?;
-        let allowed = books.allowed(id)?;
-        let question = Question { args: self.args, home: self.home, node, books: &books, allowed: &allowed };
-        if !question.names_payment_by_hand().unwrap_or(false) {
-            return Err(refusal);
+        let outcome = self.record_answer(ledger, id, node);
+        if let Some(hash) = self.args.tx {
+            self.keep_in_mind(hash, ledger, id, node)?;
         }
-        drop(books);
-        match allowed.booked.execution.map(|latest| latest.state) {
-            Some(ExecutionState::Confirmed) => Err(refusal),
-            Some(ExecutionState::Failed) => Err(refusal.context(NO_LONGER_OPEN)),
-            _ => {
-                terminal::complain("not confirmed", &format!("{refusal:#}. {KEPT}"));
-                let books = ledger.write()?;
-                let now = books.allowed(id)?;
-                let execution = stated::execution_beside(self.args, &now.booked)?;
-                self.append(books, &now, &execution).map(|()| Exit::Pending)
-            }
-        }
+        outcome
     }
 
     fn record_answer(&self, ledger: &mut Ledger, id: &str, node: &Node) -> Result<Exit> {
@@ -161,16 +134,12 @@ impl Recorder<'_> {
         if self.node.is_none() || ending < Some(execution.state) {
             return false;
         }
-        let remedy = match self.args.tx {
-            Some(hash) if !execution.state.is_ending() => Some(format!(
-                "only a confirmation can follow a failure. Do not pay again, and give --tx {hash} again later"
-            )),
-            None if ending == Some(ExecutionState::Failed) && stated::says_sent(self.args) => {
-                Some("it is on record as failed. If it was paid after all, give --tx HASH".into())
-            }
-            _ => None,
-        };
-        remedy.inspect(|remedy| terminal::complain("not recorded", remedy));
+        if ending == Some(ExecutionState::Failed) && stated::says_sent_without_hash(self.args) {
+            terminal::complain(
+                "not recorded",
+                "it is on record as failed. If it was paid after all, give --tx HASH",
+            );
+        }
         true
     }
 

@@ -4,25 +4,52 @@ use std::collections::BTreeSet;
 
 use alloy_primitives::B256;
 use anyhow::{Result, bail};
-use capsule_verifier::ExecutionState;
 
 use super::{
     asking::{Answer, Deal, Question},
     claims,
 };
 use crate::{
-    node::settlement::{self, Expected, Seen, Settlement},
+    node::settlement::{self, Found, Seen, Settlement},
     terminal,
 };
+
+/// What a transaction has to do with a payment, as far as the node shows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Bearing {
+    /// It pays the recipient nothing, or only what belongs to other payments.
+    PaysNothing,
+    /// The node has not seen it.
+    Unknown,
+    /// It waits for a block, or pays the terms' asset from the payment's wallet.
+    MayConfirm,
+    /// It may have paid the recipient, in a way that confirms nothing.
+    OutsideTerms,
+}
+
+struct Rival {
+    hash: B256,
+    bearing: Bearing,
+}
+
+impl Rival {
+    fn doubt(&self) -> String {
+        let hash = self.hash;
+        match self.bearing {
+            Bearing::OutsideTerms => format!(
+                "may have been paid by {hash}, which cannot confirm it: that transfer is outside its terms, or \
+                 confirms another payment"
+            ),
+            _ => format!("may have been paid by {hash}. If so, give --tx {hash} --state confirmed"),
+        }
+    }
+}
 
 impl Question<'_> {
     /// A payment does not fail while any transaction that was ever named for it may have paid.
     pub(super) fn reckon_with_rivals(&self, answer: Answer, deal: &Deal) -> Result<Option<Answer>> {
         let rivals = self.rivals_of(&answer, deal)?;
-        let doubt = rivals
-            .first()
-            .map(|hash| format!("may have been paid by {hash}. If so, give --tx {hash} --state confirmed"));
-        Ok(match (&answer.settlement, doubt) {
+        Ok(match (&answer.settlement, rivals.first().map(Rival::doubt)) {
             (Settlement::Unsettled(_), doubt) if self.is_given_up() => {
                 let remedy = doubt
                     .map_or("To record that on your own word, leave --rpc out".into(), |doubt| {
@@ -35,58 +62,63 @@ impl Question<'_> {
                 Some(answer)
             }
             (settlement, Some(doubt)) if settlement.is_failure() && !self.is_given_up() => {
-                self.still_waits(&format!("{doubt}. If not, give --state failed"))
+                self.still_waits(&format!("{doubt}. To close it as failed all the same, give --state failed"))
             }
             (Settlement::Reverted { .. }, _) if self.is_sent_without_hash() => self.still_waits(
                 "has a transaction that reverted, and may have been sent again. Ask again with --tx HASH or --state failed",
             ),
-            _ => Some(Answer { rivals, ..answer }),
+            _ => Some(Answer { rivals: rivals.iter().map(|rival| rival.hash).collect(), ..answer }),
         })
     }
 
-    fn rivals_of(&self, answer: &Answer, deal: &Deal) -> Result<Vec<B256>> {
+    fn rivals_of(&self, answer: &Answer, deal: &Deal) -> Result<Vec<Rival>> {
         let booked = &self.allowed.booked;
         let is_about_to_fail = answer.settlement.is_failure() && !booked.has_ended();
         let recorded = booked.transactions.keys().filter_map(|hash| hash.parse().ok());
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         let mut rivals = vec![];
         for hash in named.into_iter().filter(|hash| Some(*hash) != answer.transaction) {
-            let expected = self.widened(self.expected(hash, deal), deal);
-            if self.may_have_paid(&expected, is_about_to_fail)? {
-                rivals.push(hash);
-            }
+            let bearing = self.bearing(hash, deal)?;
+            let may_have_paid = match bearing {
+                Bearing::PaysNothing => false,
+                Bearing::Unknown => is_about_to_fail && self.is_awaited(hash),
+                Bearing::MayConfirm | Bearing::OutsideTerms => true,
+            };
+            rivals.extend(may_have_paid.then_some(Rival { hash, bearing }));
         }
         Ok(rivals)
     }
 
-    /// Whether the transaction is still to be mined, or pays the recipient by a transfer that is no other payment's.
-    pub(super) fn may_have_paid(&self, expected: &Expected<'_>, is_about_to_fail: bool) -> Result<bool> {
-        Ok(match settlement::moved_by(self.node, expected)? {
-            // A private relay hides a transaction until it is mined, so only the operator can give its own up.
-            Seen::Unknown => is_about_to_fail && !self.is_given_up() && !self.is_agents_word(expected.hash),
-            Seen::Waiting => true,
-            Seen::Mined(moved) => {
-                // The operator may have paid this and another payment with one transfer.
-                let is_operators = !self.is_agents_word(expected.hash) && !self.is_given_up();
-                let is_larger = moved.seen.iter().any(|it| it.transfer.units_paid > expected.terms.units);
-                moved.may_have_paid_unseen
-                    || (is_operators && is_larger)
-                    || !claims::unclaimed(moved.seen, expected.hash, expected.chain, self.books)?.is_empty()
-            }
+    /// A private relay hides a transaction until it is mined, so only the operator can give its own up.
+    pub(super) fn is_awaited(&self, unknown: B256) -> bool {
+        !self.is_agents_word(unknown) && !self.is_given_up()
+    }
+
+    pub(super) fn bearing(&self, hash: B256, deal: &Deal) -> Result<Bearing> {
+        let expected = self.expected(hash, deal);
+        let moved = match settlement::moved_by(self.node, &expected)? {
+            Seen::Unknown => return Ok(Bearing::Unknown),
+            Seen::Waiting => return Ok(Bearing::MayConfirm),
+            Seen::Mined(moved) => moved,
+        };
+        // The operator may have paid from any wallet and at any time, while the agent could name anyone's transfer.
+        let is_operators = !self.is_agents_word(hash);
+        if !is_operators && !moved.is_after_decision {
+            return Ok(Bearing::PaysNothing);
+        }
+        let mut transfers = moved.to_recipient;
+        transfers.retain(|found| is_operators || found.may_be_from(&deal.all_wallets));
+        // The operator may have paid this and another payment with one transfer.
+        let may_be_shared =
+            is_operators && transfers.iter().any(|it| it.transfer.units_paid > deal.terms.units);
+        let unclaimed = claims::unclaimed(transfers, hash, deal.chain, self.books)?;
+        let keeps_terms = |found: &Found| expected.is_in_asset(found) && found.may_be_from(&deal.payers);
+        Ok(if moved.is_after_decision && unclaimed.iter().any(keeps_terms) {
+            Bearing::MayConfirm
+        } else if !unclaimed.is_empty() || may_be_shared || moved.may_have_paid_unseen {
+            Bearing::OutsideTerms
+        } else {
+            Bearing::PaysNothing
         })
-    }
-
-    /// The operator may have paid from any wallet, while the agent could name anyone's transfer.
-    pub(super) fn widened<'t>(&self, expected: Expected<'t>, deal: &'t Deal) -> Expected<'t> {
-        let payers = if self.is_agents_word(expected.hash) { &deal.all_wallets[..] } else { &[] };
-        Expected { payers, ..expected }
-    }
-
-    pub(super) fn is_agents_word(&self, hash: B256) -> bool {
-        self.args.tx != Some(hash) && self.allowed.booked.transactions.get(&hash.to_string()) != Some(&false)
-    }
-
-    pub(super) fn is_given_up(&self) -> bool {
-        self.args.state == Some(ExecutionState::Failed)
     }
 }

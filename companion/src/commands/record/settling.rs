@@ -44,7 +44,7 @@ impl Settling<'_> {
     }
 
     fn operator_may_pay_too(&self) -> bool {
-        self.allowed.booked.operator.has_unnamed_transfer() || stated::says_sent_without_hash(self.args)
+        stated::has_unnamed_transfer(self.args, &self.allowed.booked)
     }
 
     /// What the flags say, with the transaction that goes on record.
@@ -73,6 +73,7 @@ impl Settling<'_> {
             Ok(Exit::Denied)
         };
         match settlement {
+            Settlement::Misfit(why) => Err(why),
             Settlement::Reverted { block } => fail(block, None),
             Settlement::Cancelled { block } => fail(block, Some("The payer cancelled the authorisation.")),
             Settlement::Lapsed { block } => fail(block, Some("The authorisation expired unused.")),

@@ -26,6 +26,11 @@ pub fn says_sent_without_hash(args: &Record) -> bool {
     says_sent(args) && args.tx.is_none()
 }
 
+/// Whether the operator may have paid in a transaction that was never named.
+pub fn has_unnamed_transfer(args: &Record, booked: &Booked) -> bool {
+    booked.operator.has_unnamed_transfer() || says_sent_without_hash(args)
+}
+
 /// Whether the flags ask a node, and state nothing of their own.
 fn only_asks(args: &Record) -> bool {
     args.rpc.is_some() && args.tx.is_none() && !says_sent(args)
@@ -62,13 +67,20 @@ pub fn execution(args: &Record, booked: &Booked) -> Result<Execution> {
     })
 }
 
-/// A transaction that was refused replaces none on record, or the next run would confirm a slip.
+/// A transaction that was refused is only noted beside the one on record, or the next run would act on a slip.
 pub fn execution_beside(args: &Record, booked: &Booked) -> Result<Execution> {
-    let named = args.tx.map(|hash| hash.to_string());
-    match booked.execution.clone().filter(|latest| latest.tx_hash.is_some() && latest.tx_hash != named) {
-        Some(latest) => Ok(Execution { other_tx_hash: named, ..latest }),
-        None => Ok(Execution { state: ExecutionState::Submitted, ..execution(args, booked)? }),
+    let stated = Execution { state: ExecutionState::Submitted, ..execution(args, booked)? };
+    let latest = booked.execution.clone().unwrap_or_default();
+    if stated.tx_hash == latest.tx_hash {
+        return Ok(stated);
     }
+    Ok(Execution {
+        other_tx_hash: stated.tx_hash.clone(),
+        tx_hash: latest.tx_hash,
+        tx_hash_from_agent: latest.tx_hash_from_agent,
+        chain_id: latest.chain_id,
+        ..stated
+    })
 }
 
 /// What a node says of a transaction settles the payment, so a swap that looks like a slip must be asked for by name.
@@ -85,10 +97,15 @@ pub fn require_meant(args: &Record, execution: &Execution, latest: Option<&Execu
 
 pub fn is_retry(new: &Execution, latest: Option<&Execution>) -> bool {
     latest.is_some_and(|latest| {
-        let evidence = new.evidence.clone().or_else(|| latest.evidence.clone());
-        let seller_offer = latest.seller_offer.clone();
-        let seller_receipt = latest.seller_receipt.clone();
-        let other_tx_hash = new.other_tx_hash.clone().or_else(|| latest.other_tx_hash.clone());
-        *latest == Execution { evidence, seller_offer, seller_receipt, other_tx_hash, ..new.clone() }
+        let kept = latest.clone();
+        let again = Execution {
+            evidence: new.evidence.clone().or(kept.evidence),
+            seller_offer: kept.seller_offer,
+            seller_receipt: kept.seller_receipt,
+            other_tx_hash: kept.other_tx_hash,
+            other_tx_hash_from_agent: kept.other_tx_hash_from_agent,
+            ..new.clone()
+        };
+        *latest == again && new.other_tx_hash.is_none()
     })
 }

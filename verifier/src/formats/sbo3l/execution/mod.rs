@@ -96,6 +96,9 @@ pub struct Execution {
     pub tx_hash_from_agent: bool,
     /// A transaction that was named beside that one. It may have paid too, and confirms nothing by itself.
     pub other_tx_hash: Option<String>,
+    /// Whether it was the agent that named this other transaction.
+    #[serde(default)]
+    pub other_tx_hash_from_agent: bool,
     /// Whether all of this is the agent's report, and the operator has taken no part in paying it.
     #[serde(default)]
     pub agents_word_only: bool,
@@ -137,6 +140,7 @@ impl Execution {
             "tx_hash": self.tx_hash.clone(),
             "tx_hash_from_agent": self.tx_hash_from_agent.then_some(true),
             "other_tx_hash": self.other_tx_hash.clone(),
+            "other_tx_hash_from_agent": self.other_tx_hash_from_agent.then_some(true),
             "agents_word_only": self.agents_word_only.then_some(true),
             "chain_id": self.chain_id,
             "block_number": self.block_number,
