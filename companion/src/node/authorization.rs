@@ -9,7 +9,9 @@ use serde_json::json;
 
 use super::{
     Node,
-    settlement::{AuthorizationUsed, CLOCK_SKEW, last_settled_block, require_chain, time_of_block},
+    blocks::{last_settled_block, time_of_block},
+    settlement::{CLOCK_SKEW, require_chain},
+    transaction::AuthorizationUsed,
 };
 
 /// Public nodes refuse to search more blocks than this at once.

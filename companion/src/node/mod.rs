@@ -4,9 +4,11 @@
 //! So no text from either reaches a message.
 
 pub mod authorization;
+mod blocks;
 pub mod ens;
 mod offchain;
 pub mod settlement;
+pub mod transaction;
 
 use std::{cell::OnceCell, thread::sleep, time::Duration};
 

@@ -2,24 +2,20 @@
 
 use std::cmp::Reverse;
 
-use alloy_primitives::{Address as Account, B256, Bytes, U64, U256};
-use alloy_sol_types::{SolEvent, sol};
+use alloy_primitives::B256;
 use anyhow::{Context, Error, Result, bail, ensure};
-use capsule_verifier::{Address, Terms, Time, Transfer as Paid, internals::Units};
-use serde::Deserialize;
-use serde_json::json;
+use capsule_verifier::{Address, Terms, Time};
 
-use super::Node;
+use super::{
+    Node,
+    blocks::last_settled_block,
+    transaction::{Found, Mined, Seen, fetch},
+};
 
 /// A block may seem this many seconds older than the decision, for the clocks' sake.
 pub(super) const CLOCK_SKEW: i32 = 15 * 60;
 const NO_PAYER: &str = "nothing says which wallet is yours, so anyone's transfer could pass for this payment. List it \
                         under the policy's payers, or give --from ADDRESS";
-
-sol! {
-    event Transfer(address indexed from, address indexed to, uint256 value);
-    event AuthorizationUsed(address indexed authorizer, bytes32 indexed nonce);
-}
 
 /// The payment that a transaction should be.
 pub struct Expected<'a> {
@@ -68,34 +64,12 @@ impl Settlement {
     }
 }
 
-/// A transfer, and the nonce of the EIP-3009 authorisation that made it.
-#[derive(Clone)]
-pub struct Found {
-    pub transfer: Paid,
-    pub nonce: Option<B256>,
-}
-
-/// How far the node has seen a transaction come.
-pub enum Seen<T> {
-    Unknown,
-    Waiting,
-    Mined(T),
-}
-
 /// What a transaction moved to the recipient, from any wallet and in any asset.
 pub struct Moved {
     pub to_recipient: Vec<Found>,
     pub is_after_decision: bool,
     /// Coin that an inner call sends leaves no log.
     pub may_have_paid_unseen: bool,
-}
-
-struct Mined {
-    block: u64,
-    time: Time,
-    status: Option<u64>,
-    /// Everything that moved, in tokens and in the chain's own coin.
-    transfers: Vec<Found>,
 }
 
 impl Expected<'_> {
@@ -112,72 +86,11 @@ impl Expected<'_> {
     }
 }
 
-impl Found {
-    /// Where no wallet is known, any could be the payer. That keeps a payment from failing, and confirms none.
-    pub fn may_be_from(&self, wallets: &[Address]) -> bool {
-        wallets.is_empty() || self.transfer.paid_from.is_some_and(|wallet| wallets.contains(&wallet))
-    }
-}
-
-#[derive(Deserialize)]
-struct Transaction {
-    from: Account,
-    to: Option<Account>,
-    value: U256,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Receipt {
-    transaction_hash: B256,
-    block_number: Option<U64>,
-    status: Option<U64>,
-    #[serde(default)]
-    logs: Vec<Log>,
-}
-
-#[derive(Deserialize)]
-struct Log {
-    address: Account,
-    topics: Vec<B256>,
-    data: Bytes,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Block {
-    number: U64,
-    timestamp: U64,
-}
-
-pub(super) fn time_of_block(node: &Node, block: u64) -> Result<Time> {
-    let block: Block = node.ask("eth_getBlockByNumber", json!([U64::from(block), false]))?;
-    Time::from_unix_seconds(block.timestamp.to()).context("the block's time is out of range")
-}
-
 pub(super) fn require_chain(node: &Node, chain: u64, terms: &Terms) -> Result<()> {
     let actual = node.chain_id()?;
     let name = &terms.chain;
     ensure!(actual == chain, "the node is on chain {actual}, but the request is for {name} (chain {chain})");
     Ok(())
-}
-
-fn fetch(node: &Node, hash: B256) -> Result<Seen<Mined>> {
-    let Some(transaction) = node.ask::<Option<Transaction>>("eth_getTransactionByHash", json!([hash]))?
-    else {
-        return Ok(Seen::Unknown);
-    };
-    let receipt: Option<Receipt> = node.ask("eth_getTransactionReceipt", json!([hash]))?;
-    let Some(receipt @ Receipt { block_number: Some(block), .. }) = receipt else { return Ok(Seen::Waiting) };
-    ensure!(receipt.transaction_hash == hash, "the node answered about another transaction");
-    let with_nonce = |transfer| Found { nonce: nonce_of(&receipt.logs, &transfer), transfer };
-    let status = receipt.status.map(|status| status.to());
-    let moved = if status == Some(0) { vec![] } else { transfers(&transaction, &receipt) };
-    Ok(Seen::Mined(Mined {
-        block: block.to(),
-        time: time_of_block(node, block.to())?,
-        status,
-        transfers: moved.into_iter().map(with_nonce).collect(),
-    }))
 }
 
 pub fn look_up(node: &Node, expected: &Expected<'_>) -> Result<Settlement> {
@@ -241,68 +154,6 @@ pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Moved>> {
     let shows_coin = to_recipient.iter().any(|found| found.transfer.token_contract.is_none());
     let may_have_paid_unseen = is_in_coin && mined.status == Some(1) && !shows_coin;
     Ok(Seen::Mined(Moved { to_recipient, is_after_decision, may_have_paid_unseen }))
-}
-
-pub(super) fn last_settled_block(node: &Node, confirmations: Option<u64>) -> Result<Option<u64>> {
-    let Some(depth) = confirmations else {
-        let finalized = node.ask::<Option<Block>>("eth_getBlockByNumber", json!(["finalized", false]));
-        let finalized = finalized
-            .context("cannot learn the finalized block. If this chain has none, give --confirmations N")?;
-        return Ok(finalized.map(|block| block.number.to()));
-    };
-    Ok(node.number("eth_blockNumber")?.saturating_add(1).checked_sub(depth))
-}
-
-/// Tokens log an authorisation and its transfer in either order, so a wallet's are paired off if they are as many.
-/// Otherwise an authorised transfer is one that directly follows its `AuthorizationUsed`, as in USDC.
-fn nonce_of(logs: &[Log], transfer: &Paid) -> Option<B256> {
-    let payer = Account::from(transfer.paid_from?.0);
-    let token = Account::from(transfer.token_contract?.0);
-    // Anyone can move nothing out of any wallet.
-    let is_payment = |event: Transfer| event.from == payer && !event.value.is_zero();
-    let own_place = transfer.transfer_log?;
-    let of_token = || (0..).zip(logs).filter(|(_, log)| log.address == token);
-    let used = of_token().filter_map(|(place, log)| {
-        let used = AuthorizationUsed::decode_raw_log(&log.topics, &log.data).ok()?;
-        (used.authorizer == payer).then_some((place, used.nonce))
-    });
-    let sent =
-        of_token().filter(|(_, log)| Transfer::decode_raw_log(&log.topics, &log.data).is_ok_and(is_payment));
-    let used: Vec<(u64, B256)> = used.collect();
-    let sent: Vec<u64> = sent.map(|(place, _)| place).collect();
-    let own = match used.len() == sent.len() {
-        true => used.get(sent.iter().position(|place| *place == own_place)?),
-        false => used.iter().find(|(place, _)| place + 1 == own_place),
-    };
-    own.map(|(_, nonce)| *nonce)
-}
-
-fn transfers(transaction: &Transaction, receipt: &Receipt) -> Vec<Paid> {
-    let address = |account: Account| Address(account.into_array());
-    let paid = |from, to, units| Paid {
-        paid_from: Some(address(from)),
-        paid_to: address(to),
-        units_paid: Units(units),
-        token_contract: None,
-        token_symbol: None,
-        token_decimals: None,
-        transfer_log: None,
-    };
-    // An ERC-721 transfer has the same name, and a fourth topic.
-    let in_tokens =
-        (0..).zip(&receipt.logs).filter(|(_, log)| log.topics.len() == 3).filter_map(|(place, log)| {
-            let event = Transfer::decode_raw_log(&log.topics, &log.data).ok()?;
-            Some(Paid {
-                token_contract: Some(address(log.address)),
-                transfer_log: Some(place),
-                ..paid(event.from, event.to, event.value)
-            })
-        });
-    let in_coin = transaction.to.map(|to| paid(transaction.from, to, transaction.value));
-    in_tokens
-        .chain(in_coin)
-        .filter(|it| !it.units_paid.0.is_zero() && it.paid_from != Some(it.paid_to))
-        .collect()
 }
 
 /// Narrows the transfers down by one term after another, and names the term that none keeps.

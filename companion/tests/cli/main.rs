@@ -3,12 +3,14 @@
 
 mod approval;
 mod audit;
+mod buried;
 mod durability;
 mod emit;
 mod expect;
 mod gate;
 mod keys;
 mod ledger;
+mod pairing;
 mod publish;
 mod statement;
 mod support;

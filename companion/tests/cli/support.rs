@@ -203,3 +203,8 @@ pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
     }
     writer.finish().unwrap().into_inner()
 }
+
+/// `@` stands for the folder of these fixtures.
+pub fn verify_among_others(desk: &Desk, line: &str) -> Ran {
+    desk.run(&format!("verify {}", line.replace('@', "FIXTURES/edges/among-others/")))
+}

@@ -280,17 +280,16 @@ fn is_still_closed(
     problems: &mut Problems,
 ) -> bool {
     let statement = &claimed.stated.statement;
-    let Some(after) = statement.after else { return true };
-    let start = statement.before.map_or(0, |before| before.place);
+    if statement.after.is_none() {
+        return true;
+    }
     let of_its_log =
         members.iter().filter(|(_, it)| logs.get(&it.audit_key) == logs.get(&claimed.entry.audit_key));
     let intrudes = |entry: &Entry| {
         let is_of_ledger = entry.events.iter().any(|event| event.counting == Counting::Ledger);
         let mut in_period =
             entry.events.iter().filter(|event| is_of_ledger && statement.period.holds(event.time));
-        in_period.any(|event| {
-            event.counting == Counting::Seq || event.place >= after.place || event.place <= start
-        })
+        in_period.any(|event| event.counting == Counting::Seq || !claimed.encloses(event.place))
     };
     let mut rows: Vec<usize> = of_its_log.filter(|(_, entry)| intrudes(entry)).map(|(row, _)| *row).collect();
     if rows.is_empty() {

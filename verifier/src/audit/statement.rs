@@ -115,12 +115,14 @@ impl Claimed<'_> {
             ..=statement.after.map_or(u64::MAX, |after| after.place)
     }
 
+    /// Whether this place lies between the events before and after its period.
+    pub fn encloses(&self, place: u64) -> bool {
+        let (before, after) = self.places().into_inner();
+        self.stated.statement.after.is_some() && before < place && place < after
+    }
+
     pub fn is_during(&self, event: &PlacedEvent) -> bool {
-        let statement = &self.stated.statement;
-        let start = statement.before.map_or(0, |before| before.place);
-        let is_between =
-            statement.after.is_some_and(|after| start < event.place && event.place < after.place);
-        statement.period.holds(event.time) || is_between
+        self.stated.statement.period.holds(event.time) || self.encloses(event.place)
     }
 
     fn check_payee(&self, listed: &Listed, (row, entry): Member<'_>, problems: &mut Problems) {

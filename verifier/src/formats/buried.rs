@@ -180,7 +180,7 @@ impl Search<'_> {
             let pieces =
                 decoded.split(char::REPLACEMENT_CHARACTER).filter(|piece| piece.len() >= SHORTEST_LEGIBLE);
             self.decoded.extend(pieces.flat_map(|piece| [piece, " "]));
-            token_traces(&decoded).for_each(|trace| self.finder.see_token_trace(trace));
+            traces_in_decoded(&decoded).for_each(|trace| self.finder.see_token_trace(trace));
         }
     }
 
@@ -254,7 +254,7 @@ impl Search<'_> {
 }
 
 /// However a value is cut, wrapped or run into other words, one of four ways to decode the letters shows it.
-pub(super) fn every_decoding(text: &str) -> impl Iterator<Item = String> {
+fn every_decoding(text: &str) -> impl Iterator<Item = String> {
     let ends_run =
         |letter: char| letter == '.' || letter == '~' || (ends_word(letter) && !letter.is_whitespace());
     let runs = text.split(ends_run).filter(|run| run.len() >= SHORTEST_SIGNATURE);
@@ -268,7 +268,12 @@ pub(super) fn every_decoding(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-pub(super) fn token_traces(decoded: &str) -> impl Iterator<Item = String> {
+/// What shows which tokens a text holds.
+pub(super) fn token_traces(text: &str) -> impl Iterator<Item = String> {
+    every_decoding(text).flat_map(|decoded| Vec::from_iter(traces_in_decoded(&decoded)))
+}
+
+fn traces_in_decoded(decoded: &str) -> impl Iterator<Item = String> {
     FORMATS.iter().flat_map(|format| format.token_traces(decoded))
 }
 

@@ -16,7 +16,8 @@ use crate::{
     ledger::{Allowed, Books},
     node::{
         Node,
-        settlement::{self, Expected, Found, Settlement},
+        settlement::{self, Expected, Settlement},
+        transaction::Found,
     },
     terminal,
 };

@@ -12,7 +12,8 @@ use crate::{
     ledger::Allowed,
     node::{
         authorization::{self, Awaited, Fate},
-        settlement::{self, Expected, Seen, Settlement},
+        settlement::{self, Expected, Settlement},
+        transaction::Seen,
     },
 };
 

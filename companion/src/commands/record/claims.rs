@@ -6,7 +6,7 @@ use capsule_verifier::{Execution, text::count};
 
 use crate::{
     ledger::{Books, Stored},
-    node::settlement::Found,
+    node::transaction::Found,
 };
 
 /// Takes the first transfer that neither confirms another payment nor was authorised for one.

@@ -10,7 +10,10 @@ use super::{
     claims,
 };
 use crate::{
-    node::settlement::{self, Found, Seen, Settlement},
+    node::{
+        settlement::{self, Settlement},
+        transaction::{Found, Seen},
+    },
     terminal,
 };
 

@@ -67,15 +67,11 @@ pub(super) struct Tally {
     pub values: usize,
 }
 
-fn references_to(link: &str) -> [String; 2] {
-    [hash(tokens::jwt_of(link)), hash(link)]
-}
-
 impl<'a> Link<'a> {
     fn read(text: &'a str, path: &str, is_root: bool, tally: &mut Tally) -> Result<Self, Stop> {
         let jws = Jws::read(tokens::jwt_of(text), path, &mut tally.values)?;
         jws.algorithm()?;
-        let references = references_to(text);
+        let references = [hash(tokens::jwt_of(text)), hash(text)];
         if jws.payload.get("_sd_alg").is_some_and(|name| name.as_str() != Some("sha-256")) {
             tally
                 .disclosed
@@ -154,7 +150,7 @@ impl<'a> Link<'a> {
 
     /// An edit that leaves a mandate valid must not part it from its receipt.
     pub fn names_in_receipts(&self) -> Vec<String> {
-        tokens::respellings(self.text).iter().flat_map(|text| references_to(text)).collect()
+        tokens::respellings(self.text).iter().map(|text| hash(text)).collect()
     }
 
     fn check_signature_after(&mut self, previous: &Self, keys: &mut Keys<'_>, tally: &mut Tally) {

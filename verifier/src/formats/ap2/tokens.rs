@@ -55,6 +55,7 @@ pub(super) fn jwt_of(segment: &str) -> &str {
 }
 
 /// What anyone can make of a segment without a key: its signature's other form, and its disclosures in other orders.
+/// Each form is given whole, and as its JWT alone.
 pub(super) fn respellings(segment: &str) -> Vec<String> {
     let jwt = jwt_of(segment);
     let disclosures: Vec<&str> = segment[jwt.len()..].split_inclusive('~').skip(1).collect();
@@ -62,8 +63,10 @@ pub(super) fn respellings(segment: &str) -> Vec<String> {
         number @ ..=MOST_REORDERED => disclosures.into_iter().permutations(number).collect(),
         _ => vec![disclosures],
     };
-    let jwts = [Some(jwt.to_owned()), with_twin_signature(jwt)].into_iter().flatten();
-    jwts.cartesian_product(&orders).map(|(jwt, order)| format!("{jwt}~{}", order.concat())).collect()
+    let jwts: Vec<String> = [Some(jwt.to_owned()), with_twin_signature(jwt)].into_iter().flatten().collect();
+    let wholes =
+        jwts.iter().cartesian_product(&orders).map(|(jwt, order)| format!("{jwt}~{}", order.concat()));
+    wholes.chain(jwts.iter().cloned()).collect()
 }
 
 /// With the other of the two ES256 signatures that hold for it.

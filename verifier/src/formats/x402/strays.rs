@@ -120,8 +120,7 @@ impl Strays<'_> {
             buried::search(&ascii, &mut other);
             self.traces.extend(other.traces);
             self.token_traces.extend(other.token_traces);
-            let decoded = other.found.iter().flat_map(|proof| buried::every_decoding(proof));
-            decoded.for_each(|text| self.token_traces.extend(buried::token_traces(&text)));
+            self.token_traces.extend(other.found.iter().flat_map(|proof| buried::token_traces(proof)));
         }
     }
 
@@ -133,8 +132,8 @@ impl Strays<'_> {
         while !(left.is_empty() && tokens_left.is_empty()) {
             let Some(text) = texts.next() else { return true };
             traces::in_message(&text).for_each(|trace| _ = left.remove(trace));
-            for decoded in buried::every_decoding(&text) {
-                buried::token_traces(&decoded).for_each(|trace| _ = tokens_left.remove(&trace));
+            if !tokens_left.is_empty() {
+                buried::token_traces(&text).for_each(|trace| _ = tokens_left.remove(&trace));
             }
         }
         false
