@@ -46,6 +46,12 @@ function expectRefusal(id, ran, words) {
   expect(execution(id)).toBeNull();
 }
 
+/** Of a transfer that does reach the recipient. */
+function expectNoted(id, hash, flags, words) {
+  expect(record(id, hash, ...flags)).toMatchObject({ status: 1, stderr: expect.stringContaining(words) });
+  expect(execution(id)).toMatchObject({ state: "submitted", tx_hash: null, other_tx_hash: hash });
+}
+
 test("the built-in USDC contracts are those of viem's token list", () => {
   changePolicy({ rules: [{ id: "any", effect: "allow", when: "true" }] });
   const agreeing = Object.entries(circle.addresses).filter(([id, address]) => {
@@ -124,24 +130,33 @@ test("an earlier revert does not fail a payment that was sent again", async () =
 
 test("the wrong payee, token, wallet or amount confirms nothing", async () => {
   const [{ id }, lookAlike] = [desk.emit(), await chain.deploy("Token", "USDC")];
+  const confirmed = ["--state", "confirmed"];
+  for (const [to, units] of [
+    [STRANGER, 250_000n],
+    [PAYEE, 0n],
+  ]) {
+    const hash = await final(usdc.call("transfer", to, units));
+    expectRefusal(id, record(id, hash, ...confirmed), "pays nothing to the authorised recipient");
+  }
+  expectRefusal(id, record(id, UNKNOWN_HASH), "does not know the transaction");
   for (const [send, words] of [
-    [() => usdc.call("transfer", STRANGER, 250_000n), "pays nothing to the authorised recipient"],
-    [() => usdc.call("transfer", PAYEE, 0n), "pays nothing to the authorised recipient"],
     [() => lookAlike.call("transfer", PAYEE, 250_000n), `pays in the token ${lookAlike.address}`],
     [() => chain.send(PAYEE, 250_000n), "pays in the chain's own coin"],
     [() => usdc.as(chain.secondAccount).call("transfer", PAYEE, 250_000n), "not your wallet"],
   ]) {
-    expectRefusal(id, record(id, await final(send()), "--state", "confirmed"), words);
+    expectNoted(id, await final(send()), confirmed, words);
   }
-  for (const units of [1n, 250_001n]) expectRefusal(id, record(id, await pay(units)), "add --state confirmed");
-  expectRefusal(id, record(id, UNKNOWN_HASH), "does not know the transaction");
+  for (const units of [1n, 250_001n]) expectNoted(id, await pay(units), [], "add --state confirmed");
+  const reverted = await pay(10n ** 30n);
+  desk.run("record", id, "--tx", reverted);
+  expect(record(id, reverted).status).toBe(5);
 });
 
 test("with no payer in the policy, --from names the wallet", async () => {
   changePolicy({ payers: [] });
   const [{ id }, hash] = [desk.emit(), await pay(250_000n)];
-  expectRefusal(id, record(id, hash), "--from");
-  expectRefusal(id, record(id, hash, "--from", chain.secondAccount), "not your wallet");
+  expectNoted(id, hash, [], "--from");
+  expectNoted(id, hash, ["--from", chain.secondAccount], "not your wallet");
   expect(record(id, hash, "--from", chain.account).status).toBe(0);
 });
 
@@ -283,6 +298,17 @@ test("nor after a thousand denials, nor as a transfer of another amount", async 
   expect(await ask(same)).toMatchObject({ status: 5, stderr: expect.stringContaining(own) });
   expect(await ask(other)).toMatchObject({ status: 1, stderr: expect.stringContaining("only the agent named") });
   gate.stop();
+});
+
+test("a slip that was only noted does not lend the agent's report the operator's word", async () => {
+  const [own, hash] = [desk.emit().id, await pay(250_000n)];
+  const { gate, post } = await startGate();
+  const { id } = await post("", desk.read("request.json"));
+  expect(desk.run("record", id, "--tx", hash, "--rpc", `${gate.url}/no-node`).status).toBe(1);
+  await post(`/${id}/report`, { tx_hash: hash });
+  gate.stop();
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({ status: 5, stderr: expect.stringContaining(own) });
+  expect(record(own, hash).status).toBe(0);
 });
 
 test("an agent's resend is kept, and confirms its payment", async () => {

@@ -132,6 +132,15 @@ test("a second payment that is named before the first is final is signed into th
   expect(payment(id).execution.evidence).toContain(byHand);
 });
 
+test("so is one that the node has not seen", async () => {
+  await client()(prices());
+  const [id, unknown] = [lastId(), `0x${"ab".repeat(32)}`];
+  expect([record(id, "--tx", unknown).status, payment(id).execution.evidence]).toEqual([
+    0,
+    expect.stringContaining(unknown),
+  ]);
+});
+
 test("a transfer from another wallet keeps the payment from failing until it is given up", async () => {
   await failure(client({}, undelivered)(prices()));
   const id = lastId();

@@ -142,6 +142,7 @@ fn outcome(mined: Mined, expected: &Expected<'_>) -> Result<Settlement> {
 }
 
 pub fn moved_by(node: &Node, expected: &Expected<'_>) -> Result<Seen<Moved>> {
+    require_chain(node, expected.chain, expected.terms)?;
     let mined = match fetch(node, expected.hash)? {
         Seen::Unknown => return Ok(Seen::Unknown),
         Seen::Waiting => return Ok(Seen::Waiting),

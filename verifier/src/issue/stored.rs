@@ -68,6 +68,11 @@ impl Booked {
         self.operator != OperatorsPart::None
     }
 
+    /// Whether the operator has ever named this transaction for it.
+    pub fn has_operator_named(&self, transaction: &str) -> bool {
+        self.transactions.get(transaction) == Some(&NamedBy::Operator)
+    }
+
     /// Verifies that the payer signed exactly these terms, with the receipt's hash as the nonce.
     pub fn require_authorized(&self, authorization: &Authorization) -> Result<(), IssueError> {
         Ok(authorization.require_by_payer(self.terms.as_ref(), Sha256(self.receipt_hash))?)

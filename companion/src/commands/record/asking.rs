@@ -3,9 +3,7 @@
 use alloy_primitives::B256;
 use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{
-    Address, Authorization, Execution, ExecutionState, Terms,
-    internals::{Booked, NamedBy},
-    issue::Policy,
+    Address, Authorization, Execution, ExecutionState, Terms, internals::Booked, issue::Policy,
 };
 
 use super::stated;
@@ -144,7 +142,7 @@ impl Question<'_> {
         };
         let expected = self.expected(hash, deal);
         let settlement = match settlement::look_up(self.node, &expected)? {
-            Settlement::Misfit(why) if self.is_agents_word(hash) => {
+            Settlement::Misfit(why) if self.is_agents_word() => {
                 bail!("only the agent named its transaction, which could be another payment's: {why}")
             }
             Settlement::Misfit(why) if expected.is_on_record && deal.terms.payer.is_none() => {
@@ -159,7 +157,7 @@ impl Question<'_> {
                 self.still_waits("has a transaction that reverted, but its authorisation may still be used")
             );
         }
-        if self.is_agents_word(hash) {
+        if self.is_agents_word() {
             if has_reverted {
                 let why = format!(
                     "has a reported transaction that reverted. If it is this payment's, give --tx {hash}"
@@ -184,9 +182,9 @@ impl Question<'_> {
         is_open && self.args.tx.is_none() && stated::has_unnamed_transfer(self.args, booked)
     }
 
-    pub(super) fn is_agents_word(&self, hash: B256) -> bool {
-        let named_by = self.allowed.booked.transactions.get(&hash.to_string());
-        self.args.tx != Some(hash) && named_by != Some(&NamedBy::Operator)
+    /// Of the transaction that is asked about. One that the operator's refused `--tx` left noted is still the agent's word.
+    pub(super) fn is_agents_word(&self) -> bool {
+        stated::is_agents_word(self.args, &self.allowed.booked)
     }
 
     pub(super) fn is_given_up(&self) -> bool {
@@ -209,8 +207,7 @@ impl Question<'_> {
             payers: &deal.payers,
             allowed_at: self.allowed.booked.time,
             is_on_record: self.on_record() == Some(hash),
-            takes_other_amount: self.args.state == Some(ExecutionState::Confirmed)
-                && !self.is_agents_word(hash),
+            takes_other_amount: self.args.state == Some(ExecutionState::Confirmed) && !self.is_agents_word(),
             nonce: None,
             confirmations: self.confirmations(),
         }

@@ -45,7 +45,7 @@ impl Question<'_> {
             (Fate::Open, Some(_)) if authorization.is_some() => {
                 return self.hold_until(valid_before, deal);
             }
-            (_, Some(hash)) if self.is_agents_word(hash) => {
+            (_, Some(hash)) if self.is_agents_word() => {
                 let why =
                     format!("may have been paid by {hash}. If that is this payment's, give it with --tx");
                 return Ok(self.still_waits(&why));

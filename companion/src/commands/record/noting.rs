@@ -2,7 +2,7 @@
 
 use alloy_primitives::B256;
 use anyhow::Result;
-use capsule_verifier::{ExecutionState, internals::NamedBy};
+use capsule_verifier::ExecutionState;
 
 use super::{Recorder, asking::Question, rivals::Bearing, stated};
 use crate::{ledger::Ledger, node::Node, terminal};
@@ -14,10 +14,18 @@ impl Recorder<'_> {
         let allowed = snapshot.allowed(id)?;
         let question =
             Question { args: self.args, home: self.home, node, books: &snapshot, allowed: &allowed };
-        if !question.is_harmful_to_forget(hash)? || question.shows_nothing_paid_by(hash) {
+        if !question.has_left_off(hash) {
             return Ok(());
         }
-        drop(snapshot);
+        match question.bearing_if_shown(hash) {
+            Bearing::PaysNothing => return Ok(()),
+            Bearing::Unknown if !question.can_move_on_alone()? => {
+                let remedy = format!("{hash} is not on record. If you sent it, give it with --tx alone");
+                terminal::complain("nothing has changed", &remedy);
+                return Ok(());
+            }
+            _ => drop(snapshot),
+        }
 
         let books = ledger.write()?;
         let now = books.allowed(id)?;
@@ -39,24 +47,25 @@ impl Recorder<'_> {
 }
 
 impl Question<'_> {
-    /// Whether the payment could otherwise be paid again, or called failed, without another word from the operator.
-    fn is_harmful_to_forget(&self, hash: B256) -> Result<bool> {
+    fn has_left_off(&self, hash: B256) -> bool {
         let booked = &self.allowed.booked;
-        Ok(match booked.execution.as_ref().map(|latest| latest.state) {
+        match booked.execution.as_ref().map(|latest| latest.state) {
             Some(ExecutionState::Confirmed) => false,
             Some(ExecutionState::Failed) => !self.is_given_up(),
-            _ if booked.transactions.get(&hash.to_string()) == Some(&NamedBy::Operator) => false,
-            _ => {
-                let can_lapse = booked.terms.as_ref().is_some_and(|terms| terms.payer.is_some());
-                let can_revert = !booked.transactions.is_empty();
-                can_lapse || can_revert || self.books.gated(&self.allowed.stored)?.is_some()
-            }
-        })
+            _ => !booked.has_operator_named(&hash.to_string()),
+        }
     }
 
-    /// A node that cannot be asked shows nothing.
-    fn shows_nothing_paid_by(&self, hash: B256) -> bool {
-        let bearing = self.chain().and_then(|chain| self.bearing(hash, &self.deal(chain)?));
-        matches!(bearing, Ok(Bearing::PaysNothing))
+    /// Whether the payment could be paid, or called failed, without another word from the operator.
+    fn can_move_on_alone(&self) -> Result<bool> {
+        let booked = &self.allowed.booked;
+        let can_lapse = booked.terms.as_ref().is_some_and(|terms| terms.payer.is_some());
+        let can_revert = !booked.transactions.is_empty();
+        Ok(can_lapse || can_revert || self.books.gated(&self.allowed.stored)?.is_some())
+    }
+
+    /// A node that cannot be asked knows nothing of it.
+    fn bearing_if_shown(&self, hash: B256) -> Bearing {
+        self.chain().and_then(|chain| self.bearing(hash, &self.deal(chain)?)).unwrap_or(Bearing::Unknown)
     }
 }

@@ -76,7 +76,9 @@ impl Question<'_> {
 
     fn rivals_of(&self, answer: &Answer, deal: &Deal) -> Result<Vec<Rival>> {
         let booked = &self.allowed.booked;
-        let is_about_to_fail = answer.settlement.is_failure() && !booked.has_ended();
+        // A transfer that confirms it has most likely replaced one that the node never saw.
+        let minds_unknown =
+            !booked.has_ended() && (answer.settlement.is_failure() || answer.is_of_authorization);
         let recorded = booked.transactions.keys().filter_map(|hash| hash.parse().ok());
         let named: BTreeSet<B256> = recorded.chain(self.args.tx).collect();
         let mut rivals = vec![];
@@ -84,7 +86,7 @@ impl Question<'_> {
             let bearing = self.bearing(hash, deal)?;
             let may_have_paid = match bearing {
                 Bearing::PaysNothing => false,
-                Bearing::Unknown => is_about_to_fail && self.is_awaited(hash),
+                Bearing::Unknown => minds_unknown && self.is_awaited(hash),
                 Bearing::MayConfirm | Bearing::OutsideTerms => true,
             };
             rivals.extend(may_have_paid.then_some(Rival { hash, bearing }));
@@ -94,7 +96,11 @@ impl Question<'_> {
 
     /// A private relay hides a transaction until it is mined, so only the operator can give its own up.
     pub(super) fn is_awaited(&self, unknown: B256) -> bool {
-        !self.is_agents_word(unknown) && !self.is_given_up()
+        self.is_operators(unknown) && !self.is_given_up()
+    }
+
+    fn is_operators(&self, hash: B256) -> bool {
+        self.args.tx == Some(hash) || self.allowed.booked.has_operator_named(&hash.to_string())
     }
 
     pub(super) fn bearing(&self, hash: B256, deal: &Deal) -> Result<Bearing> {
@@ -105,7 +111,7 @@ impl Question<'_> {
             Seen::Mined(moved) => moved,
         };
         // The operator may have paid from any wallet and at any time, while the agent could name anyone's transfer.
-        let is_operators = !self.is_agents_word(hash);
+        let is_operators = self.is_operators(hash);
         if !is_operators && !moved.is_after_decision {
             return Ok(Bearing::PaysNothing);
         }

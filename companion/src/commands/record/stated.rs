@@ -10,8 +10,8 @@ pub fn transaction(args: &Record, booked: &Booked) -> Option<String> {
     args.tx.map(|hash| hash.to_string()).or_else(|| booked.execution.as_ref()?.tx_hash.clone())
 }
 
-/// Whether nobody but the agent has named that transaction. It could report anyone's.
-fn is_agents_word(args: &Record, booked: &Booked) -> bool {
+/// Whether it was the agent that put that transaction on record. It could report anyone's.
+pub fn is_agents_word(args: &Record, booked: &Booked) -> bool {
     args.tx.is_none() && booked.execution.as_ref().is_some_and(|latest| latest.tx_hash_from_agent)
 }
 
@@ -71,9 +71,6 @@ pub fn execution(args: &Record, booked: &Booked) -> Result<Execution> {
 pub fn execution_beside(args: &Record, booked: &Booked) -> Result<Execution> {
     let stated = Execution { state: ExecutionState::Submitted, ..execution(args, booked)? };
     let latest = booked.execution.clone().unwrap_or_default();
-    if stated.tx_hash == latest.tx_hash {
-        return Ok(stated);
-    }
     Ok(Execution {
         other_tx_hash: stated.tx_hash.clone(),
         tx_hash: latest.tx_hash,
