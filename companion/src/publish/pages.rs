@@ -5,7 +5,7 @@ use capsule_verifier::{
     internals::{Index, IndexRow, Outline, SectionKind},
     text::visible,
 };
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Html, html};
 
 const POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'";
@@ -25,7 +25,7 @@ fn live_check(id: &str, report: &Report) -> String {
     format!("#published={}", if report.payment().is_some() { id } else { "all" })
 }
 
-fn document(title: &str, content: Markup) -> String {
+fn document(title: &str, content: Html) -> String {
     html! {
         (DOCTYPE)
         html lang="en" {
