@@ -156,6 +156,10 @@ test("with no payer in the policy, --from names the wallet", async () => {
   changePolicy({ payers: [] });
   const [{ id }, hash] = [desk.emit(), await pay(250_000n)];
   expectNoted(id, hash, [], "--from");
+  expect(desk.run("record", id, "--rpc", chain.url)).toMatchObject({
+    status: 5,
+    stderr: expect.stringContaining(hash),
+  });
   expectNoted(id, hash, ["--from", chain.secondAccount], "not your wallet");
   expect(record(id, hash, "--from", chain.account).status).toBe(0);
 });

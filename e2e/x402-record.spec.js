@@ -219,6 +219,14 @@ test("a signature that is used after a payment by hand leaves a warning in the c
   expect(payment(id).execution.evidence).toContain("paid twice");
 });
 
+test("asking before the agent's transaction is final does not lose that warning", async () => {
+  await client()(prices());
+  const id = lastId();
+  desk.run("record", id, "--state", "submitted");
+  expect([record(id, "--confirmations", "50").status, record(id).status]).toEqual([5, 0]);
+  expect(payment(id).execution.evidence).toContain("paid twice");
+});
+
 test("a token that logs the transfer before the authorisation confirms a payment too", async () => {
   await market.token.call("logTransferFirst", true);
   await client()(prices());

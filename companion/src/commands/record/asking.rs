@@ -137,6 +137,11 @@ impl Question<'_> {
     pub(super) fn ask_about_transaction(&self, deal: &Deal) -> Result<Option<Answer>> {
         let stored = &self.allowed.stored;
         let Some(hash) = self.transaction()? else {
+            if let Some(noted) = self.allowed.booked.transactions.keys().next() {
+                let why =
+                    format!("may have been paid by {noted}, which is only noted. If so, give it with --tx");
+                return Ok(self.still_waits(&why));
+            }
             ensure!(self.args.submitted, "{} has no transaction on record. Give --tx HASH", stored.id);
             return Ok(self.still_waits("has no transaction on record"));
         };

@@ -37,7 +37,7 @@ impl Settling<'_> {
             self.remark(&mut execution, &format!("The transaction {hash} may have paid this too."));
         }
         let has_ended = execution.state.is_ending();
-        execution.tx_hash_from_agent &= !answer.is_of_authorization && !has_ended;
+        execution.tx_hash_from_agent &= !has_ended;
         execution.agents_word_only &= !has_ended;
         execution.authorization = answer.authorization.filter(|_| has_ended);
         Ok((execution, exit))
@@ -57,6 +57,7 @@ impl Settling<'_> {
         // The authorisation's transaction must not pass for one that the operator has named.
         if !(is_open && answer.is_of_authorization && self.operator_may_pay_too()) {
             execution.tx_hash = named.or(answer.transaction).as_ref().map(B256::to_string);
+            execution.tx_hash_from_agent &= !answer.is_of_authorization;
         }
         execution.chain_id = stated::chain_id(self.args, booked)?;
         if !answer.is_of_authorization {
