@@ -213,7 +213,7 @@ test("one transfer confirms one payment, also in a batch", async () => {
   const hash = await final(usdc.call("transferEach", PAYEE, [1_000_000n, 2_000_000n]));
   for (const id of [small, large]) record(id, hash);
   expect([small, large].map((id) => execution(id).transfer.units_paid)).toEqual(["1000000", "2000000"]);
-  expectRefusal(third, record(third, hash), "already confirms");
+  expectRefusal(third, record(third, hash), "belongs to");
 });
 
 test("money that reached the recipient beside the payment is signed into the capsule", async () => {

@@ -88,7 +88,7 @@ test("an allow that was never reported is found on the chain, and no other payme
   await market.chain.client.mine({ blocks: 1200, interval: 0 });
 
   const twin = desk.emit({ ...JSON.parse(readFileSync(desk.path(`${id}.json`))).request.aprp, nonce: null });
-  expect(record(twin.id, "--tx", hash).stderr).toContain(`already confirms ${id}`);
+  expect(record(twin.id, "--tx", hash).stderr).toContain(`belongs to ${id}`);
   expect(desk.run("record", "--submitted", "--rpc", market.chain.url).status).toBe(0);
   expect(payment(id).execution).toMatchObject({ state: "confirmed", tx_hash: hash });
 });

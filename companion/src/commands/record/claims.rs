@@ -27,7 +27,7 @@ pub fn take_first(
         }
     }
     ensure!(stored.transfer.is_none(), "{} is already confirmed by another transfer", stored.id);
-    bail!("this transfer already confirms {claimant}, and one transfer confirms one payment")
+    bail!("this transfer belongs to {claimant}, and one transfer confirms one payment")
 }
 
 /// Those of a transaction's transfers that belong to no payment.
