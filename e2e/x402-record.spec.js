@@ -227,6 +227,16 @@ test("asking before the agent's transaction is final does not lose that warning"
   expect(payment(id).execution.evidence).toContain("paid twice");
 });
 
+test("a use of the authorisation that the chain undoes leaves no trace", async () => {
+  await failure(client({}, undelivered)(prices()));
+  const [id, before] = [lastId(), await market.chain.client.snapshot()];
+  await submit(signed[0]);
+  expect(record(id, "--confirmations", "50").status).toBe(5);
+  await market.chain.client.revert({ id: before });
+  await afterSeconds(400, () => expect(record(id).status).toBe(4));
+  expect(payment(id).execution.evidence).toBe("The authorisation expired unused.");
+});
+
 test("a token that logs the transfer before the authorisation confirms a payment too", async () => {
   await market.token.call("logTransferFirst", true);
   await client()(prices());

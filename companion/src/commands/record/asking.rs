@@ -31,7 +31,7 @@ pub struct Question<'a> {
 pub struct Answer {
     pub settlement: Settlement,
     pub transaction: Option<B256>,
-    /// Whether it is about the payment's own authorisation, which is then dead if the payment has ended.
+    /// Whether it is about the payment's own authorisation, which is then dead for good.
     pub is_of_authorization: bool,
     /// The reported signature that was reckoned with.
     pub authorization: Option<Authorization>,

@@ -41,7 +41,15 @@ impl Question<'_> {
             _ => self.other_way_to_confirm(deal)?,
         };
         let (settlement, transaction) = match (fate, other_way) {
-            (Fate::UsedIn(hash), _) => (settlement::look_up(self.node, &authorized(hash))?, Some(hash)),
+            (Fate::UsedIn(hash), _) => match settlement::look_up(self.node, &authorized(hash))? {
+                // On record, a transaction that may yet be undone would pass for one that the operator has named.
+                Settlement::Unsettled(why) => {
+                    return Ok(
+                        self.still_waits(&format!("has had its authorisation used in {hash}, but {why}"))
+                    );
+                }
+                settlement => (settlement, Some(hash)),
+            },
             (Fate::Open, Some(_)) if authorization.is_some() => {
                 return self.hold_until(valid_before, deal);
             }

@@ -1,6 +1,5 @@
 //! From a node's answer to the event that records it.
 
-use alloy_primitives::B256;
 use anyhow::Result;
 use capsule_verifier::{Execution, ExecutionState};
 
@@ -27,7 +26,8 @@ impl Settling<'_> {
             false => execution.tx_hash_from_agent,
         };
         let exit = self.take_outcome(&mut execution, answer.settlement)?;
-        if execution.state == ExecutionState::Confirmed && is_by_agent && self.operator_may_pay_too() {
+        let operator_may_pay_too = stated::has_unnamed_transfer(self.args, &self.allowed.booked);
+        if execution.state == ExecutionState::Confirmed && is_by_agent && operator_may_pay_too {
             self.remark(
                 &mut execution,
                 "The operator also recorded it as sent, so it may have been paid twice.",
@@ -43,22 +43,11 @@ impl Settling<'_> {
         Ok((execution, exit))
     }
 
-    fn operator_may_pay_too(&self) -> bool {
-        stated::has_unnamed_transfer(self.args, &self.allowed.booked)
-    }
-
     /// What the flags say, with the transaction that goes on record.
     fn with_transaction(&self, answer: &Answer) -> Result<Execution> {
         let booked = &self.allowed.booked;
         let mut execution = stated::execution(self.args, booked)?;
-        let is_open = matches!(answer.settlement, Settlement::Unsettled(_));
-        // Until the payment ends, a transaction that the operator names must stay on record to be asked about.
-        let named = self.args.tx.filter(|_| is_open);
-        // The authorisation's transaction must not pass for one that the operator has named.
-        if !(is_open && answer.is_of_authorization && self.operator_may_pay_too()) {
-            execution.tx_hash = named.or(answer.transaction).as_ref().map(B256::to_string);
-            execution.tx_hash_from_agent &= !answer.is_of_authorization;
-        }
+        execution.tx_hash = answer.transaction.map(|hash| hash.to_string());
         execution.chain_id = stated::chain_id(self.args, booked)?;
         if !answer.is_of_authorization {
             stated::require_meant(self.args, &execution, booked.execution.as_ref())?;
@@ -79,7 +68,7 @@ impl Settling<'_> {
             Settlement::Cancelled { block } => fail(block, Some("The payer cancelled the authorisation.")),
             Settlement::Lapsed { block } => fail(block, Some("The authorisation expired unused.")),
             Settlement::Unsettled(why) => {
-                terminal::complain("not confirmed yet", &why);
+                terminal::complain("not confirmed yet", &format!("{}: {why}", self.allowed.stored.id));
                 execution.state = ExecutionState::Submitted;
                 Ok(Exit::Pending)
             }
