@@ -12,11 +12,12 @@ use capsule_verifier::text::count;
 use rusqlite::{Connection, OpenFlags, params};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::{Books, Damaged, Ledger, with_ending};
+use super::{Books, Damaged, Ledger, check, with_ending};
 use crate::{
     files,
     home::{self, Home},
     output::{cannot_write, folder_of},
+    terminal,
 };
 
 /// More places than a ledger could have lost.
@@ -45,6 +46,12 @@ impl Ledger {
         let source = Connection::open_with_flags(backup, OpenFlags::SQLITE_OPEN_READ_ONLY);
         let copy =
             marked_copy(&source?, folder).with_context(|| format!("cannot read {}", backup.display()))?;
+        match require_sound(&copy).with_context(|| format!("the backup {} is damaged", backup.display())) {
+            Err(damage) if force => {
+                terminal::complain("warning", &format!("{damage:#}. Restore another if you have one"))
+            }
+            sound => sound?,
+        }
         if !force {
             require_no_step_lost(&copy, home)?;
         }
@@ -59,6 +66,11 @@ impl Ledger {
         copy.persist_noclobber(&path)?;
         Ok(had_ledger.then_some(kept))
     }
+}
+
+/// SQLite copies a file that was cut short without complaint.
+fn require_sound(backup: &Path) -> Result<()> {
+    check::consistent(&Ledger::connect_read_only(backup)?.read()?, None).map(drop)
 }
 
 /// Forgetting a step would reopen a budget, a go-ahead, a transfer or a request.

@@ -28,21 +28,8 @@ pub fn check(
     earlier_head: Option<&str>,
     home: &Home,
 ) -> Result<Sound> {
-    let places = period.map(|period| books.bounds(period)).transpose()?.map(|bounds| bounds.places());
-    let which = places.as_ref().map_or(Which::All, |places| Which::AtPlaces(*places.start(), *places.end()));
-    if period.is_none() {
-        let integrity: String = books.0.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-        ensure!(integrity == "ok", "the database is damaged: {integrity}");
-    }
-    let mut signed = signed::read(books, which, |stored, payment| require_row(books, stored, payment))?;
-    signed.links.retain(|place, _| places.as_ref().is_none_or(|places| places.contains(place)));
-    require_chain(&signed, places.is_none_or(|places| *places.start() == 0))?;
+    let signed = consistent(books, period)?;
     let last = signed.links.values().next_back();
-    let head = last.map_or(Head::new("").hash, |link| link.hash.clone());
-    if period.is_none() {
-        ensure!(books.head()?.hash == head, "the last event belongs to no payment");
-        require_totals(&books.tally()?, &signed.tally())?;
-    }
     // The chain of hashes lets the last signer vouch for any earlier key.
     if let Some(key) = last.map(|link| link.signer) {
         let is_trusted =
@@ -54,7 +41,29 @@ pub fn check(
         );
     }
     let earlier_head = earlier_head.map(|hash| place_of(hash, &signed)).transpose()?;
-    Ok(Sound { payments: signed.payments, events: signed.links.len(), head, earlier_head })
+    Ok(Sound { payments: signed.payments, events: signed.links.len(), head: head_of(&signed), earlier_head })
+}
+
+/// What is signed, if the ledger agrees with it. Whose keys those are is not asked.
+pub(super) fn consistent(books: &Books<'_>, period: Option<Period>) -> Result<Signed> {
+    let places = period.map(|period| books.bounds(period)).transpose()?.map(|bounds| bounds.places());
+    let which = places.as_ref().map_or(Which::All, |places| Which::AtPlaces(*places.start(), *places.end()));
+    if period.is_none() {
+        let integrity: String = books.0.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        ensure!(integrity == "ok", "the database is damaged: {integrity}");
+    }
+    let mut signed = signed::read(books, which, |stored, payment| require_row(books, stored, payment))?;
+    signed.links.retain(|place, _| places.as_ref().is_none_or(|places| places.contains(place)));
+    require_chain(&signed, places.is_none_or(|places| *places.start() == 0))?;
+    if period.is_none() {
+        ensure!(books.head()?.hash == head_of(&signed), "the last event belongs to no payment");
+        require_totals(&books.tally()?, &signed.tally())?;
+    }
+    Ok(signed)
+}
+
+fn head_of(signed: &Signed) -> String {
+    signed.links.values().next_back().map_or(Head::new("").hash, |link| link.hash.clone())
 }
 
 /// Places may leap only where a restored backup took a new name.

@@ -53,6 +53,22 @@ fn a_published_head_shows_a_restored_backup() {
 }
 
 #[test]
+fn a_backup_that_was_cut_short_replaces_no_ledger() {
+    let desk = Desk::new();
+    for _ in 0..3 {
+        desk.pay("1", "");
+    }
+    desk.run("log backup whole.sqlite").exits(0);
+    let whole = fs::read(desk.path("whole.sqlite")).unwrap();
+    for missing in [100, 1000, 4096] {
+        fs::write(desk.path("cut.sqlite"), &whole[..whole.len() - missing]).unwrap();
+        desk.run("log restore cut.sqlite").exits(1).says("cut.sqlite");
+    }
+    desk.run("log verify").exits(0);
+    desk.run("log restore whole.sqlite").exits(0);
+}
+
+#[test]
 fn a_new_key_carries_on_the_ledger_and_its_budgets() {
     let desk = Desk::new();
     let (id, old_key) = (desk.pay("5", "").id(), desk.run("key").out);
