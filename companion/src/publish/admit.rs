@@ -83,7 +83,9 @@ impl Admitted {
             Some(present) if is_later_version(&present, &new) || is_retold(&present, &new) => {
                 self.add(id_from(&json!([id, ledger_of(&new)])), new, verifier, folder)
             }
-            Some(_) => bail!("it contradicts the published proofs/{id}.json, which is kept"),
+            Some(_) => bail!(
+                "it contradicts the published proofs/{id}.json, which is kept. If that one is wrong, give --remove {id} first"
+            ),
             None => {
                 self.texts.insert(id.clone(), new);
                 Ok((id, false))

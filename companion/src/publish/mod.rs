@@ -179,7 +179,8 @@ fn summary(
     let is_unvouched = |row: &&Row| row.verdict == Verdict::Incomplete && row.decision.is_some();
     if let left_out @ 1.. = audit.proofs.iter().filter(is_unvouched).count() {
         let what = count(left_out, "incomplete capsule");
-        let remedy = "After a revocation, publish a new `capsule statement`, and your own count again.";
+        let remedy =
+            "Under a revoked key, only those count that a newer `capsule statement` on the site lists.";
         screen.line(terminal::AMBER, &format!("Its totals leave out {what}. {remedy}"));
     }
     screen

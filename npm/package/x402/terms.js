@@ -44,7 +44,10 @@ export function allowedBy(answer, purchase, issuerKey) {
   const untrusted = (/** @type {string} */ why) => new GateError("untrusted", `The gate's capsule ${why}`, answer);
   const { verdict, reason, summary } = verify(answer.capsule ?? "", { keys: issuerKey });
   const payment = summary?.payment;
-  if (verdict !== "verified" || !payment) throw untrusted(`is ${verdict}. ${reason}`);
+  if (verdict !== "verified" || !payment)
+    throw untrusted(
+      `does not verify under issuerKey, which must hold any key that the issuer has rotated to. ${reason}`,
+    );
   const { decision, terms, task, method, url, expiry } = payment;
   if (decision !== "allow" || !terms || !url || !expiry) throw untrusted("allows no payment.");
   if (task !== purchase.task_id || method !== purchase.method || url !== plainUrl(purchase.url))
