@@ -148,6 +148,12 @@ fn no_payment_in_a_task_goes_unchecked() {
 }
 
 #[test]
+fn a_task_in_an_answer_counts_once() {
+    let audit = Desk::empty().run("audit FIXTURES/edges/task-in-body.har --any-signer --json").json();
+    assert_eq!(audit["proofs"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn a_payment_that_a_log_has_mangled_is_named() {
     let desk = Desk::empty();
     let log = desk.text(&fixture("edges/among-others/three-at-once.txt"));

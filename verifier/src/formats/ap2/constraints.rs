@@ -61,6 +61,8 @@ struct Judged {
 pub(super) struct Judge<'a> {
     pub open: &'a Mandate,
     pub closed: &'a Mandate,
+    /// When the closed mandate was signed, by its signer's clock.
+    pub signed_at: Option<Time>,
     /// The payload of a closed checkout's `checkout_jwt`.
     pub checkout: &'a Json<'a>,
     /// `None` once they have run out.
@@ -99,7 +101,7 @@ impl Judge<'_> {
                         judged.into_check(name, &constraint.path)
                     }
                     (_, name) => name.lacking(&format!(
-                        "The limit {id}, or the value that it is about, is withheld or has an unknown form."
+                        "The limit {id}, or the value that it is about, is missing, withheld or of an unknown form."
                     )),
                 },
             });
@@ -245,17 +247,18 @@ fn execution_date(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<Judg
     let limit = Some(limit.collect::<Vec<_>>().join(" "))
         .filter(|text| !text.is_empty())
         .unwrap_or("any date".into());
+    let is_within = |date| first.is_none_or(|first| first <= date) && last.is_none_or(|last| date <= last);
     match judge.closed.json.text("/execution_date") {
         None if judge.may_hide_members() => None,
-        None => Some(Judged {
+        // One that was signed outside the dates may have been handed in at any time.
+        None => judge.signed_at.filter(|time| is_within(*time)).map(|time| Judged {
             holds: true,
             limit,
-            found: "no date, which means at once and cannot be compared".into(),
+            found: format!("no date, which means at once. It was signed on {}", time.readable()),
         }),
         Some(text) => {
             let date = instant(text)?;
-            let holds = first.is_none_or(|first| first <= date) && last.is_none_or(|last| date <= last);
-            Some(Judged { holds, limit, found: date.readable() })
+            Some(Judged { holds: is_within(date), limit, found: date.readable() })
         }
     }
 }

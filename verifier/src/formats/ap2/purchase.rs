@@ -18,6 +18,7 @@ use crate::{
     },
     json::Json,
     key::Key,
+    time::Time,
 };
 
 /// Counted once for each closed mandate that is held to them.
@@ -133,17 +134,19 @@ impl<'a> Purchase<'a> {
         let (mut checks, mut steps_left, mut number) = (vec![], Some(MATCHING_STEPS), 0);
         for purpose in [Purpose::Checkout, Purpose::Payment] {
             let pairs = self.chains.iter().flat_map(|chain| {
-                let with_open = move |(_, closed)| {
-                    chain.with_role(Role::Open(purpose)).map(move |(_, open)| (open, closed))
-                };
+                let with_open =
+                    move |closing| chain.with_role(Role::Open(purpose)).map(move |(_, open)| (open, closing));
                 chain.with_role(Role::Closed(purpose)).flat_map(with_open)
             });
-            for (open, closed) in pairs {
+            for (open, (link, closed)) in pairs {
                 let constraints = open.placed().child("/constraints").items();
                 number += constraints.len();
                 Stop::unless_at_most(number, MOST_CONSTRAINTS, "constraints")?;
                 let checkout = self.checkout_of(closed).map_or(&Json::Null, |checkout| &checkout.payload);
-                checks.extend(Judge { open, closed, checkout, steps_left: &mut steps_left }.judge()?);
+                let signed_at = link.payload.at("/iat").as_u64().and_then(Time::from_unix_seconds);
+                checks.extend(
+                    Judge { open, closed, signed_at, checkout, steps_left: &mut steps_left }.judge()?,
+                );
                 let references = constraints
                     .iter()
                     .filter(|it| purpose == Purpose::Payment && it.json.text("/type") == Some(REFERENCE));

@@ -28,8 +28,10 @@ const NOT_IN_CHALLENGE: Requirement = Requirement(
 );
 const NOT_OFFERED: Requirement =
     Requirement("x402.not_offered", "The payment is on other terms than any that the seller signed.");
-const OTHER_RESOURCE: Requirement =
-    Requirement("x402.other_resource", "The receipt is for another address or network than the offer.");
+const OTHER_RESOURCE: Requirement = Requirement(
+    "x402.other_resource",
+    "The receipt is for another address or network than the offer, so nothing shows that it answers this one.",
+);
 const OTHER_PAYMENT: Requirement =
     Requirement("x402.other_payment", "The receipt is for another payer or network than the payment.");
 const OTHER_SETTLEMENT: Requirement =

@@ -25,7 +25,7 @@ struct Strays<'a> {
     header_values: BTreeSet<&'a str>,
     /// The hashes of the messages that were read, since a file may show one twice: as it was sent, and decoded.
     read: OnceCell<BTreeSet<Sha256>>,
-    /// The hashes of what was found, and of the messages in that.
+    /// The hashes of what was found, and of the messages in that: together, and each alone.
     taken: BTreeSet<Sha256>,
     found: Vec<String>,
     /// Those of the challenges that were passed by. Their signatures are no payment's.
@@ -71,6 +71,10 @@ fn messages_in(proof: &str) -> Vec<String> {
 
 fn hash(json: &Json<'_>) -> Sha256 {
     Sha256::of(&json.canonical_bytes())
+}
+
+fn hash_together(messages: &[Message<'_>]) -> Sha256 {
+    Sha256::of(&messages.iter().flat_map(|message| hash(&message.json).0).collect::<Vec<_>>())
 }
 
 impl Finder for Strays<'_> {
@@ -147,15 +151,11 @@ impl Strays<'_> {
         let decoded = || self.headers.iter().filter_map(|header| header.message());
         let read = self.read.get_or_init(|| decoded().map(|it| hash(&it)).collect());
         let is_unread = |it: &Message<'_>| {
-            let hash = hash(&it.json);
-            it.sort != Sort::Challenge
-                && it.holds_signature()
-                && !read.contains(&hash)
-                && (messages.len() > 1 || !self.taken.contains(&hash))
+            it.sort != Sort::Challenge && it.holds_signature() && !read.contains(&hash(&it.json))
         };
-        if messages.iter().any(is_unread) {
+        if messages.iter().any(is_unread) && self.taken.insert(hash_together(&messages)) {
             self.take(wrapper.to_pretty());
-            self.taken.extend(messages.iter().map(|it| hash(&it.json)));
+            self.taken.extend(messages.chunks(1).map(hash_together));
         }
     }
 
