@@ -61,8 +61,8 @@ struct Judged {
 pub(super) struct Judge<'a> {
     pub open: &'a Mandate,
     pub closed: &'a Mandate,
-    /// When the closed mandate was signed, by its signer's clock.
-    pub signed_at: Option<Time>,
+    /// When the closed mandate was signed, by its signer's clock. It and its link may each say.
+    pub signed_at: &'a [Time],
     /// The payload of a closed checkout's `checkout_jwt`.
     pub checkout: &'a Json<'a>,
     /// `None` once they have run out.
@@ -101,7 +101,7 @@ impl Judge<'_> {
                         judged.into_check(name, &constraint.path)
                     }
                     (_, name) => name.lacking(&format!(
-                        "The limit {id}, or the value that it is about, is missing, withheld or of an unknown form."
+                        "The limit {id}, or the value that it is about, is missing, withheld, in doubt or of an unknown form."
                     )),
                 },
             });
@@ -248,17 +248,23 @@ fn execution_date(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<Judg
         .filter(|text| !text.is_empty())
         .unwrap_or("any date".into());
     let is_within = |date| first.is_none_or(|first| first <= date) && last.is_none_or(|last| date <= last);
+    let signed_at = judge.signed_at;
     match judge.closed.json.text("/execution_date") {
         None if judge.may_hide_members() => None,
         // One that was signed outside the dates may have been handed in at any time.
-        None => judge.signed_at.filter(|time| is_within(*time)).map(|time| Judged {
-            holds: true,
-            limit,
-            found: format!("no date, which means at once. It was signed on {}", time.readable()),
-        }),
+        None if !signed_at.iter().copied().all(is_within) => None,
+        None => {
+            let found = format!(
+                "no date, which means at once. It was signed on {}",
+                signed_at.iter().max()?.readable()
+            );
+            Some(Judged { holds: true, limit, found })
+        }
         Some(text) => {
             let date = instant(text)?;
-            Some(Judged { holds: is_within(date), limit, found: date.readable() })
+            let holds = is_within(date);
+            let is_backdated = holds && last.is_some_and(|last| signed_at.iter().any(|time| *time > last));
+            (!is_backdated).then(|| Judged { holds, limit, found: date.readable() })
         }
     }
 }

@@ -143,9 +143,12 @@ impl<'a> Purchase<'a> {
                 number += constraints.len();
                 Stop::unless_at_most(number, MOST_CONSTRAINTS, "constraints")?;
                 let checkout = self.checkout_of(closed).map_or(&Json::Null, |checkout| &checkout.payload);
-                let signed_at = link.payload.at("/iat").as_u64().and_then(Time::from_unix_seconds);
+                let times = [&link.payload, &closed.json].map(|json| json.at("/iat").as_u64());
+                let signed_at: Vec<Time> =
+                    times.into_iter().flatten().filter_map(Time::from_unix_seconds).collect();
                 checks.extend(
-                    Judge { open, closed, signed_at, checkout, steps_left: &mut steps_left }.judge()?,
+                    Judge { open, closed, signed_at: &signed_at, checkout, steps_left: &mut steps_left }
+                        .judge()?,
                 );
                 let references = constraints
                     .iter()

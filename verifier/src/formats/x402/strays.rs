@@ -143,17 +143,19 @@ impl Strays<'_> {
         false
     }
 
-    /// The whole wrapper is taken, since it may hold the terms that a payment must meet.
+    /// The whole wrapper is taken, since it may hold the terms that a payment must meet, even one that was read.
     fn take_if_unread(&mut self, wrapper: &Json<'_>) {
         let messages = messages::in_file(wrapper).unwrap_or_default();
         let challenges = messages.iter().filter(|it| it.sort == Sort::Challenge);
         self.offers.extend(challenges.map(|it| it.json.at(OFFERS).canonical()));
         let decoded = || self.headers.iter().filter_map(|header| header.message());
         let read = self.read.get_or_init(|| decoded().map(|it| hash(&it)).collect());
-        let is_unread = |it: &Message<'_>| {
-            it.sort != Sort::Challenge && it.holds_signature() && !read.contains(&hash(&it.json))
-        };
-        if messages.iter().any(is_unread) && self.taken.insert(hash_together(&messages)) {
+        let is_unread = |it: &Message<'_>| !read.contains(&hash(&it.json));
+        let (terms, others): (Vec<_>, Vec<_>) =
+            messages.iter().partition(|it| matches!(it.sort, Sort::Challenge | Sort::Requirements));
+        let has_unread_terms = terms.into_iter().any(is_unread);
+        let is_new = |it: &Message<'_>| it.holds_signature() && (has_unread_terms || is_unread(it));
+        if others.into_iter().any(is_new) && self.taken.insert(hash_together(&messages)) {
             self.take(wrapper.to_pretty());
             self.taken.extend(messages.chunks(1).map(hash_together));
         }
