@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "@playwright/test";
 import { unzipSync } from "fflate";
 import { parseSignature } from "viem";
+import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 import {
   afterSeconds,
   client,
@@ -25,6 +26,21 @@ import {
 } from "./support/market.js";
 
 useMarket();
+
+async function authorizeByHand(wallet, { terms, receipt_hash }) {
+  const { authorizationTypes: types } = await import("@x402/evm");
+  const message = {
+    from: wallet.address,
+    to: terms.recipient,
+    value: BigInt(terms.units),
+    validAfter: 0n,
+    validBefore: 2n ** 40n,
+    nonce: `0x${receipt_hash}`,
+  };
+  const domain = { name: "USDC", version: "2", chainId: 31337, verifyingContract: terms.asset };
+  const signature = await wallet.signTypedData({ domain, types, primaryType: "TransferWithAuthorization", message });
+  return submit({ ...message, signature });
+}
 
 test("a reported hash neither fails nor confirms a payment, and an unused one fails once it has run out", async () => {
   await failure(client({}, undelivered)(prices()));
@@ -66,25 +82,10 @@ test("a cancelled authorisation fails, and a forged report is refused", async ()
 });
 
 test("an allow that was never reported is found on the chain, and no other payment can claim its transfer", async () => {
-  const { id, terms, receipt_hash } = await emitForPrices();
+  const allowed = await emitForPrices();
+  const { id } = allowed;
   expect(record(id).status).toBe(5);
-  const { authorizationTypes: types } = await import("@x402/evm");
-  const message = {
-    from: terms.payer,
-    to: terms.recipient,
-    value: BigInt(terms.units),
-    validAfter: 0n,
-    validBefore: 2n ** 40n,
-    nonce: `0x${receipt_hash}`,
-  };
-  const domain = { name: "USDC", version: "2", chainId: 31337, verifyingContract: terms.asset };
-  const signature = await market.wallet.signTypedData({
-    domain,
-    types,
-    primaryType: "TransferWithAuthorization",
-    message,
-  });
-  const hash = await submit({ ...message, signature });
+  const hash = await authorizeByHand(market.wallet, allowed);
   await market.chain.client.mine({ blocks: 1200, interval: 0 });
 
   const twin = desk.emit({ ...JSON.parse(readFileSync(desk.path(`${id}.json`))).request.aprp, nonce: null });
@@ -235,6 +236,14 @@ test("a use of the authorisation that the chain undoes leaves no trace", async (
   await market.chain.client.revert({ id: before });
   await afterSeconds(400, () => expect(record(id).status).toBe(4));
   expect(payment(id).execution.evidence).toBe("The authorisation expired unused.");
+});
+
+test("the payment's own nonce from another wallet is a payment by hand", async () => {
+  const [allowed, wallet] = [await emitForPrices(), privateKeyToAccount(generatePrivateKey())];
+  await market.token.call("transfer", wallet.address, 250_000n);
+  const hash = await authorizeByHand(wallet, allowed);
+  expect([record(allowed.id, "--tx", hash).status, payment(allowed.id).execution.other_tx_hash]).toEqual([1, hash]);
+  await afterSeconds(90_000, () => expect(record(allowed.id).status).toBe(5));
 });
 
 test("a token that logs the transfer before the authorisation confirms a payment too", async () => {

@@ -37,14 +37,8 @@ impl Books<'_> {
         Ok(())
     }
 
-    /// The payment that a transfer confirms, or else the one that its nonce was authorised for.
-    pub fn payment_claiming(&self, transfer_id: Option<&str>, nonce: Option<B256>) -> Result<Option<Stored>> {
-        let confirmed = self.payment_with_transfer(transfer_id.unwrap_or_default())?;
-        let authorized = nonce.map(|nonce| self.payment_authorized_with(nonce)).transpose()?.flatten();
-        Ok(confirmed.or(authorized))
-    }
-
-    fn payment_authorized_with(&self, nonce: B256) -> Result<Option<Stored>> {
+    /// The payment whose receipt's hash is this nonce.
+    pub fn payment_authorized_with(&self, nonce: B256) -> Result<Option<Stored>> {
         let query = "SELECT payment FROM authorizations WHERE nonce = ?";
         let number: Option<i64> =
             self.0.query_row(query, [format!("{nonce:x}")], |row| row.get(0)).optional()?;

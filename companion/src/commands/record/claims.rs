@@ -9,7 +9,7 @@ use crate::{
     node::transaction::Found,
 };
 
-/// Takes the first transfer that neither confirms another payment nor was authorised for one.
+/// Takes the first transfer that is no other payment's.
 pub fn take_first(
     execution: &mut Execution,
     found: Vec<Found>,
@@ -19,19 +19,24 @@ pub fn take_first(
     let mut claimant = String::new();
     for Found { transfer, nonce } in found {
         execution.transfer = Some(transfer);
-        let id = execution.transfer_id();
-        match books.payment_claiming(id.as_deref(), nonce)? {
-            Some(other) if other.number != stored.number => claimant = other.id,
-            _ if stored.transfer.is_none() || stored.transfer == id => return Ok(()),
-            _ => {}
+        match other_claimant(execution, nonce, books, stored)? {
+            Some(other) => claimant = other.id,
+            None if stored.transfer.is_none() || stored.transfer == execution.transfer_id() => return Ok(()),
+            None => {}
         }
     }
     ensure!(stored.transfer.is_none(), "{} is already confirmed by another transfer", stored.id);
     bail!("this transfer belongs to {claimant}, and one transfer confirms one payment")
 }
 
-/// Those of a transaction's transfers that belong to no payment.
-pub fn unclaimed(moved: Vec<Found>, hash: B256, chain: u64, books: &Books<'_>) -> Result<Vec<Found>> {
+/// Those of a transaction's transfers that belong to no other payment than `own`.
+pub fn unclaimed(
+    moved: Vec<Found>,
+    hash: B256,
+    chain: u64,
+    books: &Books<'_>,
+    own: &Stored,
+) -> Result<Vec<Found>> {
     let mut unclaimed = vec![];
     for found in moved {
         let paid = Execution {
@@ -40,11 +45,39 @@ pub fn unclaimed(moved: Vec<Found>, hash: B256, chain: u64, books: &Books<'_>) -
             transfer: Some(found.transfer.clone()),
             ..Execution::default()
         };
-        if books.payment_claiming(paid.transfer_id().as_deref(), found.nonce)?.is_none() {
+        if other_claimant(&paid, found.nonce, books, own)?.is_none() {
             unclaimed.push(found);
         }
     }
     Ok(unclaimed)
+}
+
+/// Another payment that this transfer confirms, or that it was authorised for.
+fn other_claimant(
+    paid: &Execution,
+    nonce: Option<B256>,
+    books: &Books<'_>,
+    own: &Stored,
+) -> Result<Option<Stored>> {
+    let confirmed = books.payment_with_transfer(&paid.transfer_id().unwrap_or_default())?;
+    let claimant = match (confirmed, nonce) {
+        (None, Some(nonce)) => authorized_with(nonce, paid, books)?,
+        (confirmed, _) => confirmed,
+    };
+    Ok(claimant.filter(|other| other.number != own.number))
+}
+
+/// Each token keeps each wallet's nonces apart, so the same nonce elsewhere is not that payment's authorisation.
+fn authorized_with(nonce: B256, paid: &Execution, books: &Books<'_>) -> Result<Option<Stored>> {
+    let (Some(stored), Some(transfer)) = (books.payment_authorized_with(nonce)?, &paid.transfer) else {
+        return Ok(None);
+    };
+    let is_its_own = books.allowed(&stored.id)?.booked.terms.is_some_and(|terms| {
+        let is_its_token =
+            terms.chain_id == paid.chain_id && terms.asset.parse().ok() == transfer.token_contract;
+        is_its_token && terms.payer == transfer.paid_from
+    });
+    Ok(is_its_own.then_some(stored))
 }
 
 /// What a reader should know if the confirming transaction pays the recipient more than this payment's transfer.
@@ -52,13 +85,14 @@ pub fn remark_on_others(
     execution: &Execution,
     mut moved: Vec<Found>,
     books: &Books<'_>,
+    stored: &Stored,
 ) -> Result<Option<String>> {
     let (Some(hash), Some(chain), Some(own)) = (&execution.tx_hash, execution.chain_id, &execution.transfer)
     else {
         return Ok(None);
     };
     moved.retain(|found| found.transfer.transfer_log != own.transfer_log);
-    let others = unclaimed(moved, hash.parse()?, chain, books)?.len();
+    let others = unclaimed(moved, hash.parse()?, chain, books, stored)?.len();
     Ok((others > 0).then(|| {
         format!(
             "This transaction holds {} from the same wallet to the same recipient, which no payment had claimed so far.",

@@ -76,7 +76,9 @@ impl Settling<'_> {
                 execution.state = ExecutionState::Confirmed;
                 execution.block_number = Some(block);
                 claims::take_first(execution, fitting, self.books, &self.allowed.stored)?;
-                if let Some(remark) = claims::remark_on_others(execution, moved, self.books)? {
+                if let Some(remark) =
+                    claims::remark_on_others(execution, moved, self.books, &self.allowed.stored)?
+                {
                     self.remark(execution, &remark);
                 }
                 Ok(Exit::Success)
