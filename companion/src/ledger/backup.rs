@@ -43,6 +43,7 @@ impl Ledger {
             path.display()
         );
         let folder = folder_of(&path);
+        ensure!(backup.is_file(), "there is no file {}", backup.display());
         let source = Connection::open_with_flags(backup, OpenFlags::SQLITE_OPEN_READ_ONLY);
         let copy =
             marked_copy(&source?, folder).with_context(|| format!("cannot read {}", backup.display()))?;

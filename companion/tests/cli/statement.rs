@@ -312,6 +312,7 @@ fn a_payees_list_holds_a_payment_that_a_wrong_clock_dated_later() {
     desk.run("log correct-clock").exits(0);
     desk.pay("2", "").exits(0);
     assert_eq!(desk.run(&format!("statement --payee {PAYEE} --out p.zip --json")).json()["capsules"], 2);
+    assert_eq!(audit(&desk, "p.zip").json()["allowed_usd"], "2");
 }
 
 #[test]

@@ -103,6 +103,10 @@ impl Claimed<'_> {
 
     /// Whether any version of a capsule has an event in the period. Under a wrong clock, that may be dated outside it.
     pub fn reaches(&self, entry: &Entry, shelf: &Shelf<'_>) -> bool {
+        // A payee list shows no places, and is only the issuer's word anyway.
+        if self.stated.statement.payee.is_some() {
+            return true;
+        }
         let versions = entry.requested.iter().filter_map(|it| shelf.get(&it.receipt_hash)).flatten();
         let mut events = versions.flat_map(|(_, version)| &version.events);
         events.any(|event| event.counting == Counting::Ledger && self.is_during(event))
