@@ -149,10 +149,9 @@ fn no_payment_in_a_task_goes_unchecked() {
 
 #[test]
 fn a_payment_that_is_in_a_header_too_is_still_held_to_the_terms_beside_it() {
-    Desk::empty()
-        .run("verify FIXTURES/edges/terms-in-body.har --any-signer")
-        .exits(2)
-        .says("does not hold these terms");
+    for file in ["terms-in-body.har", "task-beside-headers.txt", "encoded-payment-to-other.har"] {
+        Desk::empty().run(&format!("verify FIXTURES/edges/{file} --any-signer")).exits(2).says("terms");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::{
     cart::{self, Wanted},
+    dates::{Window, instant},
     mandate::{Mandate, Merchant, Money, Purpose, Role},
 };
 use crate::{
@@ -21,6 +22,7 @@ use crate::{
 /// How much work the matching of all carts in one proof may take.
 pub(super) const MATCHING_STEPS: usize = 50_000_000;
 pub(super) const REFERENCE: &str = "payment.reference";
+const DATE: &str = "payment.execution_date";
 /// What an open mandate can fix, and in which kind of mandate.
 const PRESETS: [(Purpose, &str); 9] = [
     (Purpose::Payment, "/payee"),
@@ -44,7 +46,7 @@ const RULES: [(&str, &str, Purpose, Rule); 9] = [
     ("payment.allowed_payees", "Payee", Purpose::Payment, allowed_payees),
     ("payment.allowed_payment_instruments", "Means of payment", Purpose::Payment, allowed_instruments),
     ("payment.allowed_pisps", "Payment provider", Purpose::Payment, allowed_providers),
-    ("payment.execution_date", "Date", Purpose::Payment, execution_date),
+    (DATE, "Date", Purpose::Payment, execution_date),
     ("payment.budget", "Budget", Purpose::Payment, budget),
     ("payment.agent_recurrence", "Recurrence", Purpose::Payment, recurrence),
     ("checkout.allowed_merchants", "Merchant", Purpose::Checkout, allowed_merchants),
@@ -96,12 +98,15 @@ impl Judge<'_> {
                     "The mandate has a limit of the unknown type \"{}\", which may be broken.",
                     clip(kind, 80)
                 )),
+                Some(&(DATE, title, ..)) if let Some(doubt) = self.doubt_about_date(&constraint) => {
+                    CheckName::new(DATE, title).lacking(&doubt)
+                }
                 Some((id, title, _, rule)) => match (rule(self, &constraint), CheckName::new(id, title)) {
                     (Some(judged), name) if judged.holds || !open.withholds_part_of_limit(index) => {
                         judged.into_check(name, &constraint.path)
                     }
                     (_, name) => name.lacking(&format!(
-                        "The limit {id}, or the value that it is about, is missing, withheld, in doubt or of an unknown form."
+                        "The limit {id}, or the value that it is about, is withheld or has an unknown form."
                     )),
                 },
             });
@@ -110,6 +115,12 @@ impl Judge<'_> {
             }
         }
         Ok(checks)
+    }
+
+    fn doubt_about_date(&self, constraint: &Placed<'_>) -> Option<String> {
+        let window = Window::read(constraint)?;
+        let date = self.closed.json.text("/execution_date").and_then(instant);
+        self.signed_at.iter().find_map(|time| window.doubt(date, *time))
     }
 
     fn preset(&self, member: &str) -> Option<Check> {
@@ -226,45 +237,21 @@ fn allowed_providers(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<J
     }
 }
 
-/// A bare date is midnight, and a time with no offset is in UTC.
-fn instant(text: &str) -> Option<Time> {
-    ["", "Z", "T00:00:00Z"].iter().find_map(|ending| Time::parse(&format!("{text}{ending}")))
-}
-
 fn execution_date(judge: &mut Judge<'_>, constraint: &Placed<'_>) -> Option<Judged> {
-    let bound = |member| {
-        constraint
-            .child(member)
-            .model::<Option<&str>>()
-            .ok()?
-            .map_or(Some(None), |text| instant(text).map(Some))
-    };
-    let first = bound("/not_before")?;
-    let last = bound("/not_after")?;
-    let limit = [("from", first), ("until", last)]
-        .into_iter()
-        .filter_map(|(word, time)| Some(format!("{word} {}", time?.readable())));
-    let limit = Some(limit.collect::<Vec<_>>().join(" "))
-        .filter(|text| !text.is_empty())
-        .unwrap_or("any date".into());
-    let is_within = |date| first.is_none_or(|first| first <= date) && last.is_none_or(|last| date <= last);
-    let signed_at = judge.signed_at;
+    let window = Window::read(constraint)?;
+    let limit = window.describe();
     match judge.closed.json.text("/execution_date") {
         None if judge.may_hide_members() => None,
-        // One that was signed outside the dates may have been handed in at any time.
-        None if !signed_at.iter().copied().all(is_within) => None,
         None => {
-            let found = format!(
-                "no date, which means at once. It was signed on {}",
-                signed_at.iter().max()?.readable()
-            );
-            Some(Judged { holds: true, limit, found })
+            let signed_at = judge.signed_at.iter().max()?.readable();
+            Some(Judged {
+                holds: true,
+                limit,
+                found: format!("no date, which means at once. It was signed on {signed_at}"),
+            })
         }
         Some(text) => {
-            let date = instant(text)?;
-            let holds = is_within(date);
-            let is_backdated = holds && last.is_some_and(|last| signed_at.iter().any(|time| *time > last));
-            (!is_backdated).then(|| Judged { holds, limit, found: date.readable() })
+            instant(text).map(|date| Judged { holds: window.holds(date), limit, found: date.readable() })
         }
     }
 }

@@ -4,6 +4,7 @@ mod cart;
 mod chain;
 mod claim;
 mod constraints;
+mod dates;
 mod disclosures;
 mod keys;
 mod mandate;

@@ -194,8 +194,10 @@ impl<'a> Exchange<'a> {
         let paid = naming.map(|it| (it.terms.as_ref(), None, &it.message.path));
         for (terms, url, path) in offered.chain(paid) {
             let Some(terms) = terms else { continue };
+            // A seller tells its facilitator what it charges, which is unsigned where the payer has only set a ceiling.
+            let is_charge = |entry: &Terms| self.challenge.is_none() && terms.covers(entry);
             let fits = |entry: &&Placed<'a>| {
-                Terms::read(entry).is_ok_and(|it| it == *terms)
+                Terms::read(entry).is_ok_and(|it| it == *terms || is_charge(&it))
                     && url.is_none_or(|url| url_of(entry).json.as_str() == Some(url))
             };
             match entries.iter().filter(fits).collect::<Vec<_>>()[..] {
@@ -208,9 +210,11 @@ impl<'a> Exchange<'a> {
                         &found,
                     ));
                 }
-                [entry] => self
-                    .tied
-                    .extend(Terms::pointers(entry).into_iter().chain(url.map(|_| url_of(entry).path))),
+                [entry] => {
+                    let [pointers @ .., amount] = Terms::pointers(entry);
+                    self.tied.extend(pointers.into_iter().chain(url.map(|_| url_of(entry).path)));
+                    self.tied.extend((!is_charge(terms)).then_some(amount));
+                }
                 // Either twin could be edited, since the other would still fit.
                 _ => {}
             }

@@ -21,6 +21,8 @@ const CARRIERS: [(&str, &str); 6] = [
     ("_meta", "x402/payment-response"),
     ("", "paymentPayload"),
 ];
+/// Where a facilitator's request may have the payment as its header's value.
+const ENCODED_PAYMENTS: [&str; 2] = ["/paymentHeader", "/paymentPayload"];
 /// Where JSON-RPC and A2A put a call, a task or an update.
 const BODIES: [&str; 6] = ["", "/params", "/result", "/task", "/result/task", "/result/statusUpdate"];
 
@@ -160,6 +162,11 @@ fn item_pointers(file: &Json<'_>, list: &str) -> impl Iterator<Item = String> {
     (0..file.at(list).items().len()).map(move |index| format!("{list}/{index}"))
 }
 
+fn encoded_payment(file: &Json<'_>, pointer: &str) -> Option<Message<'static>> {
+    let value = file.text(pointer)?.into();
+    decoded(&Header { kind: Some(Kind::Payment), value, path: Some(pointer.into()) }, false).ok()
+}
+
 fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
     let at = |path: String, sort| Message { sort, json: Held::InFile(file.at(&path)), path, carrier: None };
     if let Some(sort) = sort_of(file) {
@@ -179,6 +186,7 @@ fn in_document<'a>(file: &'a Json<'a>) -> Vec<Message<'a>> {
             );
         }
     }
+    messages.extend(ENCODED_PAYMENTS.into_iter().find_map(|pointer| encoded_payment(file, pointer)));
     // A task lists its failed tries too, which nobody signed.
     let succeeded = |it: &Message<'_>| *it.json.at("/success") == Json::Bool(true);
     if messages.iter().any(|it| it.sort == Sort::Settlement && succeeded(it)) {

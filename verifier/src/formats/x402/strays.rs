@@ -1,6 +1,9 @@
 //! The proofs in a file that are not among the x402 messages which were read. None of them may go unseen.
 
-use std::{cell::OnceCell, collections::BTreeSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::{
     X402,
@@ -18,13 +21,16 @@ use crate::{
     source::Unreadable,
 };
 
+/// The hashes of the messages that were read, each with the exchanges that it was read in.
+type Read = BTreeMap<Sha256, BTreeSet<usize>>;
+
 #[derive(Default)]
 struct Strays<'a> {
-    headers: Vec<&'a Header>,
+    exchanges: &'a [Exchange],
     /// Without their padding.
     header_values: BTreeSet<&'a str>,
-    /// The hashes of the messages that were read, since a file may show one twice: as it was sent, and decoded.
-    read: OnceCell<BTreeSet<Sha256>>,
+    /// A file may show a message twice: as it was sent, and decoded.
+    read: OnceCell<Read>,
     /// The hashes of what was found, and of the messages in that: together, and each alone.
     taken: BTreeSet<Sha256>,
     found: Vec<String>,
@@ -38,12 +44,12 @@ struct Strays<'a> {
 
 /// Those of a log or a HAR file that are outside these exchanges.
 pub(super) fn beside(exchanges: &[Exchange], text: &str, bytes: &[u8]) -> Vec<Extract> {
-    let headers: Vec<&Header> = exchanges.iter().flatten().collect();
-    let header_values = headers.iter().map(|header| header.value.trim_end_matches('=')).collect();
-    let mut strays = Strays { headers, header_values, ..Strays::default() };
+    let headers = || exchanges.iter().flatten();
+    let header_values = headers().map(|header| header.value.trim_end_matches('=')).collect();
+    let mut strays = Strays { exchanges, header_values, ..Strays::default() };
     buried::search(text, &mut strays);
     strays.add_traces_in_any_encoding(bytes);
-    let in_headers = strays.headers.iter().filter_map(|header| header.message()).map(|it| it.canonical());
+    let in_headers = headers().filter_map(Header::message).map(|it| it.canonical());
     let in_found = strays.found.iter().flat_map(|it| messages_in(it)).chain(strays.found.iter().cloned());
     let is_damaged = strays.has_trace_beyond(in_headers.chain(in_found));
     strays.found.into_iter().map(Ok).chain(is_damaged.then_some(Err(Unreadable::DamagedPayment))).collect()
@@ -51,7 +57,7 @@ pub(super) fn beside(exchanges: &[Exchange], text: &str, bytes: &[u8]) -> Vec<Ex
 
 /// Whether a file holds another proof beside these messages.
 pub(super) fn are_in(file: &Json<'_>, bytes: &[u8], messages: &[Message<'_>]) -> bool {
-    let read: BTreeSet<Sha256> = messages.iter().map(|message| hash(&message.json)).collect();
+    let read: Read = messages.iter().map(|message| (hash(&message.json), [0].into())).collect();
     let mut strays = Strays { read: read.into(), ..Strays::default() };
     match file.as_str() {
         Some(text) => buried::search(text, &mut strays),
@@ -67,6 +73,16 @@ pub(super) fn are_in(file: &Json<'_>, bytes: &[u8], messages: &[Message<'_>]) ->
 fn messages_in(proof: &str) -> Vec<String> {
     let json = Json::parse(proof).unwrap_or_default();
     messages::in_file(&json).unwrap_or_default().iter().map(|message| message.json.canonical()).collect()
+}
+
+fn read_in(exchanges: &[Exchange]) -> Read {
+    let mut read = Read::new();
+    for (place, exchange) in exchanges.iter().enumerate() {
+        for message in exchange.iter().filter_map(Header::message) {
+            read.entry(hash(&message)).or_default().insert(place);
+        }
+    }
+    read
 }
 
 fn hash(json: &Json<'_>) -> Sha256 {
@@ -148,13 +164,15 @@ impl Strays<'_> {
         let messages = messages::in_file(wrapper).unwrap_or_default();
         let challenges = messages.iter().filter(|it| it.sort == Sort::Challenge);
         self.offers.extend(challenges.map(|it| it.json.at(OFFERS).canonical()));
-        let decoded = || self.headers.iter().filter_map(|header| header.message());
-        let read = self.read.get_or_init(|| decoded().map(|it| hash(&it)).collect());
-        let is_unread = |it: &Message<'_>| !read.contains(&hash(&it.json));
+        let read = self.read.get_or_init(|| read_in(self.exchanges));
+        let places = |it: &Message<'_>| read.get(&hash(&it.json));
         let (terms, others): (Vec<_>, Vec<_>) =
             messages.iter().partition(|it| matches!(it.sort, Sort::Challenge | Sort::Requirements));
-        let has_unread_terms = terms.into_iter().any(is_unread);
-        let is_new = |it: &Message<'_>| it.holds_signature() && (has_unread_terms || is_unread(it));
+        let places_of_terms: Vec<_> = terms.into_iter().map(places).collect();
+        let has_met_terms = |own: &BTreeSet<usize>| {
+            places_of_terms.iter().all(|it| it.is_some_and(|it| !it.is_disjoint(own)))
+        };
+        let is_new = |it: &Message<'_>| it.holds_signature() && !places(it).is_some_and(has_met_terms);
         if others.into_iter().any(is_new) && self.taken.insert(hash_together(&messages)) {
             self.take(wrapper.to_pretty());
             self.taken.extend(messages.chunks(1).map(hash_together));

@@ -71,6 +71,13 @@ impl Terms {
         })
     }
 
+    /// Whether these terms set a ceiling, and `charge` is the same but for an amount under it.
+    pub fn covers(&self, charge: &Self) -> bool {
+        self.scheme == UP_TO
+            && charge.amount <= self.amount
+            && *self == Self { amount: self.amount, ..charge.clone() }
+    }
+
     pub fn pointers(entry: &Placed<'_>) -> [String; 5] {
         ["/scheme", "/network", "/asset", "/payTo", amount_member(entry)].map(|member| entry.pointer(member))
     }
