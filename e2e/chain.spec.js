@@ -216,6 +216,13 @@ test("one transfer confirms one payment, also in a batch", async () => {
   expectRefusal(third, record(third, hash), "belongs to");
 });
 
+test("a payment of another amount leaves the transfer that pays its neighbour exactly", async () => {
+  const [exact, short] = ["0.50", "0.25"].map((amount) => desk.emit(usd(amount)).id);
+  const hash = await final(usdc.call("transferEach", PAYEE, [500_000n, 240_000n]));
+  expect([record(short, hash, "--state", "confirmed").status, record(exact, hash).status]).toEqual([0, 0]);
+  expect([exact, short].map((id) => execution(id).transfer.units_paid)).toEqual(["500000", "240000"]);
+});
+
 test("money that reached the recipient beside the payment is signed into the capsule", async () => {
   const [batched, replaced, plain] = [desk.emit().id, desk.emit().id, desk.emit().id];
   record(batched, await final(usdc.call("transferEach", PAYEE, [250_000n, 90_000_000n])));

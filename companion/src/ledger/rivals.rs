@@ -2,7 +2,7 @@
 
 use alloy_primitives::B256;
 use anyhow::Result;
-use capsule_verifier::{Terms, Time};
+use capsule_verifier::{Terms, Time, Transfer};
 use rusqlite::{OptionalExtension, params};
 
 use super::{Books, Stored};
@@ -10,6 +10,11 @@ use super::{Books, Stored};
 /// A twin is looked for so many payments back, and so many seconds, since an agent can make any number of requests.
 const REACH: i64 = 1000;
 const REACH_SECONDS: i32 = 7 * 24 * 3600;
+/// The allows after the number `?1` that are not confirmed, but for the number `?2`.
+const UNCONFIRMED: &str =
+    "SELECT id, number, capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms,
+        capsule -> '$.execution.executor_evidence' AS latest FROM payments
+    WHERE number > ?1 AND outcome = 'allow' AND execution IS NOT 'confirmed' AND number <> ?2";
 
 impl Books<'_> {
     /// The id of another payment for which this transaction was named, and which it has not confirmed.
@@ -24,18 +29,29 @@ impl Books<'_> {
 
     /// The id of an unconfirmed allow of the same transfer that is the operator's to pay, and not an agent's.
     pub fn open_twin(&self, terms: &Terms, own: &Stored) -> Result<Option<String>> {
-        let query = "SELECT id FROM (
-                SELECT id, number, capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms,
-                    capsule -> '$.execution.executor_evidence' AS latest FROM payments
-                WHERE number > ? AND outcome = 'allow' AND execution IS NOT 'confirmed'
-                    AND number <> ?
-            ) WHERE terms ->> 'recipient' = ? AND terms ->> 'asset' = ? AND terms ->> 'units' = ? AND NOT (
+        let query = format!(
+            "SELECT id FROM ({UNCONFIRMED})
+            WHERE terms ->> 'recipient' = ?3 AND terms ->> 'asset' = ?4 AND terms ->> 'units' = ?5 AND NOT (
                 number IN (SELECT payment FROM gated) AND (latest IS NULL OR latest ->> 'agents_word_only' IS NOT NULL)
-            )";
+            )"
+        );
         let recipient = terms.recipient.map(|address| address.to_string());
         let values =
             params![self.out_of_reach(own)?, own.number, recipient, terms.asset, terms.units.to_string()];
-        Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
+        Ok(self.0.query_row(&query, values, |row| row.get(0)).optional()?)
+    }
+
+    /// How many other unconfirmed allows this transfer would pay exactly. One in the chain's coin has no rival in its transaction.
+    pub fn payments_fitting(&self, transfer: &Transfer, own: &Stored) -> Result<i64> {
+        let query = format!(
+            "SELECT count(*) FROM ({UNCONFIRMED}) WHERE terms ->> 'recipient' = ?3 AND terms ->> 'asset' = ?4
+                AND terms ->> 'units' = ?5 AND coalesce(terms ->> 'payer', ?6) = ?6"
+        );
+        let [recipient, asset, payer] = [Some(transfer.paid_to), transfer.token_contract, transfer.paid_from]
+            .map(|address| address.map(|it| it.to_string()));
+        let units = transfer.units_paid.to_string();
+        let values = params![self.out_of_reach(own)?, own.number, recipient, asset, units, payer];
+        Ok(self.0.query_row(&query, values, |row| row.get(0))?)
     }
 
     /// The number of the latest payment that is too old to be a twin.

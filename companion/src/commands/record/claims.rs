@@ -5,9 +5,24 @@ use anyhow::{Result, bail, ensure};
 use capsule_verifier::{Execution, text::count};
 
 use crate::{
-    ledger::{Books, Stored},
+    ledger::{Allowed, Books, Stored},
     node::transaction::Found,
 };
+
+/// Of a batch, puts first the transfers of the right amount, and then those that the fewest other payments could use.
+pub fn least_wanted_first(found: Vec<Found>, books: &Books<'_>, allowed: &Allowed) -> Result<Vec<Found>> {
+    if found.len() < 2 {
+        return Ok(found);
+    }
+    let units = allowed.booked.terms.as_ref().map(|terms| terms.units);
+    let mut ranked = vec![];
+    for found in found {
+        let is_other_amount = units.is_some_and(|units| units != found.transfer.units_paid);
+        ranked.push(((is_other_amount, books.payments_fitting(&found.transfer, &allowed.stored)?), found));
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    Ok(ranked.into_iter().map(|(_, found)| found).collect())
+}
 
 /// Takes the first transfer that is no other payment's.
 pub fn take_first(
@@ -95,7 +110,7 @@ pub fn remark_on_others(
     let others = unclaimed(moved, hash.parse()?, chain, books, stored)?.len();
     Ok((others > 0).then(|| {
         format!(
-            "This transaction holds {} from the same wallet to the same recipient, which no payment had claimed so far.",
+            "This transaction holds {} from the issuer's wallets to the same recipient, which no payment had claimed so far.",
             count(others, "more transfer")
         )
     }))
