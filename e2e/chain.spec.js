@@ -219,8 +219,15 @@ test("one transfer confirms one payment, also in a batch", async () => {
 test("a payment of another amount leaves the transfer that pays its neighbour exactly", async () => {
   const [exact, short] = ["0.50", "0.25"].map((amount) => desk.emit(usd(amount)).id);
   const hash = await final(usdc.call("transferEach", PAYEE, [500_000n, 240_000n]));
+  desk.run("record", exact, "--tx", hash);
   expect([record(short, hash, "--state", "confirmed").status, record(exact, hash).status]).toEqual([0, 0]);
   expect([exact, short].map((id) => execution(id).transfer.units_paid)).toEqual(["500000", "240000"]);
+});
+
+test("but an unrelated payment hides no excess", async () => {
+  const [, id] = ["2.50", "0.25"].map((amount) => desk.emit(usd(amount)).id);
+  record(id, await final(usdc.call("transferEach", PAYEE, [2_500_000n, 10_000n])), "--state", "confirmed");
+  expect(execution(id).transfer.units_paid).toBe("2500000");
 });
 
 test("money that reached the recipient beside the payment is signed into the capsule", async () => {

@@ -11,10 +11,18 @@ use super::{Books, Stored};
 const REACH: i64 = 1000;
 const REACH_SECONDS: i32 = 7 * 24 * 3600;
 /// The allows after the number `?1` that are not confirmed, but for the number `?2`.
-const UNCONFIRMED: &str =
-    "SELECT id, number, capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms,
+const UNCONFIRMED: &str = "SELECT id, number, execution, capsule,
+        capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms,
         capsule -> '$.execution.executor_evidence' AS latest FROM payments
     WHERE number > ?1 AND outcome = 'allow' AND execution IS NOT 'confirmed' AND number <> ?2";
+
+/// How many payments could use a transfer.
+pub struct Demand {
+    /// Those for which its transaction was named.
+    pub naming: i64,
+    /// Those that have not ended.
+    pub open: i64,
+}
 
 impl Books<'_> {
     /// The id of another payment for which this transaction was named, and which it has not confirmed.
@@ -41,17 +49,27 @@ impl Books<'_> {
         Ok(self.0.query_row(&query, values, |row| row.get(0)).optional()?)
     }
 
-    /// How many other unconfirmed allows this transfer would pay exactly. One in the chain's coin has no rival in its transaction.
-    pub fn payments_fitting(&self, transfer: &Transfer, own: &Stored) -> Result<i64> {
+    /// The other unconfirmed allows that this transfer would pay exactly. Only tokens come several to a transaction.
+    pub fn demand_for(&self, transfer: &Transfer, transaction: B256, own: &Stored) -> Result<Demand> {
         let query = format!(
-            "SELECT count(*) FROM ({UNCONFIRMED}) WHERE terms ->> 'recipient' = ?3 AND terms ->> 'asset' = ?4
+            "SELECT count(*) FILTER (WHERE instr(capsule, ?7)), count(*) FILTER (WHERE execution IS NOT 'failed')
+            FROM ({UNCONFIRMED}) WHERE terms ->> 'recipient' = ?3 AND terms ->> 'asset' = ?4
                 AND terms ->> 'units' = ?5 AND coalesce(terms ->> 'payer', ?6) = ?6"
         );
         let [recipient, asset, payer] = [Some(transfer.paid_to), transfer.token_contract, transfer.paid_from]
             .map(|address| address.map(|it| it.to_string()));
         let units = transfer.units_paid.to_string();
-        let values = params![self.out_of_reach(own)?, own.number, recipient, asset, units, payer];
-        Ok(self.0.query_row(&query, values, |row| row.get(0))?)
+        let values = params![
+            self.out_of_reach(own)?,
+            own.number,
+            recipient,
+            asset,
+            units,
+            payer,
+            transaction.to_string()
+        ];
+        let (naming, open) = self.0.query_row(&query, values, |row| row.try_into())?;
+        Ok(Demand { naming, open })
     }
 
     /// The number of the latest payment that is too old to be a twin.

@@ -1,7 +1,7 @@
 //! Which payment a transfer belongs to. One transfer confirms one payment.
 
 use alloy_primitives::B256;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use capsule_verifier::{Execution, text::count};
 
 use crate::{
@@ -9,16 +9,26 @@ use crate::{
     node::transaction::Found,
 };
 
-/// Of a batch, puts first the transfers of the right amount, and then those that the fewest other payments could use.
-pub fn least_wanted_first(found: Vec<Found>, books: &Books<'_>, allowed: &Allowed) -> Result<Vec<Found>> {
+/// Of a batch, puts first the transfers of the right amount, and then those that other payments need least.
+fn least_wanted_first(
+    found: Vec<Found>,
+    hash: B256,
+    books: &Books<'_>,
+    allowed: &Allowed,
+) -> Result<Vec<Found>> {
     if found.len() < 2 {
         return Ok(found);
     }
     let units = allowed.booked.terms.as_ref().map(|terms| terms.units);
     let mut ranked = vec![];
     for found in found {
-        let is_other_amount = units.is_some_and(|units| units != found.transfer.units_paid);
-        ranked.push(((is_other_amount, books.payments_fitting(&found.transfer, &allowed.stored)?), found));
+        let demand = books.demand_for(&found.transfer, hash, &allowed.stored)?;
+        // Among other amounts the largest stays first, so that no unrelated payment hides an excess.
+        let rank = match units == Some(found.transfer.units_paid) {
+            true => (0, demand.naming, demand.open),
+            false => (1, demand.naming, 0),
+        };
+        ranked.push((rank, found));
     }
     ranked.sort_by_key(|(rank, _)| *rank);
     Ok(ranked.into_iter().map(|(_, found)| found).collect())
@@ -29,10 +39,12 @@ pub fn take_first(
     execution: &mut Execution,
     found: Vec<Found>,
     books: &Books<'_>,
-    stored: &Stored,
+    allowed: &Allowed,
 ) -> Result<()> {
+    let stored = &allowed.stored;
+    let hash = execution.tx_hash.as_ref().context("a transfer has no transaction")?.parse()?;
     let mut claimant = String::new();
-    for Found { transfer, nonce } in found {
+    for Found { transfer, nonce } in least_wanted_first(found, hash, books, allowed)? {
         execution.transfer = Some(transfer);
         match other_claimant(execution, nonce, books, stored)? {
             Some(other) => claimant = other.id,

@@ -75,8 +75,7 @@ impl Settling<'_> {
             Settlement::Paid { block, fitting, moved } => {
                 execution.state = ExecutionState::Confirmed;
                 execution.block_number = Some(block);
-                let fitting = claims::least_wanted_first(fitting, self.books, self.allowed)?;
-                claims::take_first(execution, fitting, self.books, &self.allowed.stored)?;
+                claims::take_first(execution, fitting, self.books, self.allowed)?;
                 if let Some(remark) =
                     claims::remark_on_others(execution, moved, self.books, &self.allowed.stored)?
                 {
