@@ -69,7 +69,9 @@ impl Compared {
         let Self { name, expected, found, is_met } = self;
         (!is_met).then(|| match found {
             Some(found) => format!("The {name} is {found}, and you expected {expected}."),
-            None => format!("You expected the {name} {expected}, but this proof has no signed {name}."),
+            None => format!(
+                "You expected the {name} {expected}, but this proof has no signed {name} that counts."
+            ),
         })
     }
 }

@@ -35,7 +35,8 @@ pub enum Unreadable {
     )]
     Wrapped(String),
     #[error(
-        "This is a signed token that has been broken into lines. Join them into one, or ask for it as an attached file."
+        "This is a signed token that has been broken into lines. Join them into one, or ask for it as an attached file. \
+         If each line is a token, save each in a file of its own."
     )]
     BrokenToken,
     #[error("The token at {0} is cut short or has stray characters. Ask for it as it was issued.")]

@@ -204,11 +204,16 @@ impl<'a> Exchange<'a> {
                 [] => {
                     let found =
                         format!("{}{}", terms.describe(), url.map_or_default(|url| format!(", for {url}")));
-                    return Err(NOT_IN_CHALLENGE.broken(
-                        path,
-                        "the terms and address of an entry of the challenge",
-                        &found,
-                    ));
+                    let asked = match &entries[..] {
+                        [entry]
+                            if url.is_none()
+                                && let Ok(asked) = Terms::read(entry) =>
+                        {
+                            asked.describe()
+                        }
+                        _ => "the terms and address of an entry of the challenge".into(),
+                    };
+                    return Err(NOT_IN_CHALLENGE.broken(path, &asked, &found));
                 }
                 [entry] => {
                     let [pointers @ .., amount] = Terms::pointers(entry);
