@@ -224,6 +224,26 @@ test("a payment of another amount leaves the transfer that pays its neighbour ex
   expect([exact, short].map((id) => execution(id).transfer.units_paid)).toEqual(["500000", "240000"]);
 });
 
+test("an overpaid payment gets the transfer that is left over, and a batch that adds up leaves no remark", async () => {
+  const ids = ["0.25", "2.50", "2.50", "0.10"].map((amount) => desk.emit(usd(amount)).id);
+  const hash = await final(usdc.call("transferEach", PAYEE, [2_500_000n, 2_500_000n, 2_500_000n, 100_000n]));
+  for (const id of ids) desk.run("record", id, "--tx", hash);
+  record(ids[0], hash, "--state", "confirmed");
+  expect(desk.run("record", "--submitted", "--rpc", chain.url)).toMatchObject({ status: 0, stderr: "" });
+  expect(ids.map((id) => execution(id).transfer.units_paid)).toEqual(["2500000", "2500000", "2500000", "100000"]);
+});
+
+test("a payment that a batch left out does not take its neighbour's transfer", async () => {
+  const [leftOut, paid] = ["0.25", "0.50"].map((amount) => desk.emit(usd(amount)).id);
+  const hash = await pay(500_000n);
+  desk.run("record", paid, "--tx", hash);
+  expect(record(leftOut, hash, "--state", "confirmed")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(paid),
+  });
+  expect(record(paid, hash).status).toBe(0);
+});
+
 test("but an unrelated payment hides no excess", async () => {
   const [, id] = ["2.50", "0.25"].map((amount) => desk.emit(usd(amount)).id);
   record(id, await final(usdc.call("transferEach", PAYEE, [2_500_000n, 10_000n])), "--state", "confirmed");

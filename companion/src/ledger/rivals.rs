@@ -11,26 +11,19 @@ use super::{Books, Stored};
 const REACH: i64 = 1000;
 const REACH_SECONDS: i32 = 7 * 24 * 3600;
 /// The allows after the number `?1` that are not confirmed, but for the number `?2`.
-const UNCONFIRMED: &str = "SELECT id, number, execution, capsule,
+const UNCONFIRMED: &str = "SELECT id, number, execution,
         capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms,
         capsule -> '$.execution.executor_evidence' AS latest FROM payments
     WHERE number > ?1 AND outcome = 'allow' AND execution IS NOT 'confirmed' AND number <> ?2";
 
-/// How many payments could use a transfer.
-pub struct Demand {
-    /// Those for which its transaction was named.
-    pub naming: i64,
-    /// Those that have not ended.
-    pub open: i64,
-}
-
 impl Books<'_> {
     /// The id of another payment for which this transaction was named, and which it has not confirmed.
     pub fn other_payment_naming(&self, transaction: B256, own: &Stored) -> Result<Option<String>> {
-        let query =
-            "SELECT id FROM payments WHERE execution = 'submitted' AND number <> ?1 AND instr(capsule, ?2)
-            UNION ALL SELECT id FROM payments WHERE number > ?3 AND number <> ?1
-                AND NOT instr(coalesce(transfer, ''), ?2) AND instr(capsule, ?2)";
+        if let Some(id) = self.open_payments_naming(transaction, own)?.into_iter().next() {
+            return Ok(Some(id));
+        }
+        let query = "SELECT id FROM payments WHERE number > ?3 AND number <> ?1
+            AND NOT instr(coalesce(transfer, ''), ?2) AND instr(capsule, ?2)";
         let values = params![own.number, transaction.to_string(), self.out_of_reach(own)?];
         Ok(self.0.query_row(query, values, |row| row.get(0)).optional()?)
     }
@@ -49,27 +42,26 @@ impl Books<'_> {
         Ok(self.0.query_row(&query, values, |row| row.get(0)).optional()?)
     }
 
-    /// The other unconfirmed allows that this transfer would pay exactly. Only tokens come several to a transaction.
-    pub fn demand_for(&self, transfer: &Transfer, transaction: B256, own: &Stored) -> Result<Demand> {
+    /// The ids of the other submitted payments for which this transaction was named.
+    pub fn open_payments_naming(&self, transaction: B256, own: &Stored) -> Result<Vec<String>> {
+        let query =
+            "SELECT id FROM payments WHERE execution = 'submitted' AND number <> ? AND instr(capsule, ?)";
+        let mut statement = self.0.prepare_cached(query)?;
+        let ids = statement.query_map(params![own.number, transaction.to_string()], |row| row.get(0))?;
+        Ok(ids.collect::<Result<_, _>>()?)
+    }
+
+    /// How many other open allows this transfer of tokens would pay exactly.
+    pub fn open_payments_fitting(&self, transfer: &Transfer, own: &Stored) -> Result<i64> {
         let query = format!(
-            "SELECT count(*) FILTER (WHERE instr(capsule, ?7)), count(*) FILTER (WHERE execution IS NOT 'failed')
-            FROM ({UNCONFIRMED}) WHERE terms ->> 'recipient' = ?3 AND terms ->> 'asset' = ?4
-                AND terms ->> 'units' = ?5 AND coalesce(terms ->> 'payer', ?6) = ?6"
+            "SELECT count(*) FROM ({UNCONFIRMED}) WHERE execution IS NOT 'failed' AND terms ->> 'recipient' = ?3
+                AND terms ->> 'asset' = ?4 AND terms ->> 'units' = ?5 AND coalesce(terms ->> 'payer', ?6) = ?6"
         );
         let [recipient, asset, payer] = [Some(transfer.paid_to), transfer.token_contract, transfer.paid_from]
             .map(|address| address.map(|it| it.to_string()));
         let units = transfer.units_paid.to_string();
-        let values = params![
-            self.out_of_reach(own)?,
-            own.number,
-            recipient,
-            asset,
-            units,
-            payer,
-            transaction.to_string()
-        ];
-        let (naming, open) = self.0.query_row(&query, values, |row| row.try_into())?;
-        Ok(Demand { naming, open })
+        let values = params![self.out_of_reach(own)?, own.number, recipient, asset, units, payer];
+        Ok(self.0.query_row(&query, values, |row| row.get(0))?)
     }
 
     /// The number of the latest payment that is too old to be a twin.

@@ -1,82 +1,40 @@
 //! Which payment a transfer belongs to. One transfer confirms one payment.
 
 use alloy_primitives::B256;
-use anyhow::{Context, Result, bail, ensure};
-use capsule_verifier::{Execution, text::count};
+use anyhow::Result;
+use capsule_verifier::Execution;
 
 use crate::{
-    ledger::{Allowed, Books, Stored},
+    ledger::{Books, Stored},
     node::transaction::Found,
 };
 
-/// Of a batch, puts first the transfers of the right amount, and then those that other payments need least.
-fn least_wanted_first(
-    found: Vec<Found>,
-    hash: B256,
-    books: &Books<'_>,
-    allowed: &Allowed,
-) -> Result<Vec<Found>> {
-    if found.len() < 2 {
-        return Ok(found);
-    }
-    let units = allowed.booked.terms.as_ref().map(|terms| terms.units);
-    let mut ranked = vec![];
-    for found in found {
-        let demand = books.demand_for(&found.transfer, hash, &allowed.stored)?;
-        // Among other amounts the largest stays first, so that no unrelated payment hides an excess.
-        let rank = match units == Some(found.transfer.units_paid) {
-            true => (0, demand.naming, demand.open),
-            false => (1, demand.naming, 0),
-        };
-        ranked.push((rank, found));
-    }
-    ranked.sort_by_key(|(rank, _)| *rank);
-    Ok(ranked.into_iter().map(|(_, found)| found).collect())
+/// Some transfers of one transaction, as one payment sees them.
+#[derive(Default)]
+pub struct Claims {
+    /// Those that belong to no other payment, in the order that they were given.
+    pub free: Vec<Found>,
+    /// The payments that the rest belong to.
+    pub claimants: Vec<Stored>,
 }
 
-/// Takes the first transfer that is no other payment's.
-pub fn take_first(
-    execution: &mut Execution,
-    found: Vec<Found>,
-    books: &Books<'_>,
-    allowed: &Allowed,
-) -> Result<()> {
-    let stored = &allowed.stored;
-    let hash = execution.tx_hash.as_ref().context("a transfer has no transaction")?.parse()?;
-    let mut claimant = String::new();
-    for Found { transfer, nonce } in least_wanted_first(found, hash, books, allowed)? {
-        execution.transfer = Some(transfer);
-        match other_claimant(execution, nonce, books, stored)? {
-            Some(other) => claimant = other.id,
-            None if stored.transfer.is_none() || stored.transfer == execution.transfer_id() => return Ok(()),
-            None => {}
+impl Claims {
+    pub fn on(moved: Vec<Found>, hash: B256, chain: u64, books: &Books<'_>, own: &Stored) -> Result<Self> {
+        let mut claims = Self::default();
+        for found in moved {
+            let paid = Execution {
+                tx_hash: Some(hash.to_string()),
+                chain_id: Some(chain),
+                transfer: Some(found.transfer.clone()),
+                ..Execution::default()
+            };
+            match other_claimant(&paid, found.nonce, books, own)? {
+                Some(other) => claims.claimants.push(other),
+                None => claims.free.push(found),
+            }
         }
+        Ok(claims)
     }
-    ensure!(stored.transfer.is_none(), "{} is already confirmed by another transfer", stored.id);
-    bail!("this transfer belongs to {claimant}, and one transfer confirms one payment")
-}
-
-/// Those of a transaction's transfers that belong to no other payment than `own`.
-pub fn unclaimed(
-    moved: Vec<Found>,
-    hash: B256,
-    chain: u64,
-    books: &Books<'_>,
-    own: &Stored,
-) -> Result<Vec<Found>> {
-    let mut unclaimed = vec![];
-    for found in moved {
-        let paid = Execution {
-            tx_hash: Some(hash.to_string()),
-            chain_id: Some(chain),
-            transfer: Some(found.transfer.clone()),
-            ..Execution::default()
-        };
-        if other_claimant(&paid, found.nonce, books, own)?.is_none() {
-            unclaimed.push(found);
-        }
-    }
-    Ok(unclaimed)
 }
 
 /// Another payment that this transfer confirms, or that it was authorised for.
@@ -105,25 +63,4 @@ fn authorized_with(nonce: B256, paid: &Execution, books: &Books<'_>) -> Result<O
         is_its_token && terms.payer == transfer.paid_from
     });
     Ok(is_its_own.then_some(stored))
-}
-
-/// What a reader should know if the confirming transaction pays the recipient more than this payment's transfer.
-pub fn remark_on_others(
-    execution: &Execution,
-    mut moved: Vec<Found>,
-    books: &Books<'_>,
-    stored: &Stored,
-) -> Result<Option<String>> {
-    let (Some(hash), Some(chain), Some(own)) = (&execution.tx_hash, execution.chain_id, &execution.transfer)
-    else {
-        return Ok(None);
-    };
-    moved.retain(|found| found.transfer.transfer_log != own.transfer_log);
-    let others = unclaimed(moved, hash.parse()?, chain, books, stored)?.len();
-    Ok((others > 0).then(|| {
-        format!(
-            "This transaction holds {} from the issuer's wallets to the same recipient, which no payment had claimed so far.",
-            count(others, "more transfer")
-        )
-    }))
 }

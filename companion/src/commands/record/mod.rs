@@ -2,6 +2,7 @@
 
 mod asking;
 mod authorized;
+mod batch;
 mod claims;
 mod noting;
 mod rivals;

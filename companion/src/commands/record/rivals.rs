@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::{
     asking::{Answer, Deal, Question},
-    claims,
+    claims::Claims,
 };
 use crate::{
     node::{
@@ -120,7 +120,7 @@ impl Question<'_> {
         // The operator may have paid this and another payment with one transfer.
         let may_be_shared =
             is_operators && transfers.iter().any(|it| it.transfer.units_paid > deal.terms.units);
-        let unclaimed = claims::unclaimed(transfers, hash, deal.chain, self.books, &self.allowed.stored)?;
+        let unclaimed = Claims::on(transfers, hash, deal.chain, self.books, &self.allowed.stored)?.free;
         let keeps_terms = |found: &Found| expected.is_in_asset(found) && found.may_be_from(&deal.payers);
         Ok(if moved.is_after_decision && unclaimed.iter().any(keeps_terms) {
             Bearing::MayConfirm

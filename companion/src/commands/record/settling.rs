@@ -1,14 +1,14 @@
 //! From a node's answer to the event that records it.
 
-use anyhow::Result;
-use capsule_verifier::{Execution, ExecutionState};
+use anyhow::{Context, Result, anyhow, ensure};
+use capsule_verifier::{Execution, ExecutionState, text::count};
 
-use super::{asking::Answer, claims, stated};
+use super::{asking::Answer, batch::Batch, claims::Claims, stated};
 use crate::{
     args::Record,
     exit::Exit,
     ledger::{Allowed, Books},
-    node::settlement::Settlement,
+    node::{settlement::Settlement, transaction::Found},
     terminal,
 };
 
@@ -75,15 +75,58 @@ impl Settling<'_> {
             Settlement::Paid { block, fitting, moved } => {
                 execution.state = ExecutionState::Confirmed;
                 execution.block_number = Some(block);
-                claims::take_first(execution, fitting, self.books, self.allowed)?;
-                if let Some(remark) =
-                    claims::remark_on_others(execution, moved, self.books, &self.allowed.stored)?
-                {
-                    self.remark(execution, &remark);
-                }
+                self.take_transfer(execution, fitting)?;
+                self.remark_on_others(execution, moved)?;
                 Ok(Exit::Success)
             }
         }
+    }
+
+    fn take_transfer(&self, execution: &mut Execution, fitting: Vec<Found>) -> Result<()> {
+        let Allowed { stored, booked, .. } = self.allowed;
+        if stored.transfer.is_some() {
+            let confirmed = booked.execution.clone().unwrap_or_default();
+            ensure!(
+                confirmed.tx_hash == execution.tx_hash,
+                "{} is already confirmed by another transfer",
+                stored.id
+            );
+            execution.transfer = confirmed.transfer;
+            return Ok(());
+        }
+        let share = self.batch(execution, fitting)?.share()?;
+        let found = share.map_err(|other| {
+            anyhow!("this transfer belongs to {other}, and one transfer confirms one payment")
+        })?;
+        execution.transfer = Some(found.transfer);
+        Ok(())
+    }
+
+    /// A reader should know if the confirming transaction pays the recipient more than any payment accounts for.
+    fn remark_on_others(&self, execution: &mut Execution, mut moved: Vec<Found>) -> Result<()> {
+        let own_log = execution.transfer.as_ref().and_then(|own| own.transfer_log);
+        moved.retain(|found| found.transfer.transfer_log != own_log);
+        if let spare @ 1.. = self.batch(execution, moved)?.spare()? {
+            let more = count(spare, "more transfer");
+            let remark = format!(
+                "This transaction holds {more} from the issuer's wallets to the same recipient, which no payment had claimed so far."
+            );
+            self.remark(execution, &remark);
+        }
+        Ok(())
+    }
+
+    fn batch(&self, execution: &Execution, transfers: Vec<Found>) -> Result<Batch<'_>> {
+        let Self { books, allowed, .. } = *self;
+        let (hash, chain) =
+            execution.tx_hash.as_ref().zip(execution.chain_id).context("a transfer has no transaction")?;
+        let hash = hash.parse()?;
+        Ok(Batch {
+            hash,
+            claims: Claims::on(transfers, hash, chain, books, &allowed.stored)?,
+            books,
+            allowed,
+        })
     }
 
     /// Money that no total counts is signed into the capsule, so that its readers hear of it as well as the operator.
