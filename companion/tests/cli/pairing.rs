@@ -193,3 +193,8 @@ fn a_checkout_under_another_mandate_of_the_same_token_does_not_meet_a_reference(
         .exits(2)
         .says("another open mandate");
 }
+
+#[test]
+fn a_retry_after_a_refusal_is_held_to_the_price_that_came_with_it() {
+    Desk::empty().run("verify FIXTURES/edges/dearer-retry.har --any-signer").exits(2).says("does not hold");
+}

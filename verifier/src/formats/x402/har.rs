@@ -14,8 +14,9 @@ const REACH: usize = 1024;
 struct Asked {
     challenge: Exchange,
     clues: Clues,
-    /// Its place among the exchanges, until a payment answers it.
-    unpaid: Option<usize>,
+    is_answered: bool,
+    /// Its place among the exchanges, for as long as it is one of its own.
+    place: Option<usize>,
 }
 
 fn clues_of(exchange: &Exchange, kind: Kind) -> Clues {
@@ -36,7 +37,7 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
     keep_those_of_its_token(payment, &mut fitting, |place| {
         (&earlier[place].challenge[0], &earlier[place].clues)
     });
-    let is_surely_its_own = earlier[latest].unpaid.is_some() && latest < REACH;
+    let is_surely_its_own = !earlier[latest].is_answered && latest < REACH;
     earlier.get_mut(fitting.first().copied().or(is_surely_its_own.then_some(latest))?)
 }
 
@@ -65,7 +66,8 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
             Some(asked) => {
                 let whole = [&asked.challenge[..], &paid].concat();
                 copied += whole.iter().map(|header| header.value.len()).sum::<usize>();
-                match asked.unpaid.take() {
+                asked.is_answered = true;
+                match asked.place.take() {
                     Some(place) => exchanges[place] = whole,
                     None => exchanges.push(whole),
                 }
@@ -75,10 +77,10 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
         }
         if !challenge.is_empty() {
             // A refused payment's answer repeats the challenge, and is no exchange of its own.
-            let unpaid = (!is_paying).then_some(exchanges.len());
-            exchanges.extend(unpaid.map(|_| challenge.clone()));
+            let place = (!is_paying).then_some(exchanges.len());
+            exchanges.extend(place.map(|_| challenge.clone()));
             let clues = clues_of(&challenge, Kind::Challenge);
-            challenges.entry(target).or_default().push(Asked { challenge, clues, unpaid });
+            challenges.entry(target).or_default().push(Asked { challenge, clues, is_answered: false, place });
         }
     }
     exchanges
