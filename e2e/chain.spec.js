@@ -244,10 +244,15 @@ test("a payment that a batch left out does not take its neighbour's transfer", a
   expect(record(paid, hash).status).toBe(0);
 });
 
-test("but an unrelated payment hides no excess", async () => {
-  const [, id] = ["2.50", "0.25"].map((amount) => desk.emit(usd(amount)).id);
-  record(id, await final(usdc.call("transferEach", PAYEE, [2_500_000n, 10_000n])), "--state", "confirmed");
-  expect(execution(id).transfer.units_paid).toBe("2500000");
+test("among several other amounts, the operator chooses", async () => {
+  const [{ id }, hash] = [desk.emit(), await final(usdc.call("transferEach", PAYEE, [2_500_000n, 240_000n]))];
+  const confirm = (...flags) => record(id, hash, "--state", "confirmed", ...flags);
+  expect(confirm()).toMatchObject({ status: 1, stderr: expect.stringContaining("240000, 2500000") });
+  expect([confirm("--units", "7").status, confirm("--units", "240000").status]).toEqual([1, 0]);
+  expect(execution(id)).toMatchObject({
+    transfer: { units_paid: "240000" },
+    evidence: expect.stringContaining("1 more"),
+  });
 });
 
 test("money that reached the recipient beside the payment is signed into the capsule", async () => {

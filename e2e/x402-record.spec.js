@@ -246,6 +246,14 @@ test("the payment's own nonce from another wallet is a payment by hand", async (
   await afterSeconds(90_000, () => expect(record(allowed.id).status).toBe(5));
 });
 
+test("a payment that any wallet can pay leaves a transfer to the one that needs its wallet", async () => {
+  const { id } = await emitForPrices();
+  const plain = desk.emit({ ...desk.read(`${id}.json`).request.aprp, nonce: null }).id;
+  const hash = await payByHand(250_000n);
+  desk.run("record", id, "--tx", hash);
+  expect([record(plain, "--tx", hash).status, record(id).status]).toEqual([1, 0]);
+});
+
 test("a token that logs the transfer before the authorisation confirms a payment too", async () => {
   await market.token.call("logTransferFirst", true);
   await client()(prices());

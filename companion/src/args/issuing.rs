@@ -100,7 +100,7 @@ pub struct Record {
     #[arg(required_unless_present = "submitted")]
     pub id: Option<String>,
     /// Ask the node about every open payment that is submitted, or whose terms name a payer
-    #[arg(long, requires = "rpc", conflicts_with_all = ["id", "state", "executor", "reference", "evidence", "tx", "chain_id", "out"])]
+    #[arg(long, requires = "rpc", conflicts_with_all = ["id", "state", "executor", "reference", "evidence", "tx", "units", "chain_id", "out"])]
     pub submitted: bool,
     /// How far it has come. Only a node can make it confirmed
     #[arg(long, value_parser = execution_state(), required_unless_present_any = ["tx", "rpc"])]
@@ -123,6 +123,9 @@ pub struct Record {
     /// The wallet that paid [default: any of the policy's payers]
     #[arg(long, value_name = "ADDRESS", requires = "rpc")]
     pub from: Option<Address>,
+    /// With --state confirmed: the amount of this payment's transfer, where a transaction holds several
+    #[arg(long, value_name = "N", requires_all = ["rpc", "state"])]
+    pub units: Option<alloy_primitives::U256>,
     /// The id of the transaction's chain. It must be the request's, where that has one
     #[arg(long, value_name = "ID")]
     pub chain_id: Option<u64>,

@@ -1,7 +1,9 @@
 //! Shares out the transfers of a transaction that pays several payments.
 
-use alloy_primitives::B256;
-use anyhow::Result;
+use std::collections::BTreeSet;
+
+use alloy_primitives::{B256, U256};
+use anyhow::{Result, bail, ensure};
 use capsule_verifier::Terms;
 
 use super::claims::Claims;
@@ -33,40 +35,56 @@ impl Neighbour {
     }
 }
 
-/// The transfer that is this payment's, or else the id of a payment that has the better claim.
-pub type Share = Result<Found, String>;
-
 impl Batch<'_> {
-    /// One of the right amount, if there is any. Otherwise the largest that no neighbour needs.
-    pub fn share(&self) -> Result<Share> {
-        let units = self.allowed.booked.terms.as_ref().map(|terms| terms.units);
-        let is_exact = |found: &&Found| units.is_none_or(|units| units == found.transfer.units_paid);
-        let exact: Vec<&Found> = self.claims.free.iter().filter(is_exact).collect();
-        if let Some(&first) = exact.first() {
-            let spare = if exact.len() > 1 { self.least_wanted(exact)? } else { None };
-            return Ok(Ok(spare.unwrap_or(first).clone()));
+    /// The transfer that is this payment's: one of the `chosen` amount, or of the terms', or else the one that is left.
+    pub fn share(&self, chosen: Option<U256>) -> Result<Found> {
+        let terms = self.allowed.booked.terms.as_ref();
+        let units = chosen.or(terms.map(|terms| terms.units.0));
+        let is_exact = |found: &&Found| units.is_none_or(|units| units == found.transfer.units_paid.0);
+        let (mut exact, mut others): (Vec<_>, Vec<_>) = self.claims.free.iter().partition(is_exact);
+        let (mut bound, unbound): (Vec<_>, Vec<_>) =
+            self.neighbours()?.into_iter().partition(|neighbour| neighbour.terms.payer.is_some());
+        // Equal transfers differ only in their wallet, so a payment that any wallet can pay gives way.
+        let mut served = vec![];
+        if terms.is_none_or(|terms| terms.payer.is_none()) {
+            served = set_aside(&mut exact, &mut bound);
         }
-        let mut spare = Vec::from_iter(&self.claims.free);
-        let served = set_aside(&mut spare, self.neighbours()?);
-        let claimant = served.or_else(|| Some(self.claims.claimants.last()?.id.clone()));
-        Ok(spare.first().map(|&found| found.clone()).ok_or(claimant.unwrap_or_default()))
+        if let Some(found) = self.least_wanted(exact)? {
+            return Ok(found.clone());
+        }
+        bound.extend(unbound);
+        served.extend(set_aside(&mut others, &mut bound));
+        others.retain(|_| chosen.is_none());
+        let amounts = BTreeSet::from_iter(others.iter().map(|found| found.transfer.units_paid.0));
+        let listed = Vec::from_iter(amounts.iter().map(U256::to_string)).join(", ");
+        ensure!(
+            amounts.len() < 2,
+            "the transaction has transfers of {listed} units. Give this payment's with --units"
+        );
+        let claimant = served.first().or(self.claims.claimants.first().map(|other| &other.id));
+        match (others.first(), chosen, claimant) {
+            (Some(&found), ..) => Ok(found.clone()),
+            (None, None, Some(other)) => {
+                bail!("this transfer belongs to {other}, and one transfer confirms one payment")
+            }
+            _ => bail!("the transaction has no transfer of that amount that this payment could take"),
+        }
     }
 
     /// How many of the free transfers no neighbour needs.
     pub fn spare(&self) -> Result<usize> {
         let mut spare = Vec::from_iter(&self.claims.free);
         if !spare.is_empty() {
-            set_aside(&mut spare, self.neighbours()?);
+            set_aside(&mut spare, &mut self.neighbours()?);
         }
         Ok(spare.len())
     }
 
-    /// These differ only in their wallet, which matters only to a payment whose terms name one.
-    fn least_wanted<'f>(&self, mut equals: Vec<&'f Found>) -> Result<Option<&'f Found>> {
-        let mut neighbours = self.neighbours()?;
-        neighbours.retain(|neighbour| neighbour.terms.payer.is_some());
-        set_aside(&mut equals, neighbours);
-        // The operator may name the transaction for the others only later.
+    /// The operator may name the transaction for other payments only later.
+    fn least_wanted<'f>(&self, equals: Vec<&'f Found>) -> Result<Option<&'f Found>> {
+        if equals.len() < 2 {
+            return Ok(equals.first().copied());
+        }
         let with_demand = |found: &'f Found| {
             Ok((self.books.open_payments_fitting(&found.transfer, &self.allowed.stored)?, found))
         };
@@ -89,14 +107,11 @@ impl Batch<'_> {
     }
 }
 
-/// Takes out one transfer for each neighbour that one pays exactly, and gives the id of the last of those.
-fn set_aside(transfers: &mut Vec<&Found>, neighbours: Vec<Neighbour>) -> Option<String> {
-    let mut served = None;
-    for neighbour in neighbours {
-        if let Some(place) = transfers.iter().rposition(|found| neighbour.is_paid_by(found)) {
-            transfers.remove(place);
-            served = Some(neighbour.id);
-        }
-    }
-    served
+/// Takes out each neighbour that a transfer pays exactly, with that transfer, and gives their ids.
+fn set_aside(transfers: &mut Vec<&Found>, neighbours: &mut Vec<Neighbour>) -> Vec<String> {
+    let takes_transfer = |neighbour: &mut Neighbour| {
+        let place = transfers.iter().rposition(|found| neighbour.is_paid_by(found));
+        place.map(|place| transfers.remove(place)).is_some()
+    };
+    neighbours.extract_if(.., takes_transfer).map(|neighbour| neighbour.id).collect()
 }

@@ -1,6 +1,6 @@
 //! From a node's answer to the event that records it.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use capsule_verifier::{Execution, ExecutionState, text::count};
 
 use super::{asking::Answer, batch::Batch, claims::Claims, stated};
@@ -94,11 +94,7 @@ impl Settling<'_> {
             execution.transfer = confirmed.transfer;
             return Ok(());
         }
-        let share = self.batch(execution, fitting)?.share()?;
-        let found = share.map_err(|other| {
-            anyhow!("this transfer belongs to {other}, and one transfer confirms one payment")
-        })?;
-        execution.transfer = Some(found.transfer);
+        execution.transfer = Some(self.batch(execution, fitting)?.share(self.args.units)?.transfer);
         Ok(())
     }
 
