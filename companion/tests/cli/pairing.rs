@@ -195,6 +195,10 @@ fn a_checkout_under_another_mandate_of_the_same_token_does_not_meet_a_reference(
 }
 
 #[test]
-fn a_retry_after_a_refusal_is_held_to_the_price_that_came_with_it() {
-    Desk::empty().run("verify FIXTURES/edges/dearer-retry.har --any-signer").exits(2).says("does not hold");
+fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
+    let verify = |name| Desk::empty().run(&format!("verify FIXTURES/edges/{name}.har --any-signer"));
+    for name in ["dearer-retry", "dearer-after-failure", "dearer-overlapping"] {
+        verify(name).exits(2).says("does not hold");
+    }
+    verify("challenge-not-saved").exits(0);
 }

@@ -14,7 +14,8 @@ const REACH: usize = 1024;
 struct Asked {
     challenge: Exchange,
     clues: Clues,
-    is_answered: bool,
+    /// Whether it is still unpaid, and no later one may have been missed.
+    is_open: bool,
     /// Its place among the exchanges, for as long as it is one of its own.
     place: Option<usize>,
 }
@@ -24,7 +25,7 @@ fn clues_of(exchange: &Exchange, kind: Kind) -> Clues {
 }
 
 /// Requests to one address may overlap, so a payment takes the latest challenge that fits it. One that fits none is
-/// held to the latest, unless its own may have been missed.
+/// held to the latest that is open, unless its own may have been missed.
 fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Asked> {
     let latest = earlier.len().checked_sub(1)?;
     let paying = clues_of(paid, Kind::Payment);
@@ -37,8 +38,9 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
     keep_those_of_its_token(payment, &mut fitting, |place| {
         (&earlier[place].challenge[0], &earlier[place].clues)
     });
-    let is_surely_its_own = !earlier[latest].is_answered && latest < REACH;
-    earlier.get_mut(fitting.first().copied().or(is_surely_its_own.then_some(latest))?)
+    let open =
+        (0..=latest).rev().take(REACH).find(|place| earlier[*place].is_open).filter(|_| latest < REACH);
+    earlier.get_mut(fitting.first().copied().or(open)?)
 }
 
 /// With their places in the file, which need not be in the order of time.
@@ -61,12 +63,13 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
             of_entry(entry, index).into_iter().partition(|header| header.kind == Some(Kind::Challenge));
         let target = (entry.text("/request/method"), entry.text("/request/url"));
         let is_paying = has(&paid, Kind::Payment);
+        let status = entry.at("/response/status").as_u64();
         let earlier = challenges.get_mut(&target).filter(|_| is_paying && copied < MOST_COPIED_BYTES);
         match earlier.and_then(|earlier| answered(earlier, &paid)) {
             Some(asked) => {
                 let whole = [&asked.challenge[..], &paid].concat();
                 copied += whole.iter().map(|header| header.value.len()).sum::<usize>();
-                asked.is_answered = true;
+                asked.is_open &= !matches!(status, Some(200..400));
                 match asked.place.take() {
                     Some(place) => exchanges[place] = whole,
                     None => exchanges.push(whole),
@@ -80,7 +83,11 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
             let place = (!is_paying).then_some(exchanges.len());
             exchanges.extend(place.map(|_| challenge.clone()));
             let clues = clues_of(&challenge, Kind::Challenge);
-            challenges.entry(target).or_default().push(Asked { challenge, clues, is_answered: false, place });
+            challenges.entry(target).or_default().push(Asked { challenge, clues, is_open: true, place });
+        } else if status == Some(402) && !is_paying {
+            // The file has not saved this challenge.
+            let earlier = challenges.get_mut(&target).into_iter().flatten();
+            earlier.take(REACH).for_each(|asked| asked.is_open = false);
         }
     }
     exchanges
