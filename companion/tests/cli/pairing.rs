@@ -200,5 +200,7 @@ fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
     for name in ["dearer-retry", "dearer-after-failure", "dearer-overlapping"] {
         verify(name).exits(2).says("does not hold");
     }
-    verify("challenge-not-saved").exits(0);
+    for name in ["challenge-not-saved", "refusal-not-saved", "twins-paid", "retry-paid"] {
+        verify(name).exits(0);
+    }
 }

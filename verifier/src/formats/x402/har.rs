@@ -24,8 +24,8 @@ fn clues_of(exchange: &Exchange, kind: Kind) -> Clues {
     exchange.iter().find(|header| header.kind == Some(kind)).and_then(Clues::of).unwrap_or_default()
 }
 
-/// Requests to one address may overlap, so a payment takes the latest challenge that fits it. One that fits none is
-/// held to the latest that is open, unless its own may have been missed.
+/// Requests to one address may overlap, so a payment takes the latest challenge that fits it, an open one first.
+/// One that fits none is held to the latest that is open, unless its own may have been missed.
 fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Asked> {
     let latest = earlier.len().checked_sub(1)?;
     let paying = clues_of(paid, Kind::Payment);
@@ -38,9 +38,12 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
     keep_those_of_its_token(payment, &mut fitting, |place| {
         (&earlier[place].challenge[0], &earlier[place].clues)
     });
-    let open =
-        (0..=latest).rev().take(REACH).find(|place| earlier[*place].is_open).filter(|_| latest < REACH);
-    earlier.get_mut(fitting.first().copied().or(open)?)
+    let is_open = |place: &usize| earlier[*place].is_open;
+    let own = fitting.iter().copied().find(is_open).or(fitting.first().copied());
+    let may_be_out_of_reach = latest.checked_sub(REACH).as_ref().is_some_and(is_open);
+    let latest_open = || (0..=latest).rev().take(REACH).find(is_open).filter(|_| !may_be_out_of_reach);
+    let place = own.or_else(latest_open)?;
+    earlier.get_mut(place)
 }
 
 /// With their places in the file, which need not be in the order of time.
@@ -64,12 +67,14 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
         let target = (entry.text("/request/method"), entry.text("/request/url"));
         let is_paying = has(&paid, Kind::Payment);
         let status = entry.at("/response/status").as_u64();
+        // A 402 that tells of a failed settlement asks nothing new.
+        let asks_anew = !challenge.is_empty() || (status == Some(402) && !has(&paid, Kind::Settlement));
         let earlier = challenges.get_mut(&target).filter(|_| is_paying && copied < MOST_COPIED_BYTES);
         match earlier.and_then(|earlier| answered(earlier, &paid)) {
             Some(asked) => {
                 let whole = [&asked.challenge[..], &paid].concat();
                 copied += whole.iter().map(|header| header.value.len()).sum::<usize>();
-                asked.is_open &= !matches!(status, Some(200..400));
+                asked.is_open &= !asks_anew && !matches!(status, Some(200..300));
                 match asked.place.take() {
                     Some(place) => exchanges[place] = whole,
                     None => exchanges.push(whole),
@@ -84,10 +89,10 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
             exchanges.extend(place.map(|_| challenge.clone()));
             let clues = clues_of(&challenge, Kind::Challenge);
             challenges.entry(target).or_default().push(Asked { challenge, clues, is_open: true, place });
-        } else if status == Some(402) && !is_paying {
+        } else if asks_anew {
             // The file has not saved this challenge.
             let earlier = challenges.get_mut(&target).into_iter().flatten();
-            earlier.take(REACH).for_each(|asked| asked.is_open = false);
+            earlier.rev().take(REACH).for_each(|asked| asked.is_open = false);
         }
     }
     exchanges
