@@ -254,6 +254,26 @@ test("a payment that any wallet can pay leaves a transfer to the one that needs 
   expect([record(plain, "--tx", hash).status, record(id).status]).toEqual([1, 0]);
 });
 
+test("so it does to one that has failed, whose transaction cannot be recorded first", async () => {
+  const policy = desk.read("home/policy.json");
+  const other = privateKeyToAccount(generatePrivateKey());
+  desk.write("home/policy.json", {
+    ...policy,
+    payers: [...policy.payers, { ...policy.payers[0], address: other.address }],
+  });
+  await market.token.call("transfer", other.address, 250_000n);
+  const { id } = await emitForPrices();
+  const plain = desk.emit({ ...desk.read(`${id}.json`).request.aprp, nonce: null }).id;
+  await afterSeconds(90_000, () => expect(record(id).status).toBe(4));
+  const hash = await market.token.call(
+    "transferFromEach",
+    [market.wallet.address, other.address],
+    market.seller.address,
+    250_000n,
+  );
+  expect([plain, id].map((each) => record(each, "--tx", hash).status)).toEqual([0, 0]);
+});
+
 test("a token that logs the transfer before the authorisation confirms a payment too", async () => {
   await market.token.call("logTransferFirst", true);
   await client()(prices());

@@ -71,6 +71,10 @@ contract Token {
         emit Transfer(from, to, value);
     }
 
+    function transferFromEach(address[] calldata wallets, address to, uint256 value) external {
+        for (uint256 i = 0; i < wallets.length; i++) move(wallets[i], to, value);
+    }
+
     function transferEach(address to, uint256[] calldata values) external {
         for (uint256 i = 0; i < values.length; i++) transfer(to, values[i]);
     }

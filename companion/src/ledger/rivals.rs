@@ -11,7 +11,7 @@ use super::{Books, Stored};
 const REACH: i64 = 1000;
 const REACH_SECONDS: i32 = 7 * 24 * 3600;
 /// The allows after the number `?1` that are not confirmed, but for the number `?2`.
-const UNCONFIRMED: &str = "SELECT id, number, execution,
+const UNCONFIRMED: &str = "SELECT id, number,
         capsule -> '$.audit.audit_segment.audit_event.event.metadata' AS terms,
         capsule -> '$.execution.executor_evidence' AS latest FROM payments
     WHERE number > ?1 AND outcome = 'allow' AND execution IS NOT 'confirmed' AND number <> ?2";
@@ -51,17 +51,15 @@ impl Books<'_> {
         Ok(ids.collect::<Result<_, _>>()?)
     }
 
-    /// How many other open allows this transfer of tokens would pay exactly.
-    pub fn open_payments_fitting(&self, transfer: &Transfer, own: &Stored) -> Result<i64> {
+    /// The ids of the other unconfirmed allows that only this transfer's wallet can pay, to its recipient.
+    pub fn payments_bound_to(&self, transfer: &Transfer, own: &Stored) -> Result<Vec<String>> {
         let query = format!(
-            "SELECT count(*) FROM ({UNCONFIRMED}) WHERE execution IS NOT 'failed' AND terms ->> 'recipient' = ?3
-                AND terms ->> 'asset' = ?4 AND terms ->> 'units' = ?5 AND coalesce(terms ->> 'payer', ?6) = ?6"
+            "SELECT id FROM ({UNCONFIRMED}) WHERE terms ->> 'recipient' = ?3 AND terms ->> 'payer' = ?4"
         );
-        let [recipient, asset, payer] = [Some(transfer.paid_to), transfer.token_contract, transfer.paid_from]
-            .map(|address| address.map(|it| it.to_string()));
-        let units = transfer.units_paid.to_string();
-        let values = params![self.out_of_reach(own)?, own.number, recipient, asset, units, payer];
-        Ok(self.0.query_row(&query, values, |row| row.get(0))?)
+        let payer = transfer.paid_from.map(|wallet| wallet.to_string());
+        let values = params![self.out_of_reach(own)?, own.number, transfer.paid_to.to_string(), payer];
+        let mut statement = self.0.prepare(&query)?;
+        Ok(statement.query_map(values, |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     /// The number of the latest payment that is too old to be a twin.

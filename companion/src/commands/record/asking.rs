@@ -61,6 +61,10 @@ impl Question<'_> {
         let booked = &self.allowed.booked;
         let is_sent = args.state.is_none_or(|state| state >= ExecutionState::Submitted);
         ensure!(is_sent, "a payment that was not sent has no transaction");
+        ensure!(
+            args.units.is_none() || args.state == Some(ExecutionState::Confirmed),
+            "--units needs --state confirmed"
+        );
         if args.submitted && stated::chain_id(args, booked)? != Some(self.node.chain_id()?) {
             return Ok(self.still_waits("is on another chain than this node"));
         }
@@ -128,6 +132,7 @@ impl Question<'_> {
             return Ok(None);
         };
         let is_same = stated::transaction(self.args, booked) == tx_hash;
+        let is_same = is_same && self.args.units.is_none_or(|units| units == transfer.units_paid.0);
         ensure!(is_same, "{} is already confirmed by another transfer", stored.id);
         let fitting = vec![Found { transfer, nonce: None }];
         let paid = Settlement::Paid { block, fitting, moved: vec![] };

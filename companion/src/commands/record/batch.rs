@@ -1,6 +1,6 @@
 //! Shares out the transfers of a transaction that pays several payments.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_primitives::{B256, U256};
 use anyhow::{Result, bail, ensure};
@@ -41,30 +41,22 @@ impl Batch<'_> {
         let terms = self.allowed.booked.terms.as_ref();
         let units = chosen.or(terms.map(|terms| terms.units.0));
         let is_exact = |found: &&Found| units.is_none_or(|units| units == found.transfer.units_paid.0);
-        let (mut exact, mut others): (Vec<_>, Vec<_>) = self.claims.free.iter().partition(is_exact);
+        let (mut candidates, others): (Vec<_>, Vec<_>) = self.claims.free.iter().partition(is_exact);
         let (mut bound, unbound): (Vec<_>, Vec<_>) =
             self.neighbours()?.into_iter().partition(|neighbour| neighbour.terms.payer.is_some());
+        let mut served = Vec::from_iter(self.claims.claimants.iter().map(|other| other.id.clone()));
         // Equal transfers differ only in their wallet, so a payment that any wallet can pay gives way.
-        let mut served = vec![];
         if terms.is_none_or(|terms| terms.payer.is_none()) {
-            served = set_aside(&mut exact, &mut bound);
+            served.extend(set_aside(&mut candidates, &mut bound));
         }
-        if let Some(found) = self.least_wanted(exact)? {
-            return Ok(found.clone());
+        if candidates.is_empty() && chosen.is_none() {
+            candidates = others;
+            bound.extend(unbound);
+            served.extend(set_aside(&mut candidates, &mut bound));
         }
-        bound.extend(unbound);
-        served.extend(set_aside(&mut others, &mut bound));
-        others.retain(|_| chosen.is_none());
-        let amounts = BTreeSet::from_iter(others.iter().map(|found| found.transfer.units_paid.0));
-        let listed = Vec::from_iter(amounts.iter().map(U256::to_string)).join(", ");
-        ensure!(
-            amounts.len() < 2,
-            "the transaction has transfers of {listed} units. Give this payment's with --units"
-        );
-        let claimant = served.first().or(self.claims.claimants.first().map(|other| &other.id));
-        match (others.first(), chosen, claimant) {
-            (Some(&found), ..) => Ok(found.clone()),
-            (None, None, Some(other)) => {
+        match served.last() {
+            _ if !candidates.is_empty() => self.only_choice(&candidates, &served),
+            Some(other) if chosen.is_none() => {
                 bail!("this transfer belongs to {other}, and one transfer confirms one payment")
             }
             _ => bail!("the transaction has no transfer of that amount that this payment could take"),
@@ -80,16 +72,30 @@ impl Batch<'_> {
         Ok(spare.len())
     }
 
-    /// The operator may name the transaction for other payments only later.
-    fn least_wanted<'f>(&self, equals: Vec<&'f Found>) -> Result<Option<&'f Found>> {
-        if equals.len() < 2 {
-            return Ok(equals.first().copied());
+    /// A confirmation is final, so the operator is asked wherever the choice could matter.
+    fn only_choice(&self, candidates: &[&Found], served: &[String]) -> Result<Found> {
+        let amounts = BTreeSet::from_iter(candidates.iter().map(|found| found.transfer.units_paid.0));
+        let listed = Vec::from_iter(amounts.iter().map(U256::to_string)).join(", ");
+        ensure!(
+            amounts.len() < 2,
+            "the transaction has transfers of {listed} units. Give this payment's with --units"
+        );
+        let mut wallets = BTreeMap::new();
+        for found in candidates {
+            wallets.entry(found.transfer.paid_from).or_insert(*found);
         }
-        let with_demand = |found: &'f Found| {
-            Ok((self.books.open_payments_fitting(&found.transfer, &self.allowed.stored)?, found))
-        };
-        let demands: Vec<_> = equals.into_iter().map(with_demand).collect::<Result<_>>()?;
-        Ok(demands.into_iter().min_by_key(|(demand, _)| *demand).map(|(_, found)| found))
+        for found in wallets.values() {
+            let is_needed = || -> Result<bool> {
+                let bound = self.books.payments_bound_to(&found.transfer, &self.allowed.stored)?;
+                Ok(bound.iter().any(|id| !served.contains(id)))
+            };
+            if wallets.len() == 1 || !is_needed()? {
+                return Ok((*found).clone());
+            }
+        }
+        bail!(
+            "the transaction has such transfers from several of your wallets. Give this payment's with --from"
+        )
     }
 
     /// Those that only one wallet can pay come first.
