@@ -197,10 +197,17 @@ fn a_checkout_under_another_mandate_of_the_same_token_does_not_meet_a_reference(
 #[test]
 fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
     let verify = |name| Desk::empty().run(&format!("verify FIXTURES/edges/{name}.har --any-signer"));
-    for name in ["dearer-retry", "dearer-after-failure", "dearer-overlapping"] {
+    for name in ["dearer-retry", "dearer-after-failure", "dearer-after-error", "dearer-overlapping"] {
         verify(name).exits(2).says("does not hold");
     }
-    for name in ["challenge-not-saved", "refusal-not-saved", "twins-paid", "retry-paid"] {
+    for name in [
+        "challenge-not-saved",
+        "refusal-not-saved",
+        "first-not-saved",
+        "paid-by-redirect",
+        "twins-paid",
+        "retry-paid",
+    ] {
         verify(name).exits(0);
     }
 }

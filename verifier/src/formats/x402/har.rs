@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     clues::{Clues, keep_those_of_its_token},
-    wire::{Exchange, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
+    wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
 };
 use crate::{formats::buried::encoded_har_body, json::Json, time::Time};
 
@@ -12,6 +12,7 @@ use crate::{formats::buried::encoded_har_body, json::Json, time::Time};
 const REACH: usize = 1024;
 
 struct Asked {
+    /// Empty if the file has not saved it.
     challenge: Exchange,
     clues: Clues,
     /// Whether it is still unpaid, and no later one may have been missed.
@@ -33,7 +34,9 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
     let fits = |place: &usize| {
         paying.may_answer(&earlier[*place].clues) && answer.may_share_purchase(&earlier[*place].clues)
     };
-    let mut fitting: Vec<usize> = (0..=latest).rev().take(REACH).filter(fits).collect();
+    let is_saved = |place: &usize| !earlier[*place].challenge.is_empty();
+    let in_reach = || (0..=latest).rev().take(REACH);
+    let mut fitting: Vec<usize> = in_reach().filter(is_saved).filter(fits).collect();
     let payment = paid.iter().find(|header| header.kind == Some(Kind::Payment))?;
     keep_those_of_its_token(payment, &mut fitting, |place| {
         (&earlier[place].challenge[0], &earlier[place].clues)
@@ -41,7 +44,7 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
     let is_open = |place: &usize| earlier[*place].is_open;
     let own = fitting.iter().copied().find(is_open).or(fitting.first().copied());
     let may_be_out_of_reach = latest.checked_sub(REACH).as_ref().is_some_and(is_open);
-    let latest_open = || (0..=latest).rev().take(REACH).find(is_open).filter(|_| !may_be_out_of_reach);
+    let latest_open = || in_reach().filter(is_open).min_by_key(is_saved).filter(|_| !may_be_out_of_reach);
     let place = own.or_else(latest_open)?;
     earlier.get_mut(place)
 }
@@ -66,15 +69,14 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
             of_entry(entry, index).into_iter().partition(|header| header.kind == Some(Kind::Challenge));
         let target = (entry.text("/request/method"), entry.text("/request/url"));
         let is_paying = has(&paid, Kind::Payment);
-        let status = entry.at("/response/status").as_u64();
-        // A 402 that tells of a failed settlement asks nothing new.
-        let asks_anew = !challenge.is_empty() || (status == Some(402) && !has(&paid, Kind::Settlement));
+        let is_unsaved = challenge.is_empty() && asks_unseen(entry, &paid);
+        let asks_anew = is_unsaved || !challenge.is_empty();
         let earlier = challenges.get_mut(&target).filter(|_| is_paying && copied < MOST_COPIED_BYTES);
         match earlier.and_then(|earlier| answered(earlier, &paid)) {
             Some(asked) => {
                 let whole = [&asked.challenge[..], &paid].concat();
                 copied += whole.iter().map(|header| header.value.len()).sum::<usize>();
-                asked.is_open &= !asks_anew && !matches!(status, Some(200..300));
+                asked.is_open &= !asks_anew && !is_accepted(entry, &paid);
                 match asked.place.take() {
                     Some(place) => exchanges[place] = whole,
                     None => exchanges.push(whole),
@@ -83,19 +85,39 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
             None if !paid.is_empty() => exchanges.push(paid),
             None => {}
         }
-        if !challenge.is_empty() {
+        if asks_anew {
+            let earlier = challenges.entry(target).or_default();
+            if is_unsaved {
+                let saved = earlier.iter_mut().rev().take(REACH).filter(|asked| !asked.challenge.is_empty());
+                saved.for_each(|asked| asked.is_open = false);
+            }
             // A refused payment's answer repeats the challenge, and is no exchange of its own.
-            let place = (!is_paying).then_some(exchanges.len());
+            let place = (!is_paying && !is_unsaved).then_some(exchanges.len());
             exchanges.extend(place.map(|_| challenge.clone()));
             let clues = clues_of(&challenge, Kind::Challenge);
-            challenges.entry(target).or_default().push(Asked { challenge, clues, is_open: true, place });
-        } else if asks_anew {
-            // The file has not saved this challenge.
-            let earlier = challenges.get_mut(&target).into_iter().flatten();
-            earlier.rev().take(REACH).for_each(|asked| asked.is_open = false);
+            earlier.push(Asked { challenge, clues, is_open: true, place });
         }
     }
     exchanges
+}
+
+fn is_accepted(entry: &Json<'_>, paid: &Exchange) -> bool {
+    let settlement = paid.iter().find(|header| header.kind == Some(Kind::Settlement));
+    match settlement.and_then(Header::message) {
+        Some(settlement) => *settlement.at("/success") == Json::Bool(true),
+        None => matches!(entry.at("/response/status").as_u64(), Some(200..300)),
+    }
+}
+
+/// Of an entry that shows no challenge: whether its answer may have held one. A failed settlement's does not.
+fn asks_unseen(entry: &Json<'_>, paid: &Exchange) -> bool {
+    let has_body = entry.text("/response/content/text").is_some_and(|text| !text.is_empty());
+    let is_failed_settlement = has(paid, Kind::Settlement) || (has(paid, Kind::Payment) && has_body);
+    is_402(entry) && !is_failed_settlement
+}
+
+fn is_402(entry: &Json<'_>) -> bool {
+    entry.at("/response/status").as_u64() == Some(402)
 }
 
 fn of_entry(entry: &Json<'_>, index: usize) -> Exchange {
@@ -110,9 +132,8 @@ fn of_entry(entry: &Json<'_>, index: usize) -> Exchange {
             );
         }
     }
-    let is_402 = entry.at("/response/status").as_u64() == Some(402);
     if let Some(text) =
-        entry.text("/response/content/text").filter(|_| is_402 && !has(&found, Kind::Challenge))
+        entry.text("/response/content/text").filter(|_| is_402(entry) && !has(&found, Kind::Challenge))
     {
         let decoded = encoded_har_body(entry.at("/response/content"));
         let path = format!("/log/entries/{index}/response/content/text");
