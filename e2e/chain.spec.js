@@ -255,6 +255,15 @@ test("among several other amounts, the operator chooses", async () => {
   });
 });
 
+test("--from does not hide a second transfer from another of your wallets", async () => {
+  const wallets = [chain.account, chain.secondAccount];
+  changePolicy({ payers: wallets.map((address) => ({ chain: "base", address })) });
+  const { id } = desk.emit();
+  await usdc.call("transfer", chain.secondAccount, 250_000n);
+  record(id, await final(usdc.call("transferFromEach", wallets, PAYEE, 250_000n)), "--from", chain.account);
+  expect(execution(id).evidence).toContain("1 more transfer");
+});
+
 test("money that reached the recipient beside the payment is signed into the capsule", async () => {
   const [batched, replaced, plain] = [desk.emit().id, desk.emit().id, desk.emit().id];
   record(batched, await final(usdc.call("transferEach", PAYEE, [250_000n, 90_000_000n])));

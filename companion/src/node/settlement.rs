@@ -23,6 +23,8 @@ pub struct Expected<'a> {
     pub chain: u64,
     pub terms: &'a Terms,
     pub payers: &'a [Address],
+    /// Those, and the issuer's other wallets.
+    pub all_wallets: &'a [Address],
     pub allowed_at: Time,
     /// Whether the issuer has recorded this transaction for this payment before.
     pub is_on_record: bool,
@@ -45,7 +47,7 @@ pub enum Settlement {
         block: u64,
         /// The transfers that could be this payment, the likeliest first.
         fitting: Vec<Found>,
-        /// All that the transaction moves from the payer to the recipient.
+        /// All that the transaction moves from the issuer's wallets to the recipient.
         moved: Vec<Found>,
     },
     /// Its authorisation was cancelled in this block.
@@ -137,7 +139,7 @@ fn outcome(mined: Mined, expected: &Expected<'_>) -> Result<Settlement> {
         return Ok(Settlement::Reverted { block });
     }
     let fitting = fitting(moved.clone(), expected)?;
-    moved.retain(|found| expected.is_to_recipient(found) && found.may_be_from(expected.payers));
+    moved.retain(|found| expected.is_to_recipient(found) && found.may_be_from(expected.all_wallets));
     Ok(Settlement::Paid { block, fitting, moved })
 }
 

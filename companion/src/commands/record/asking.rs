@@ -215,6 +215,7 @@ impl Question<'_> {
             chain: deal.chain,
             terms: &deal.terms,
             payers: &deal.payers,
+            all_wallets: &deal.all_wallets,
             allowed_at: self.allowed.booked.time,
             is_on_record: self.on_record() == Some(hash),
             takes_other_amount: self.args.state == Some(ExecutionState::Confirmed) && !self.is_agents_word(),

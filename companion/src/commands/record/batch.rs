@@ -35,9 +35,17 @@ impl Neighbour {
     }
 }
 
+/// What narrows the choice of a transfer, beyond the terms.
+pub struct Choice {
+    pub units: Option<U256>,
+    /// Whether the wallet is given, or there is only one transfer.
+    pub is_wallet_plain: bool,
+}
+
 impl Batch<'_> {
-    /// The transfer that is this payment's: one of the `chosen` amount, or of the terms', or else the one that is left.
-    pub fn share(&self, chosen: Option<U256>) -> Result<Found> {
+    /// The transfer that is this payment's: one of the chosen amount, or of the terms', or else the one that is left.
+    pub fn share(&self, choice: &Choice) -> Result<Found> {
+        let chosen = choice.units;
         let terms = self.allowed.booked.terms.as_ref();
         let units = chosen.or(terms.map(|terms| terms.units.0));
         let is_exact = |found: &&Found| units.is_none_or(|units| units == found.transfer.units_paid.0);
@@ -55,7 +63,7 @@ impl Batch<'_> {
             served.extend(set_aside(&mut candidates, &mut bound));
         }
         match served.last() {
-            _ if !candidates.is_empty() => self.only_choice(&candidates, &served),
+            _ if !candidates.is_empty() => self.only_choice(&candidates, &served, choice),
             Some(other) if chosen.is_none() => {
                 bail!("this transfer belongs to {other}, and one transfer confirms one payment")
             }
@@ -73,7 +81,7 @@ impl Batch<'_> {
     }
 
     /// A confirmation is final, so the operator is asked wherever the choice could matter.
-    fn only_choice(&self, candidates: &[&Found], served: &[String]) -> Result<Found> {
+    fn only_choice(&self, candidates: &[&Found], served: &[String], choice: &Choice) -> Result<Found> {
         let amounts = BTreeSet::from_iter(candidates.iter().map(|found| found.transfer.units_paid.0));
         let listed = Vec::from_iter(amounts.iter().map(U256::to_string)).join(", ");
         ensure!(
@@ -89,12 +97,13 @@ impl Batch<'_> {
                 let bound = self.books.payments_bound_to(&found.transfer, &self.allowed.stored)?;
                 Ok(bound.iter().any(|id| !served.contains(id)))
             };
-            if wallets.len() == 1 || !is_needed()? {
+            if choice.is_wallet_plain || !is_needed()? {
                 return Ok((*found).clone());
             }
         }
         bail!(
-            "the transaction has such transfers from several of your wallets. Give this payment's with --from"
+            "this transaction may also pay a payment that only one of your wallets can pay. Confirm that one first, or \
+             give this payment's wallet with --from"
         )
     }
 

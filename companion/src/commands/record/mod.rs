@@ -154,6 +154,7 @@ impl Recorder<'_> {
 
 fn require_own_word_suffices(state: ExecutionState, booked: &Booked) -> Result<()> {
     let names_payer = booked.terms.as_ref().is_some_and(|terms| terms.payer.is_some());
+    let has_failed = booked.execution.as_ref().is_some_and(|latest| latest.state == ExecutionState::Failed);
     match state {
         ExecutionState::Confirmed => bail!("only a node can confirm a payment. Give --tx HASH and --rpc URL"),
         ExecutionState::Failed if names_payer => {
@@ -161,6 +162,10 @@ fn require_own_word_suffices(state: ExecutionState, booked: &Booked) -> Result<(
                 "its authorisation may still be used, so only a node can show that it failed. Give --rpc URL"
             )
         }
+        ExecutionState::Submitted if has_failed => bail!(
+            "this payment has failed, and only a confirmation can follow that. Give --tx HASH with --rpc URL, and do \
+             so before you confirm other payments by that transaction"
+        ),
         _ => Ok(()),
     }
 }

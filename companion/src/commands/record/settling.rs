@@ -3,7 +3,12 @@
 use anyhow::{Context, Result, ensure};
 use capsule_verifier::{Execution, ExecutionState, text::count};
 
-use super::{asking::Answer, batch::Batch, claims::Claims, stated};
+use super::{
+    asking::Answer,
+    batch::{Batch, Choice},
+    claims::Claims,
+    stated,
+};
 use crate::{
     args::Record,
     exit::Exit,
@@ -75,14 +80,14 @@ impl Settling<'_> {
             Settlement::Paid { block, fitting, moved } => {
                 execution.state = ExecutionState::Confirmed;
                 execution.block_number = Some(block);
-                self.take_transfer(execution, fitting)?;
+                self.take_transfer(execution, fitting, moved.len())?;
                 self.remark_on_others(execution, moved)?;
                 Ok(Exit::Success)
             }
         }
     }
 
-    fn take_transfer(&self, execution: &mut Execution, fitting: Vec<Found>) -> Result<()> {
+    fn take_transfer(&self, execution: &mut Execution, fitting: Vec<Found>, transfers: usize) -> Result<()> {
         let Allowed { stored, booked, .. } = self.allowed;
         if stored.transfer.is_some() {
             let confirmed = booked.execution.clone().unwrap_or_default();
@@ -94,7 +99,9 @@ impl Settling<'_> {
             execution.transfer = confirmed.transfer;
             return Ok(());
         }
-        execution.transfer = Some(self.batch(execution, fitting)?.share(self.args.units)?.transfer);
+        let wallet = booked.terms.as_ref().and_then(|terms| terms.payer).or(self.args.from);
+        let choice = Choice { units: self.args.units, is_wallet_plain: wallet.is_some() || transfers == 1 };
+        execution.transfer = Some(self.batch(execution, fitting)?.share(&choice)?.transfer);
         Ok(())
     }
 
