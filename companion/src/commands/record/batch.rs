@@ -92,18 +92,19 @@ impl Batch<'_> {
         for found in candidates {
             wallets.entry(found.transfer.paid_from).or_insert(*found);
         }
-        for found in wallets.values() {
-            let is_needed = || -> Result<bool> {
-                let bound = self.books.payments_bound_to(&found.transfer, &self.allowed.stored)?;
-                Ok(bound.iter().any(|id| !served.contains(id)))
-            };
-            if choice.is_wallet_plain || !is_needed()? {
-                return Ok((*found).clone());
+        let mut rival = String::new();
+        for found in wallets.into_values() {
+            if choice.is_wallet_plain {
+                return Ok(found.clone());
+            }
+            let bound = self.books.payments_bound_to(&found.transfer, &self.allowed.stored)?;
+            match bound.into_iter().find(|id| !served.contains(id)) {
+                Some(id) => rival = id,
+                None => return Ok(found.clone()),
             }
         }
         bail!(
-            "this transaction may also pay a payment that only one of your wallets can pay. Confirm that one first, or \
-             give this payment's wallet with --from"
+            "this transaction may also pay {rival}. If so, confirm that first. If not, give this payment's wallet with --from"
         )
     }
 
