@@ -197,12 +197,20 @@ fn a_checkout_under_another_mandate_of_the_same_token_does_not_meet_a_reference(
 #[test]
 fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
     let verify = |name| Desk::empty().run(&format!("verify FIXTURES/edges/{name}.har --any-signer"));
-    for name in ["dearer-retry", "dearer-after-failure", "dearer-after-error", "dearer-overlapping"] {
+    for name in [
+        "dearer-retry",
+        "dearer-after-failure",
+        "dearer-after-web-page",
+        "dearer-after-error",
+        "dearer-overlapping",
+    ] {
         verify(name).exits(2).says("does not hold");
     }
+    verify("other-payee-after-unsaved").exits(2);
     for name in [
         "challenge-not-saved",
         "refusal-not-saved",
+        "failure-not-saved",
         "first-not-saved",
         "paid-by-redirect",
         "twins-paid",

@@ -15,7 +15,7 @@ struct Asked {
     /// Empty if the file has not saved it.
     challenge: Exchange,
     clues: Clues,
-    /// Whether it is still unpaid, and no later one may have been missed.
+    /// Whether it is neither paid nor asked anew.
     is_open: bool,
     /// Its place among the exchanges, for as long as it is one of its own.
     place: Option<usize>,
@@ -42,10 +42,12 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
         (&earlier[place].challenge[0], &earlier[place].clues)
     });
     let is_open = |place: &usize| earlier[*place].is_open;
-    let own = fitting.iter().copied().find(is_open).or(fitting.first().copied());
+    let open_fitting = fitting.iter().copied().find(is_open);
+    let open_unsaved =
+        || in_reach().filter(is_open).find(|it| !is_saved(it)).filter(|_| is_version_1(payment));
     let may_be_out_of_reach = latest.checked_sub(REACH).as_ref().is_some_and(is_open);
-    let latest_open = || in_reach().filter(is_open).min_by_key(is_saved).filter(|_| !may_be_out_of_reach);
-    let place = own.or_else(latest_open)?;
+    let open_saved = || in_reach().filter(is_open).find(is_saved).filter(|_| !may_be_out_of_reach);
+    let place = open_fitting.or_else(open_unsaved).or(fitting.first().copied()).or_else(open_saved)?;
     earlier.get_mut(place)
 }
 
@@ -86,16 +88,11 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
             None => {}
         }
         if asks_anew {
-            let earlier = challenges.entry(target).or_default();
-            if is_unsaved {
-                let saved = earlier.iter_mut().rev().take(REACH).filter(|asked| !asked.challenge.is_empty());
-                saved.for_each(|asked| asked.is_open = false);
-            }
             // A refused payment's answer repeats the challenge, and is no exchange of its own.
             let place = (!is_paying && !is_unsaved).then_some(exchanges.len());
             exchanges.extend(place.map(|_| challenge.clone()));
             let clues = clues_of(&challenge, Kind::Challenge);
-            earlier.push(Asked { challenge, clues, is_open: true, place });
+            challenges.entry(target).or_default().push(Asked { challenge, clues, is_open: true, place });
         }
     }
     exchanges
@@ -109,11 +106,15 @@ fn is_accepted(entry: &Json<'_>, paid: &Exchange) -> bool {
     }
 }
 
-/// Of an entry that shows no challenge: whether its answer may have held one. A failed settlement's does not.
+/// Of an entry that shows no challenge: whether its answer may have held one. Only version 1 puts that in the body.
 fn asks_unseen(entry: &Json<'_>, paid: &Exchange) -> bool {
     let has_body = entry.text("/response/content/text").is_some_and(|text| !text.is_empty());
-    let is_failed_settlement = has(paid, Kind::Settlement) || (has(paid, Kind::Payment) && has_body);
-    is_402(entry) && !is_failed_settlement
+    let mut payments = paid.iter().filter(|header| header.kind == Some(Kind::Payment));
+    is_402(entry) && !has_body && payments.all(is_version_1)
+}
+
+fn is_version_1(payment: &Header) -> bool {
+    payment.message().is_some_and(|message| message.at("/x402Version").as_u64() == Some(1))
 }
 
 fn is_402(entry: &Json<'_>) -> bool {
