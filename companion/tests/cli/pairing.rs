@@ -200,6 +200,7 @@ fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
     for name in [
         "dearer-retry",
         "dearer-after-failure",
+        "dearer-in-other-version",
         "dearer-after-web-page",
         "dearer-after-error",
         "dearer-overlapping",
@@ -210,6 +211,7 @@ fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
     for name in [
         "challenge-not-saved",
         "refusal-not-saved",
+        "token-not-saved",
         "failure-not-saved",
         "first-not-saved",
         "paid-by-redirect",

@@ -114,13 +114,15 @@ pub(super) fn keep_those_of_its_token<'a>(
     if !(2..=MOST_TOKENS_TRIED).contains(&by_prices.len()) {
         return;
     }
-    let paid = payment.message().unwrap_or_default();
-    by_prices.retain(|_, header| {
-        let asked = header.message().unwrap_or_default();
-        let entries = Placed::alone(&asked).child("/accepts").items();
-        entries.len() > MOST_TOKENS_TRIED || !Payment::lacks_token(Placed::alone(&paid), Some(&entries))
-    });
+    by_prices.retain(|_, challenge| may_be_in_token_of(payment, challenge));
     if !by_prices.is_empty() {
         places.retain(|place| by_prices.contains_key(&challenge_at(*place).1.prices));
     }
+}
+
+pub(super) fn may_be_in_token_of(payment: &Header, challenge: &Header) -> bool {
+    let paid = payment.message().unwrap_or_default();
+    let asked = challenge.message().unwrap_or_default();
+    let entries = Placed::alone(&asked).child("/accepts").items();
+    entries.len() > MOST_TOKENS_TRIED || !Payment::lacks_token(Placed::alone(&paid), Some(&entries))
 }

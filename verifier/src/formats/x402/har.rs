@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    clues::{Clues, keep_those_of_its_token},
+    clues::{Clues, keep_those_of_its_token, may_be_in_token_of},
     wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
 };
 use crate::{formats::buried::encoded_har_body, json::Json, time::Time};
@@ -42,12 +42,13 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
         (&earlier[place].challenge[0], &earlier[place].clues)
     });
     let is_open = |place: &usize| earlier[*place].is_open;
-    let open_fitting = fitting.iter().copied().find(is_open);
-    let open_unsaved =
-        || in_reach().filter(is_open).find(|it| !is_saved(it)).filter(|_| is_version_1(payment));
+    let open_unsaved = in_reach().filter(is_open).find(|it| !is_saved(it)).filter(|_| is_version_1(payment));
+    let is_of_its_token = |place: &usize| may_be_in_token_of(payment, &earlier[*place].challenge[0]);
+    let open_fitting =
+        fitting.iter().copied().find(is_open).filter(|it| open_unsaved.is_none() || is_of_its_token(it));
     let may_be_out_of_reach = latest.checked_sub(REACH).as_ref().is_some_and(is_open);
     let open_saved = || in_reach().filter(is_open).find(is_saved).filter(|_| !may_be_out_of_reach);
-    let place = open_fitting.or_else(open_unsaved).or(fitting.first().copied()).or_else(open_saved)?;
+    let place = open_fitting.or(open_unsaved).or(fitting.first().copied()).or_else(open_saved)?;
     earlier.get_mut(place)
 }
 
@@ -72,13 +73,14 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
         let target = (entry.text("/request/method"), entry.text("/request/url"));
         let is_paying = has(&paid, Kind::Payment);
         let is_unsaved = challenge.is_empty() && asks_unseen(entry, &paid);
-        let asks_anew = is_unsaved || !challenge.is_empty();
         let earlier = challenges.get_mut(&target).filter(|_| is_paying && copied < MOST_COPIED_BYTES);
         match earlier.and_then(|earlier| answered(earlier, &paid)) {
             Some(asked) => {
                 let whole = [&asked.challenge[..], &paid].concat();
                 copied += whole.iter().map(|header| header.value.len()).sum::<usize>();
-                asked.is_open &= !asks_anew && !is_accepted(entry, &paid);
+                let is_replaced =
+                    !challenge.is_empty() || (is_unsaved && asked.challenge.iter().all(is_version_1));
+                asked.is_open &= !is_replaced && !is_accepted(entry, &paid);
                 match asked.place.take() {
                     Some(place) => exchanges[place] = whole,
                     None => exchanges.push(whole),
@@ -87,7 +89,7 @@ pub(super) fn exchanges(har: &Json<'_>) -> Vec<Exchange> {
             None if !paid.is_empty() => exchanges.push(paid),
             None => {}
         }
-        if asks_anew {
+        if is_unsaved || !challenge.is_empty() {
             // A refused payment's answer repeats the challenge, and is no exchange of its own.
             let place = (!is_paying && !is_unsaved).then_some(exchanges.len());
             exchanges.extend(place.map(|_| challenge.clone()));
@@ -113,8 +115,8 @@ fn asks_unseen(entry: &Json<'_>, paid: &Exchange) -> bool {
     is_402(entry) && !has_body && payments.all(is_version_1)
 }
 
-fn is_version_1(payment: &Header) -> bool {
-    payment.message().is_some_and(|message| message.at("/x402Version").as_u64() == Some(1))
+fn is_version_1(header: &Header) -> bool {
+    header.message().is_some_and(|message| message.at("/x402Version").as_u64() == Some(1))
 }
 
 fn is_402(entry: &Json<'_>) -> bool {
