@@ -207,10 +207,12 @@ fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
     ] {
         verify(name).exits(2).says("does not hold");
     }
+    verify("token-paid-again").exits(3);
     verify("other-payee-after-unsaved").exits(2);
     for name in [
         "challenge-not-saved",
         "refusal-not-saved",
+        "challenge-as-web-page",
         "token-not-saved",
         "failure-not-saved",
         "first-not-saved",

@@ -10,9 +10,11 @@ use crate::{formats::buried::encoded_har_body, json::Json, time::Time};
 
 /// A payment's challenge is looked for among so many earlier ones for its address.
 const REACH: usize = 1024;
+/// Trying whether a payment is in a challenge's token costs the recovery of a signature.
+const MOST_TRIED: usize = 4;
 
 struct Asked {
-    /// Empty if the file has not saved it.
+    /// Empty if the file does not show it.
     challenge: Exchange,
     clues: Clues,
     /// Whether it is neither paid nor asked anew.
@@ -42,13 +44,17 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
         (&earlier[place].challenge[0], &earlier[place].clues)
     });
     let is_open = |place: &usize| earlier[*place].is_open;
-    let open_unsaved = in_reach().filter(is_open).find(|it| !is_saved(it)).filter(|_| is_version_1(payment));
-    let is_of_its_token = |place: &usize| may_be_in_token_of(payment, &earlier[*place].challenge[0]);
-    let open_fitting =
-        fitting.iter().copied().find(is_open).filter(|it| open_unsaved.is_none() || is_of_its_token(it));
+    let may_be_unsaved = is_version_1(payment);
+    let unsaved: Vec<usize> = in_reach().filter(|place| may_be_unsaved && !is_saved(place)).collect();
+    if !unsaved.is_empty() {
+        fitting.sort_by_key(|place| !is_open(place));
+        fitting.truncate(MOST_TRIED);
+        fitting.retain(|place| may_be_in_token_of(payment, &earlier[*place].challenge[0]));
+    }
     let may_be_out_of_reach = latest.checked_sub(REACH).as_ref().is_some_and(is_open);
     let open_saved = || in_reach().filter(is_open).find(is_saved).filter(|_| !may_be_out_of_reach);
-    let place = open_fitting.or(open_unsaved).or(fitting.first().copied()).or_else(open_saved)?;
+    let open_own = fitting.iter().chain(&unsaved).copied().find(is_open);
+    let place = open_own.or(fitting.first().copied()).or_else(open_saved)?;
     earlier.get_mut(place)
 }
 
@@ -112,7 +118,7 @@ fn is_accepted(entry: &Json<'_>, paid: &Exchange) -> bool {
 fn asks_unseen(entry: &Json<'_>, paid: &Exchange) -> bool {
     let has_body = entry.text("/response/content/text").is_some_and(|text| !text.is_empty());
     let mut payments = paid.iter().filter(|header| header.kind == Some(Kind::Payment));
-    is_402(entry) && !has_body && payments.all(is_version_1)
+    is_402(entry) && payments.all(|payment| is_version_1(payment) && !has_body)
 }
 
 fn is_version_1(header: &Header) -> bool {
