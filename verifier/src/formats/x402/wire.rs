@@ -1,6 +1,7 @@
 //! Finds x402's headers in what people save of HTTP as text: `curl`'s output, or one header's value.
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
+use itertools::Itertools;
 use serde::de::IgnoredAny;
 
 use crate::{json::Json, key::text_in_base64};
@@ -106,9 +107,6 @@ pub(super) fn in_text(text: &str) -> Vec<Header> {
         let line = bare(whole_line);
         let start = offset;
         offset += whole_line.len();
-        if line.starts_with("HTTP/") {
-            awaits_body = line.split_whitespace().nth(1) == Some("402");
-        }
         let found = match line.split_once(':').and_then(|(name, value)| header(name, value, None)) {
             None if awaits_body && line.starts_with('{') && !line.starts_with("{ [") => {
                 awaits_body = false;
@@ -121,13 +119,23 @@ pub(super) fn in_text(text: &str) -> Vec<Header> {
             awaits_body &= found.kind != Some(Kind::Challenge);
             headers.push(found);
         }
+        if let Some(status) = status_in(line) {
+            awaits_body = status == "402";
+        }
     }
     headers
 }
 
+/// A body seldom ends its line, so the next answer's status line may run on from it.
+fn status_in(line: &str) -> Option<&str> {
+    let (_, rest) = line.rsplit_once("HTTP/")?;
+    let status = rest.split_whitespace().nth(1)?;
+    (status.parse::<u16>().is_ok() && !rest.contains('"')).then_some(status)
+}
+
 /// The JSON that `text` starts with. It reads no further than the next answer, which keeps a long file cheap.
 fn body_at(text: &str) -> Option<&str> {
-    let lines = text.split_inclusive('\n').take_while(|line| !bare(line).starts_with("HTTP/"));
+    let lines = text.split_inclusive('\n').take_while_inclusive(|line| status_in(line).is_none());
     crate::source::sequence::first_value(text[..lines.map(str::len).sum()].trim_start()).ok()
 }
 
