@@ -226,7 +226,13 @@ fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
 
 #[test]
 fn a_log_keeps_a_challenge_that_runs_on_from_a_body_and_lends_none_to_another_token() {
-    for (name, code) in [("bodies-run-on", 0), ("edited-offer-run-on", 2), ("body-not-kept", 3)] {
+    for (name, code) in [
+        ("bodies-run-on", 0),
+        ("usdc-after-other-token", 0),
+        ("later-challenge-elsewhere", 3),
+        ("edited-offer-run-on", 2),
+        ("body-not-kept", 3),
+    ] {
         Desk::empty().run(&format!("verify FIXTURES/edges/{name}.txt --any-signer")).exits(code);
     }
 }

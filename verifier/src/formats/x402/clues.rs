@@ -46,7 +46,10 @@ impl Clues {
     }
 
     pub fn of(header: &Header) -> Option<Self> {
-        let message = header.message()?;
+        header.message().map(|message| Self::of_message(&message))
+    }
+
+    pub fn of_message(message: &Json<'_>) -> Self {
         let receipt = message.at(RECEIPT);
         let in_jws = receipt.text("/signature").and_then(|token| jws::peek(token, 1));
         let receipt = in_jws.as_ref().unwrap_or(receipt.at("/payload"));
@@ -78,7 +81,7 @@ impl Clues {
         ]);
         let permit = message.at("/payload/permit2Authorization");
         let network = message.text("/accepted/network").or(message.text("/network"));
-        Some(Self {
+        Self {
             chain_id: network.and_then(|name| terms::network(name).id()),
             prices: asked.chain(paid_in_version_1).collect(),
             url: first_exactly(&[
@@ -93,7 +96,7 @@ impl Clues {
                 receipt.at("/payer"),
                 message.at("/payer"),
             ]),
-        })
+        }
     }
 }
 
@@ -125,4 +128,9 @@ pub(super) fn may_be_in_token_of(payment: &Header, challenge: &Header) -> bool {
     let asked = challenge.message().unwrap_or_default();
     let entries = Placed::alone(&asked).child("/accepts").items();
     entries.len() > MOST_TOKENS_TRIED || !Payment::lacks_token(Placed::alone(&paid), Some(&entries))
+}
+
+/// Whether a payment needs no challenge to show its token.
+pub(super) fn shows_own_token(payment: &Header) -> bool {
+    !Payment::lacks_token(Placed::alone(&payment.message().unwrap_or_default()), None)
 }

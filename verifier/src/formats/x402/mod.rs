@@ -15,6 +15,7 @@ mod traces;
 mod wire;
 
 use self::{
+    clues::{Clues, may_agree},
     exchange::{Exchange, MOST_ENTRIES},
     messages::{Held, Message, Sort},
     payment::Payment,
@@ -120,9 +121,12 @@ impl Format for X402 {
         let entries = challenge.placed().child("/accepts").items();
         let is_proved =
             |it: &Message<'_>| it.sort == Sort::Payment && !Payment::lacks_token(it.placed(), Some(&entries));
+        let url = Clues::of_message(&challenge.json).url;
+        let is_same_url = |it: &Message<'_>| may_agree(Clues::of_message(&it.json).url, url);
         entries.len() <= MOST_ENTRIES
             && !strays::are_in(&part.json, part.bytes, &supplied)
-            && messages::in_file(&own).is_ok_and(|messages| messages.iter().any(is_proved))
+            && messages::in_file(&own)
+                .is_ok_and(|messages| messages.iter().all(is_same_url) && messages.iter().any(is_proved))
     }
 
     fn verify<'t>(

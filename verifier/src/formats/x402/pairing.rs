@@ -3,7 +3,7 @@
 use std::{cell::Cell, collections::BTreeSet, ops::Range};
 
 use super::{
-    clues::{Clues, keep_those_of_its_token, may_agree, may_be_in_token_of},
+    clues::{Clues, keep_those_of_its_token, may_agree, may_be_in_token_of, shows_own_token},
     wire::{Exchange, Header, Kind, MOST_COPIED_BYTES},
 };
 
@@ -64,11 +64,11 @@ impl Log<'_> {
         keep_those_of_its_token(&self.headers[payment], &mut challenges, |place| {
             (&self.headers[place], &self.clues[place])
         });
-        // One that was paid before may be another token's, where the log lacks this payment's own.
-        let is_of_other_token =
-            |place: &usize| !may_be_in_token_of(&self.headers[payment], &self.headers[*place]);
-        if challenges.first().is_some_and(|place| self.taken.contains(place) && is_of_other_token(place)) {
-            challenges.retain(|place| !self.taken.contains(place));
+        // The log may lack this payment's own challenge, and have another token's.
+        let header = &self.headers[payment];
+        if challenges.first().is_some_and(|place| !may_be_in_token_of(header, &self.headers[*place])) {
+            let is_usdc = shows_own_token(header);
+            challenges.retain(|place| !is_usdc && !self.taken.contains(place));
         }
         let challenge_for =
             |url| challenges.iter().copied().find(|place| may_agree(self.clues[*place].url, url));
