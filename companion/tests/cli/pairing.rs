@@ -228,6 +228,7 @@ fn a_payment_that_fits_no_challenge_is_held_to_one_that_is_unpaid() {
 fn a_log_keeps_a_challenge_that_runs_on_from_a_body_and_lends_none_to_another_token() {
     for (name, code) in [
         ("bodies-run-on", 0),
+        ("price-checked-twice", 3),
         ("usdc-after-other-token", 0),
         ("later-challenge-elsewhere", 3),
         ("edited-offer-run-on", 2),

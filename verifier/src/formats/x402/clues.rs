@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Each costs the recovery of a signature.
-const MOST_TOKENS_TRIED: usize = 4;
+pub(super) const MOST_TOKENS_TRIED: usize = 4;
 
 /// What a message says of the exchange that it is in. None of it is verified yet.
 #[derive(Default)]
@@ -128,9 +128,4 @@ pub(super) fn may_be_in_token_of(payment: &Header, challenge: &Header) -> bool {
     let asked = challenge.message().unwrap_or_default();
     let entries = Placed::alone(&asked).child("/accepts").items();
     entries.len() > MOST_TOKENS_TRIED || !Payment::lacks_token(Placed::alone(&paid), Some(&entries))
-}
-
-/// Whether a payment needs no challenge to show its token.
-pub(super) fn shows_own_token(payment: &Header) -> bool {
-    !Payment::lacks_token(Placed::alone(&payment.message().unwrap_or_default()), None)
 }

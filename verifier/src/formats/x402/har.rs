@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{
-    clues::{Clues, keep_those_of_its_token, may_be_in_token_of},
+    clues::{Clues, MOST_TOKENS_TRIED, keep_those_of_its_token, may_be_in_token_of},
     wire::{Exchange, Header, Kind, MOST_COPIED_BYTES, body_as_challenge, has, header},
 };
 use crate::{formats::buried::encoded_har_body, json::Json, time::Time};
 
 /// A payment's challenge is looked for among so many earlier ones for its address.
 const REACH: usize = 1024;
-/// Trying whether a payment is in a challenge's token costs the recovery of a signature.
-const MOST_TRIED: usize = 4;
 
 struct Asked {
     /// Empty if the file does not show it.
@@ -48,7 +46,7 @@ fn answered<'a>(earlier: &'a mut [Asked], paid: &Exchange) -> Option<&'a mut Ask
     let unsaved: Vec<usize> = in_reach().filter(|place| may_be_unsaved && !is_saved(place)).collect();
     if !unsaved.is_empty() {
         fitting.sort_by_key(|place| !is_open(place));
-        fitting.truncate(MOST_TRIED);
+        fitting.truncate(MOST_TOKENS_TRIED);
         fitting.retain(|place| may_be_in_token_of(payment, &earlier[*place].challenge[0]));
     }
     let may_be_out_of_reach = latest.checked_sub(REACH).as_ref().is_some_and(is_open);

@@ -3,7 +3,7 @@
 use std::{cell::Cell, collections::BTreeSet, ops::Range};
 
 use super::{
-    clues::{Clues, keep_those_of_its_token, may_agree, may_be_in_token_of, shows_own_token},
+    clues::{Clues, MOST_TOKENS_TRIED, keep_those_of_its_token, may_agree, may_be_in_token_of},
     wire::{Exchange, Header, Kind, MOST_COPIED_BYTES},
 };
 
@@ -65,10 +65,11 @@ impl Log<'_> {
             (&self.headers[place], &self.clues[place])
         });
         // The log may lack this payment's own challenge, and have another token's.
-        let header = &self.headers[payment];
-        if challenges.first().is_some_and(|place| !may_be_in_token_of(header, &self.headers[*place])) {
-            let is_usdc = shows_own_token(header);
-            challenges.retain(|place| !is_usdc && !self.taken.contains(place));
+        let is_of_its_token =
+            |place: &usize| may_be_in_token_of(&self.headers[payment], &self.headers[*place]);
+        if !challenges.first().is_none_or(is_of_its_token) {
+            challenges.truncate(MOST_TOKENS_TRIED);
+            challenges.retain(is_of_its_token);
         }
         let challenge_for =
             |url| challenges.iter().copied().find(|place| may_agree(self.clues[*place].url, url));
