@@ -82,10 +82,6 @@ impl Expected<'_> {
     fn is_to_recipient(&self, found: &Found) -> bool {
         Some(found.transfer.paid_to) == self.terms.recipient
     }
-
-    pub fn is_in_asset(&self, found: &Found) -> bool {
-        found.transfer.token_contract == self.terms.asset.parse().ok()
-    }
 }
 
 pub(super) fn require_chain(node: &Node, chain: u64, terms: &Terms) -> Result<()> {
@@ -179,7 +175,7 @@ fn fitting(mut found: Vec<Found>, expected: &Expected<'_>) -> Result<Vec<Found>>
     let other_asset = first
         .token_contract
         .map_or("the chain's own coin".into(), |contract| format!("the token {contract}"));
-    found.retain(|it| expected.is_in_asset(it));
+    found.retain(|it| it.is_in_asset_of(terms));
     let Some(Found { transfer: first, .. }) = found.first() else {
         bail!(
             "the transaction pays in {other_asset}, and the terms are for {} ({})",

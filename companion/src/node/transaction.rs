@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use alloy_primitives::{Address as Account, B256, Bytes, U64, U256};
 use alloy_sol_types::{SolEvent, sol};
 use anyhow::{Result, ensure};
-use capsule_verifier::{Address, Time, Transfer as Paid, internals::Units};
+use capsule_verifier::{Address, Terms, Time, Transfer as Paid, internals::Units};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -39,6 +39,10 @@ pub struct Found {
 }
 
 impl Found {
+    pub fn is_in_asset_of(&self, terms: &Terms) -> bool {
+        self.transfer.token_contract == terms.asset.parse().ok()
+    }
+
     /// Where no wallet is known, any could be the payer. That keeps a payment from failing, and confirms none.
     pub fn may_be_from(&self, wallets: &[Address]) -> bool {
         wallets.is_empty() || self.transfer.paid_from.is_some_and(|wallet| wallets.contains(&wallet))

@@ -29,8 +29,7 @@ impl Neighbour {
     fn is_paid_by(&self, found: &Found) -> bool {
         let Self { terms, .. } = self;
         let transfer = &found.transfer;
-        let is_its_money =
-            transfer.token_contract == terms.asset.parse().ok() && transfer.units_paid == terms.units;
+        let is_its_money = found.is_in_asset_of(terms) && transfer.units_paid == terms.units;
         is_its_money && Some(transfer.paid_to) == terms.recipient && found.may_be_from(terms.payer.as_slice())
     }
 }
@@ -50,11 +49,15 @@ impl Batch<'_> {
         let units = chosen.or(terms.map(|terms| terms.units.0));
         let is_exact = |found: &&Found| units.is_none_or(|units| units == found.transfer.units_paid.0);
         let (mut candidates, others): (Vec<_>, Vec<_>) = self.claims.free.iter().partition(is_exact);
+        let is_bound = terms.is_some_and(|terms| terms.payer.is_some());
+        if is_bound && let Some(&found) = candidates.first() {
+            return Ok(found.clone());
+        }
         let (mut bound, unbound): (Vec<_>, Vec<_>) =
             self.neighbours()?.into_iter().partition(|neighbour| neighbour.terms.payer.is_some());
         let mut served = Vec::from_iter(self.claims.claimants.iter().map(|other| other.id.clone()));
         // Equal transfers differ only in their wallet, so a payment that any wallet can pay gives way.
-        if terms.is_none_or(|terms| terms.payer.is_none()) {
+        if !is_bound {
             served.extend(set_aside(&mut candidates, &mut bound));
         }
         if candidates.is_empty() && chosen.is_none() {
@@ -88,15 +91,17 @@ impl Batch<'_> {
             amounts.len() < 2,
             "the transaction has transfers of {listed} units. Give this payment's with --units"
         );
+        if choice.is_wallet_plain
+            && let Some(&found) = candidates.first()
+        {
+            return Ok(found.clone());
+        }
         let mut wallets = BTreeMap::new();
         for found in candidates {
             wallets.entry(found.transfer.paid_from).or_insert(*found);
         }
         let mut rival = String::new();
         for found in wallets.into_values() {
-            if choice.is_wallet_plain {
-                return Ok(found.clone());
-            }
             let bound = self.books.payments_bound_to(&found.transfer, &self.allowed.stored)?;
             match bound.into_iter().find(|id| !served.contains(id)) {
                 Some(id) => rival = id,

@@ -22,13 +22,8 @@ impl Claims {
     pub fn on(moved: Vec<Found>, hash: B256, chain: u64, books: &Books<'_>, own: &Stored) -> Result<Self> {
         let mut claims = Self::default();
         for found in moved {
-            let paid = Execution {
-                tx_hash: Some(hash.to_string()),
-                chain_id: Some(chain),
-                transfer: Some(found.transfer.clone()),
-                ..Execution::default()
-            };
-            match other_claimant(&paid, found.nonce, books, own)? {
+            let claimant = claimant_of(&found, hash, chain, books)?;
+            match claimant.filter(|other| other.number != own.number) {
                 Some(other) => claims.claimants.push(other),
                 None => claims.free.push(found),
             }
@@ -37,30 +32,27 @@ impl Claims {
     }
 }
 
-/// Another payment that this transfer confirms, or that it was authorised for.
-fn other_claimant(
-    paid: &Execution,
-    nonce: Option<B256>,
-    books: &Books<'_>,
-    own: &Stored,
-) -> Result<Option<Stored>> {
-    let confirmed = books.payment_with_transfer(&paid.transfer_id().unwrap_or_default())?;
-    let claimant = match (confirmed, nonce) {
-        (None, Some(nonce)) => authorized_with(nonce, paid, books)?,
-        (confirmed, _) => confirmed,
+/// The payment that this transfer confirms, or that it was authorised for.
+fn claimant_of(found: &Found, hash: B256, chain: u64, books: &Books<'_>) -> Result<Option<Stored>> {
+    let paid = Execution {
+        tx_hash: Some(hash.to_string()),
+        chain_id: Some(chain),
+        transfer: Some(found.transfer.clone()),
+        ..Execution::default()
     };
-    Ok(claimant.filter(|other| other.number != own.number))
+    match books.payment_with_transfer(&paid.transfer_id().unwrap_or_default())? {
+        None => authorized_for(found, chain, books),
+        confirmed => Ok(confirmed),
+    }
 }
 
 /// Each token keeps each wallet's nonces apart, so the same nonce elsewhere is not that payment's authorisation.
-fn authorized_with(nonce: B256, paid: &Execution, books: &Books<'_>) -> Result<Option<Stored>> {
-    let (Some(stored), Some(transfer)) = (books.payment_authorized_with(nonce)?, &paid.transfer) else {
-        return Ok(None);
-    };
+fn authorized_for(found: &Found, chain: u64, books: &Books<'_>) -> Result<Option<Stored>> {
+    let Some(nonce) = found.nonce else { return Ok(None) };
+    let Some(stored) = books.payment_authorized_with(nonce)? else { return Ok(None) };
     let is_its_own = books.allowed(&stored.id)?.booked.terms.is_some_and(|terms| {
-        let is_its_token =
-            terms.chain_id == paid.chain_id && terms.asset.parse().ok() == transfer.token_contract;
-        is_its_token && terms.payer == transfer.paid_from
+        let is_its_token = terms.chain_id == Some(chain) && found.is_in_asset_of(&terms);
+        is_its_token && terms.payer == found.transfer.paid_from
     });
     Ok(is_its_own.then_some(stored))
 }

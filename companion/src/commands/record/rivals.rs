@@ -121,7 +121,8 @@ impl Question<'_> {
         let may_be_shared =
             is_operators && transfers.iter().any(|it| it.transfer.units_paid > deal.terms.units);
         let unclaimed = Claims::on(transfers, hash, deal.chain, self.books, &self.allowed.stored)?.free;
-        let keeps_terms = |found: &Found| expected.is_in_asset(found) && found.may_be_from(&deal.payers);
+        let keeps_terms =
+            |found: &Found| found.is_in_asset_of(&deal.terms) && found.may_be_from(&deal.payers);
         Ok(if moved.is_after_decision && unclaimed.iter().any(keeps_terms) {
             Bearing::MayConfirm
         } else if !unclaimed.is_empty() || may_be_shared || moved.may_have_paid_unseen {
